@@ -1,0 +1,54 @@
+"""The errors that svmref raises on purpose."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from svmref.arrays import Array
+    from svmref.solution import Solution
+
+
+class SvmrefError(Exception):
+    """The base of every error below."""
+
+
+class InvalidInput(SvmrefError, ValueError):
+    """The input is malformed, states no valid problem, or is past a stated limit."""
+
+
+class IndefiniteKernel(InvalidInput):
+    """The kernel makes the problem non-convex, so no answer can be certified optimal.
+
+    Attributes:
+        witness: A vector v, one entry for each row, with Σv = 0 and vᵀKv < 0.
+    """
+
+    def __init__(self, message: str, witness: Array | None = None) -> None:
+        super().__init__(message)
+        self.witness = witness
+
+
+class Infeasible(SvmrefError):
+    """No plane separates the classes, so the hard margin has no solution.
+
+    Attributes:
+        witness: One weight for each row. The weights of each class sum to 1, and the two
+            weighted means are the same point in feature space.
+    """
+
+    def __init__(self, message: str, witness: Array | None = None) -> None:
+        super().__init__(message)
+        self.witness = witness
+
+
+class NotCertified(SvmrefError):
+    """The solver could not prove its answer optimal.
+
+    Attributes:
+        solution: The best answer found, with the certificate that falls short.
+    """
+
+    def __init__(self, message: str, solution: Solution | None = None) -> None:
+        super().__init__(message)
+        self.solution = solution
