@@ -1,0 +1,123 @@
+"""The cells of a table as numbers and labels."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from svmref.errors import InvalidInput
+from svmref.formats.text import shown
+
+Cell = tuple[int, str]
+"""A cell's line number and its text."""
+
+MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a"}
+NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+LOOK_ALIKES = str.maketrans("−－＋．，", "--+.,")
+OTHER_MARK = {".": ",", ",": "."}
+SPELLINGS = {
+    mark: re.compile(
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}'’\xa0\u202f]\d{{3}})+(?:[{mark}]\d*+)?"
+        rf"|(?:\d++(?:[{mark}]\d*+)?|[{mark}]\d++)(?:[eE][-+]?\d++)?)"
+    )
+    for mark, other in OTHER_MARK.items()
+}
+
+
+def number(text: str, mark: str) -> float | None:
+    """The number that a cell spells with this decimal mark, thousands grouped or not."""
+    text = text.strip().translate(LOOK_ALIKES)
+    if not SPELLINGS[mark].fullmatch(text):
+        return None
+    return float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
+
+
+def marks_of(text: str) -> list[str]:
+    """The decimal marks under which a cell is a number."""
+    return [mark for mark in SPELLINGS if number(text, mark) is not None]
+
+
+def is_value(text: str) -> bool:
+    """Whether a cell holds a number or stands in for one, as NaN and n/a do."""
+    key = folded(text)
+    return bool(key and (marks_of(text) or key in MISSING or NOT_FINITE.fullmatch(key)))
+
+
+def has_two_readings(text: str) -> bool:
+    """Whether a cell, such as 1,234, is another number under each decimal mark."""
+    return len({number(text, mark) for mark in SPELLINGS} - {None}) == 2
+
+
+def decimal_mark(cells: Iterable[Cell], separator: str) -> str:
+    """The mark that the first unmistakable number uses.
+
+    If there is none, 1,234 is ambiguous. So is 1.234 between semicolons, the separator of the
+    countries that write a thousand in that way.
+    """
+    doubtful = None
+    for line, text in cells:
+        if "," in text or "." in text:
+            marks = marks_of(text)
+            if len(marks) == 1:
+                return marks[0]
+            if marks and not doubtful and ("," in text or separator == ";"):
+                doubtful = line, text
+    if doubtful:
+        raise InvalidInput(f"line {doubtful[0]}: {two_readings(doubtful[1])}")
+    return "."
+
+
+def two_readings(text: str) -> str:
+    """The message for a cell that has two readings."""
+    return (
+        f"{shown(text)} is ambiguous, as its mark may set off decimals or thousands; "
+        "name the decimal mark with --decimal . or --decimal ,"
+    )
+
+
+def why_no_number(text: str, mark: str) -> str:
+    """The reason that a cell gives no finite number."""
+    text = text.strip()
+    if not text:
+        return "the cell is empty; fill in missing values or delete their rows"
+    if NOT_FINITE.fullmatch(text) or number(text, mark) is not None:
+        return f"{shown(text)} is NaN or infinite, not a finite number"
+    if text.casefold() in MISSING:
+        return f"{shown(text)} is not a number; fill in missing values or delete their rows"
+    if marks_of(text):
+        return f"{shown(text)} does not use the file's decimal mark, {mark!r}"
+    return f"{shown(text)} is not a number"
+
+
+def tidy(text: str) -> str:
+    """Text without surrounding space, and with each accent spelled in one way."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def folded(text: str) -> str:
+    """Text reduced so that spellings which a person would take for the same are equal."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def check_labels(cells: Sequence[Cell], exact: bool) -> None:
+    """Refuse text labels that stand for a missing value or respell another label."""
+    first_lines = {text: line for line, text in reversed(cells)}
+    seen: dict[str, str] = {}
+    for text, line in sorted(first_lines.items(), key=lambda item: item[1]):
+        key = folded(text)
+        if not text:
+            raise InvalidInput(f"line {line}: the target is empty")
+        if exact:
+            continue
+        hint = "if it is a class of its own, pass --exact-labels"
+        if key in MISSING or NOT_FINITE.fullmatch(key):
+            raise InvalidInput(
+                f"line {line}: the target {shown(text)} is missing or not finite; {hint}"
+            )
+        other = seen.setdefault(key.rstrip("."), text)
+        if other != text:
+            raise InvalidInput(
+                f"line {line}: the label {shown(text)} is another spelling of {shown(other)} "
+                f"on line {first_lines[other]}; {hint}"
+            )

@@ -1,0 +1,88 @@
+"""What a data file holds, how to read it, and how it was laid out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from svmref.arrays import Array
+
+Role = Literal["feature", "target", "ignored"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a training file kept its features, so that a test file can be matched to it.
+
+    Attributes:
+        width: The number of features.
+        first_index: In a LIBSVM file, the index of the first feature: 0 or 1.
+        serials: In a precomputed LIBSVM file, the index that stands for each training row.
+        roles: In a CSV file, what each column is.
+        names: In a CSV file with a header, each column's name.
+    """
+
+    width: int
+    first_index: int | None = None
+    serials: tuple[int, ...] = ()
+    roles: tuple[Role, ...] = ()
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The choices that a data file may leave open.
+
+    Attributes:
+        label: The CSV target column, by name or by position from 1. Negative positions count
+            from the end. By default it is the last.
+        ignore: CSV columns to leave out, named in the same way.
+        header: Whether the first row of a CSV table holds names. By default its cells decide.
+        decimal: A CSV file's decimal mark, "." or ",". By default its numbers decide.
+        exact_labels: Keep apart text labels that differ only in letter case or a final stop.
+        zero_based: A LIBSVM file counts features from 0, even if it never uses index 0.
+        precomputed: The rows are kernel values, with LIBSVM's serial numbers at index 0.
+        target: "label" for numbers or text, "number" for numbers only, and "optional" if the
+            file need not have a target at all.
+        like: The training file's layout, when this is a test file.
+    """
+
+    label: str | int | None = None
+    ignore: tuple[str | int, ...] = ()
+    header: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    exact_labels: bool = False
+    zero_based: bool = False
+    precomputed: bool = False
+    target: Literal["label", "number", "optional"] = "label"
+    like: Layout | None = None
+
+    @property
+    def needs_target(self) -> bool:
+        """Whether a file without targets is an error."""
+        return self.target != "optional" and self.like is None
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """The contents of a data file.
+
+    Attributes:
+        X: The features: a NumPy array, or a SciPy CSR array for a large sparse file.
+        y: The targets, as integers, floats or text; None if the file has none.
+        layout: Where the file kept its features.
+        notes: What was left out of the file, in words.
+    """
+
+    X: Any
+    y: Array | None
+    layout: Layout
+    notes: tuple[str, ...] = ()
+
+
+def whole_if_possible(y: Array) -> Array:
+    """Targets as integers if all are whole, so that the label 1 is never shown as 1.0."""
+    return y.astype(np.int64) if np.all((y == np.round(y)) & (np.abs(y) <= 2**53)) else y

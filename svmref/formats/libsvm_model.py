@@ -1,0 +1,134 @@
+"""The model files that LIBSVM's `svm-train` writes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from svmref.errors import InvalidInput
+from svmref.formats.header import check_length, split_model
+from svmref.formats.rows import SparseRows, parse_rows
+
+if TYPE_CHECKING:
+    from svmref.arrays import Array
+
+TASKS = {
+    "c_svc": "classification",
+    "nu_svc": "nu-classification",
+    "one_class": "one-class",
+    "epsilon_svr": "regression",
+    "nu_svr": "nu-regression",
+}
+"""Each svm_type's task, in the order of `svm-train -s`."""
+
+KERNELS = {
+    "linear": (),
+    "polynomial": ("degree", "gamma", "coef0"),
+    "rbf": ("gamma",),
+    "sigmoid": ("gamma", "coef0"),
+    "precomputed": (),
+}
+"""Each kernel_type's parameters, in the order of `svm-train -t`."""
+
+KEYS = (
+    *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
+    *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """One decision function of a model: f(x) = Σ coef·K(vector, x) + bias.
+
+    Attributes:
+        labels: The class for f > 0 and then the other one; empty if there are no classes.
+        rows: The positions of its support vectors in the model's `vectors`.
+        coef: One signed coefficient for each of `rows`. Some may be zero.
+        bias: LIBSVM's −rho.
+    """
+
+    labels: tuple[int, ...]
+    rows: Array
+    coef: Array
+    bias: float
+
+
+@dataclass(frozen=True, eq=False)
+class LibsvmModel:
+    """The contents of a LIBSVM model file, which records neither C, ν, ε nor weights.
+
+    Attributes:
+        svm_type: A key of `TASKS`.
+        kernel_type: A key of `KERNELS`.
+        parameters: Whichever of degree, gamma and coef0 the kernel has.
+        labels: The classes in the file's order; empty for regression and one-class.
+        counts: How many support vectors each class has. They are grouped by class.
+        rho: The negated bias of each decision function.
+        coef: One row for each support vector, and one column fewer than there are classes.
+        vectors: The support vectors, which `svm-train` rounds to eight digits. With a
+            precomputed kernel each is only its serial number, at index 0.
+    """
+
+    svm_type: str
+    kernel_type: str
+    parameters: dict[str, float]
+    labels: tuple[int, ...]
+    counts: tuple[int, ...]
+    rho: tuple[float, ...]
+    coef: Array
+    vectors: SparseRows
+
+    @property
+    def task(self) -> str:
+        """The task's name in a problem's JSON."""
+        return TASKS[self.svm_type]
+
+    def machines(self) -> Iterator[Machine]:
+        """The decision functions: one for each pair of classes, or else just one."""
+        rows = np.arange(len(self.vectors))
+        if not self.labels:
+            yield Machine((), rows, self.coef[:, 0], -self.rho[0])
+            return
+        groups = np.split(rows, np.cumsum(self.counts)[:-1])
+        for (i, j), rho in zip(combinations(range(len(self.labels)), 2), self.rho, strict=True):
+            coef = np.concatenate([self.coef[groups[i], j - 1], self.coef[groups[j], i]])
+            pair = (self.labels[i], self.labels[j])
+            yield Machine(pair, np.concatenate([groups[i], groups[j]]), coef, -rho)
+
+
+def parse_libsvm_model(lines: Sequence[str]) -> LibsvmModel:
+    """Parse a LIBSVM model file. Its probability estimates, if any, are left out."""
+    header, body = split_model(lines, KEYS, "SV")
+    svm_type = header.choice("svm_type", TASKS)
+    kernel_type = header.choice("kernel_type", KERNELS)
+    parameters = {
+        key: (header.integers if key == "degree" else header.numbers)(key, 1)[0]
+        for key in KERNELS[kernel_type]
+    }
+    (total,) = header.integers("total_sv", 1, least=0)
+    labels = header.labels() if svm_type.endswith("svc") else ()
+    counts = header.integers("nr_sv", len(labels), least=0) if labels else ()
+    if labels and sum(counts) != total:
+        raise InvalidInput(f"{header.where('nr_sv')} adds up to {sum(counts)}, not to {total}")
+    classes = len(labels) or 2
+    rho = header.numbers("rho", math.comb(classes, 2))
+    check_length(body, total, "support vectors")
+    coef, vectors = parse_rows(body, classes - 1, "coefficient")
+    if kernel_type == "precomputed":
+        for (number, _), serial in zip(body, _serials(vectors), strict=True):
+            if serial < 1 or not serial.is_integer():
+                raise InvalidInput(f"line {number}: a precomputed kernel needs just 0:serial here")
+    return LibsvmModel(svm_type, kernel_type, parameters, labels, counts, rho, coef, vectors)
+
+
+def _serials(vectors: SparseRows) -> list[float]:
+    """Each row's value at index 0, or zero if that is not its only entry."""
+    return [
+        float(vectors.values[start]) if size == 1 and vectors.indices[start] == 0 else 0.0
+        for start, size in zip(vectors.starts, np.diff(vectors.starts), strict=False)
+    ]

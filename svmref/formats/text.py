@@ -1,0 +1,98 @@
+"""Text files: one way to read them, one way to write them, one way to point into them."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from svmref.errors import InvalidInput
+
+FilePath = str | os.PathLike[str]
+
+COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+
+
+def _open(path: Path, mode: str, encoding: str) -> IO[str]:
+    module = COMPRESSORS.get(path.suffix.lower())
+    opener = importlib.import_module(module) if module else io
+    return opener.open(path, mode, encoding=encoding, newline=None if mode == "rt" else "\n")
+
+
+@contextmanager
+def about(path: FilePath) -> Iterator[None]:
+    """Put the file's name before the message of any InvalidInput raised inside."""
+    try:
+        yield
+    except InvalidInput as error:
+        error.args = (f"{os.fspath(path)}: {error}",)
+        raise
+
+
+def shown(text: object) -> str:
+    """A user's text, quoted, escaped and cut to a length that suits a message."""
+    text = str(text)
+    return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def read_lines(path: FilePath) -> list[str]:
+    """The lines of a UTF-8 file, which is unpacked if its name ends in .gz, .bz2 or .xz."""
+    from lzma import LZMAError
+
+    try:
+        with _open(Path(path), "rt", "utf-8-sig") as file:
+            lines = file.readlines()
+    except UnicodeDecodeError:
+        raise InvalidInput("not UTF-8 text; save it as text in UTF-8") from None
+    except (OSError, EOFError, zlib.error, LZMAError) as error:
+        raise InvalidInput(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    for number, line in enumerate(lines, 1):
+        if "\0" in line:
+            raise InvalidInput(f"line {number}: holds a NUL byte; save the file as text in UTF-8")
+    if all(line.isspace() for line in lines):
+        raise InvalidInput("the file is empty")
+    return lines
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds.
+
+    A failure or an interruption leaves the old file whole. Links are followed and permissions
+    are kept. A device or a pipe cannot be replaced, so it is written directly.
+    """
+    given = Path(path)
+    try:
+        if given.exists() and not given.is_file():
+            yield given
+            return
+        target = given.resolve()
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InvalidInput(f"{given}: cannot be written: the file is read-only")
+        scratch = target.with_name(f".svmref-{os.urandom(8).hex()}{given.suffix}")
+        scratch.touch(exist_ok=False)
+        try:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InvalidInput(f"{given}: cannot be written: {error.strerror or error}") from None
+
+
+def write_text(path: FilePath, text: str) -> None:
+    """Write a UTF-8 file atomically, packed if its name ends in .gz, .bz2 or .xz."""
+    with replacing(path) as scratch, _open(scratch, "wt", "utf-8") as file:
+        file.write(text)
