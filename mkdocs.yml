@@ -1,0 +1,99 @@
+site_name: svmref
+site_description: Support vector machines, derived, tested and certified
+strict: true
+
+nav:
+  - Home: index.md
+  - Book:
+      - book/margin.md
+      - book/duality.md
+      - book/kkt.md
+      - book/soft-margin.md
+      - book/kernels.md
+      - book/regression.md
+      - book/smo.md
+      - book/other-machines.md
+      - book/floating-point.md
+      - book/experiments.md
+      - book/mistakes.md
+      - book/notation.md
+      - book/glossary.md
+  - Claims: claims.md
+  - Guides:
+      - guides/solve.md
+  - Reference:
+      - reference/api.md
+      - reference/cli.md
+      - reference/formats.md
+      - reference/verdicts.md
+      - reference/limits.md
+      - reference/benchmarks.md
+  - Contributing: contributing.md
+
+exclude_docs: |
+  /literate/
+  /figures/
+  __pycache__/
+
+watch: [tests/claims]
+
+validation:
+  omitted_files: warn
+  absolute_links: relative_to_docs
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # No page asks another host for anything.
+  icon:
+    logo: material/vector-line
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.tabs
+    - search.highlight
+    - toc.integrate
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to dark }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to light }
+
+extra:
+  generator: false
+extra_css: [assets/theme.css, assets/book.css, assets/maths.css]
+extra_javascript: [assets/slider.js]
+
+markdown_extensions:
+  - admonition
+  - attr_list
+  - def_list
+  - footnotes
+  - md_in_html
+  - tables
+  - toc: { permalink: true, toc_depth: 3 }
+  - pymdownx.highlight
+  - pymdownx.snippets: { check_paths: true }
+  - pymdownx.superfences
+  - pymdownx.tabbed: { alternate_style: true }
+  - docs.literate
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            members_order: source
+            separate_signature: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false

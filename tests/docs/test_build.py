@@ -1,0 +1,123 @@
+"""A small book builds, and each kind of fault in it fails the strict build."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from mkdocs.commands.build import build
+from mkdocs.config import load_config
+from mkdocs.exceptions import Abort
+
+ROOT = Path(__file__).parents[2]
+
+CHAPTER = r"""# Squares
+
+## Square sign
+
+Here $x^2 = {{ 1.5e-7:.1e }}$ or {{ -0.25:.2f }}, `$x$` is code, and \$5 is money.
+See [[square-sign]].
+
+/// claim square-sign
+title: The sign of a square
+code: textwrap.dedent
+star: yes
+myth: A square is positive.
+
+No square is negative: $x^2 \ge 0$.
+
+Both factors have one sign, so
+$$|x| \cdot |x| = x^2.$$
+
+```text
+a fence
+```
+
+Care: zero is a square.
+///
+"""
+CONTROL = '''
+@control(test_square_sign)
+def test_square_sign_control():
+    """Cube instead."""
+    return pinned(x=-1).but(power=cube)
+'''
+TESTS = f"""
+from hypothesis import strategies as st
+from tests.claims.harness import claim, control, pinned
+
+def cube(x):
+    return x**3
+
+@claim(x=st.integers())
+def test_square_sign(x, power=lambda x: x * x):
+    assert power(x) >= 0
+{CONTROL}"""
+
+
+@pytest.fixture
+def built(tmp_path, monkeypatch):
+    """Build the small book with the site's own settings, after one edit to its page or tests."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+
+    def build_with(old="", new=""):
+        assert old in CHAPTER + TESTS
+        for name, text in {
+            "docs/book/squares.md": CHAPTER,
+            "tests/claims/test_a.py": TESTS,
+        }.items():
+            (tmp_path / name).parent.mkdir(parents=True)
+            (tmp_path / name).write_text(text.replace(old, new), "utf-8")
+        for name in ("mkdocs.yml", "docs/claims.md", "docs/book/mistakes.md"):
+            shutil.copy(ROOT / name, tmp_path / name)
+        nav = ["book/squares.md", "book/mistakes.md", "claims.md"]
+        config = load_config(str(tmp_path / "mkdocs.yml"), nav=nav, watch=[], plugins=[])
+        config.mdx_configs["docs.literate"] = {"root": str(tmp_path)}
+        build(config)
+        return lambda page: (tmp_path / "site" / page / "index.html").read_text("utf-8")
+
+    return build_with
+
+
+def test_a_sound_book_builds(built):
+    page = built()
+    chapter = page("book/squares")
+    assert chapter.count('id="square-sign"') == 1
+    assert '<section class="claim" id="square-sign">' in chapter
+    assert '<span class="status passes">' in chapter
+    assert "pytest tests/claims/test_a.py --claim square-sign" in chapter
+    for function in ("dedent", "test_square_sign", "test_square_sign_control", "cube"):
+        assert f'<span class="nf">{function}</span>' in chapter
+    assert "×</mo><msup><mn>10</mn>" in chapter
+    assert "or −0.25, <code>$x$</code> is code, and $5 is money" in chapter
+    assert "<code>a fence" in chapter
+    assert 'id="square-sign"' in page("claims")
+    assert 'href="../book/squares/#square-sign"' in page("claims")
+    assert "zero is a square" in page("book/mistakes")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("code: textwrap.dedent\n", "", "claim square-sign has no code"),
+        (TESTS, "", "claim square-sign has no test"),
+        (CONTROL, "", "claim square-sign has no control"),
+        (CHAPTER, "# Squares", "no page shows the test of claim square-sign"),
+        ("textwrap.dedent", "textwrap.undent", "no source for the name textwrap.undent"),
+        (r"\ge", r"\gee", r"bad TeX in $x^2 \gee 0$"),
+        (r"\ge 0$", r"\ge 0", "a $ is not closed"),
+        ("[[square-sign]]", "[[cube-sign]]", "no chapter states the claim cube-sign"),
+        ("star: yes", "needs: cube-sign", "cube-sign, which square-sign needs"),
+        ("star: yes", "needs: square-sign", "claims rest on each other"),
+        ("star: yes", "stars: yes", "unknown option stars"),
+        ("-0.25", "nowhere.value", "cannot compute"),
+        ("square.\n///", "square.", "not closed"),
+        ("x * x", "-x * x", "claim square-sign does not pass"),
+        ("x**3", "x**4", "the claim accepts its negative control"),
+        ("    assert", "    __import__('pytest').skip()\n    assert", "does not pass"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_fault_fails_the_build(built, caplog, old, new, message):
+    with pytest.raises(Abort):
+        built(old, new)
+    assert message in caplog.text
