@@ -65,12 +65,14 @@ class Table:
         return f"column {shown(named) if named else position + 1}"
 
 
-def _split(lines: Sequence[str], separator: str, start: int = 1) -> Iterator[Row]:
+def _split(
+    lines: Sequence[str], separator: str, start: int = 1, strict: bool = True
+) -> Iterator[Row]:
     """The rows that are not blank, from line `start` on."""
     source: Iterator[str] = islice(lines, start - 1, None)
     if separator == " ":
         source = (line.replace("\t", " ").strip() for line in source)
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=strict)
     line = start
     try:
         for cells in reader:
@@ -90,7 +92,7 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, float]:
     """Whether a separator cuts the first rows into numbers, and the share of cells that are."""
     rows = []
     with suppress(InvalidInput):  # A fault is reported later, if this separator wins.
-        for _, cells in islice(_split(lines, separator), SAMPLE):
+        for _, cells in islice(_split(lines, separator, strict=False), SAMPLE):
             rows.append([bool(marks_of(cell)) for cell in cells[:20] if cell.strip()])
     numeric = [row for row in rows if any(row)]
     cuts = 2 * sum(len(row) > 1 for row in numeric) > len(numeric)

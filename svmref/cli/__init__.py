@@ -1,0 +1,85 @@
+"""The command line. It parses and prints, and the library does the rest.
+
+Each command is a module with `add_arguments(parser)` and `run(args)`, which returns the exit
+status. Only the chosen command's module is imported, so that the others cost no time.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from svmref.cli.output import BAD_INPUT, EXIT, print_error
+from svmref.errors import NotCertified, SvmrefError
+
+COMMANDS = {
+    "solve": "solve an SVM problem, and certify the answer",
+    "predict": "apply a saved model to a data file",
+    "audit": "judge whether a model solves its training problem",
+    "check": "test your own SVM code on generated problems",
+    "vectors": "write test problems with their certified answers",
+    "kernel": "test whether a function is a valid kernel",
+}
+INTERRUPTED, CLOSED_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
+
+
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    """The parser, with the arguments of the chosen command only."""
+    parser = argparse.ArgumentParser(
+        prog="svmref",
+        description="Certified support vector machines, and an oracle for your own.",
+        epilog="Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(dest="subcommand", title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
+        if name == chosen:
+            module = importlib.import_module(f"svmref.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _run(argv: Sequence[str]) -> int:
+    parser = build_parser(argv[0] if argv else None)
+    args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"svmref {version('svmref')}")
+        return 0
+    if args.subcommand is None:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
+    as_json = getattr(args, "json", False)
+    try:
+        return args.run(args)
+    except SvmrefError as error:
+        print_error(error, as_json)
+        return EXIT["inconclusive"] if isinstance(error, NotCertified) else BAD_INPUT
+    except MemoryError as error:
+        print_error(MemoryError(f"not enough memory. {error}".strip()), as_json)
+        return BAD_INPUT
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, which must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return CLOSED_PIPE
+    return status
