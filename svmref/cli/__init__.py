@@ -13,6 +13,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from svmref import __version__
 from svmref.cli.output import BAD_INPUT, EXIT, print_error
 from svmref.errors import NotCertified, SvmrefError
 
@@ -34,7 +35,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
         description="Certified support vector machines, and an oracle for your own.",
         epilog="Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive.",
     )
-    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"svmref {__version__}")
     commands = parser.add_subparsers(dest="subcommand", title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
@@ -50,11 +51,6 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 def _run(argv: Sequence[str]) -> int:
     parser = build_parser(argv[0] if argv else None)
     args = parser.parse_args(argv)
-    if args.version:
-        from importlib.metadata import version
-
-        print(f"svmref {version('svmref')}")
-        return 0
     if args.subcommand is None:
         parser.print_help(sys.stderr)
         return BAD_INPUT

@@ -1,0 +1,143 @@
+"""The one JSON shape of a problem: its task, its kernel, and the arguments of its class."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from svmref import kernels, problems
+from svmref.arrays import Array, Matrix, is_sparse
+from svmref.errors import InvalidInput
+from svmref.formats.json_text import choice, dumps, fields, integers, number, numbers, plain
+
+KERNELS: dict[str, Any] = {
+    "linear": kernels.Linear,
+    "poly": kernels.Polynomial,
+    "rbf": kernels.RBF,
+    "sigmoid": kernels.Sigmoid,
+    "negative-distance": kernels.NegativeDistance,
+    "precomputed": kernels.Precomputed,
+}
+PROBLEMS: dict[str, Any] = {
+    kind.task: kind
+    for kind in (
+        problems.Classification,
+        problems.NuClassification,
+        problems.OneClass,
+        problems.Regression,
+        problems.NuRegression,
+    )
+}
+SCALARS = ("C", "nu", "epsilon")
+
+
+def arguments(kind: Any) -> list[str]:
+    """The names of a kernel's or a problem's arguments."""
+    return [field.name for field in dataclasses.fields(kind)]
+
+
+def kernel_to_json(kernel: kernels.Kernel) -> dict[str, Any]:
+    """A kernel's name and parameters."""
+    for name, kind in KERNELS.items():
+        if type(kernel) is kind:
+            return {"name": name} | {key: getattr(kernel, key) for key in arguments(kind)}
+    raise InvalidInput(
+        "a kernel of your own is code, which a file cannot hold; "
+        "use its Gram matrix with Precomputed()"
+    )
+
+
+def kernel_from_json(value: Any) -> kernels.Kernel:
+    """The kernel that `kernel_to_json` described. Libraries' defaults differ, so it has none."""
+    if not isinstance(value, Mapping):
+        raise InvalidInput('kernel must be an object such as {"name": "rbf", "gamma": 0.5}')
+    name = choice(value.get("name"), "the kernel's name", KERNELS)
+    keys = ["sigma"] if name == "rbf" and "sigma" in value else arguments(KERNELS[name])
+    given = fields(value, f"the {name} kernel", ["name", *keys])
+    return KERNELS[name](**{key: number(given[key], key) for key in keys})
+
+
+def matrix_to_json(X: Matrix) -> Any:
+    """A list of rows or, if X is sparse or has no rows, its compressed sparse rows."""
+    if not is_sparse(X) and len(X):
+        return plain(X)
+    from scipy.sparse import csr_array
+
+    X = csr_array(X)
+    return plain({"shape": X.shape, "indptr": X.indptr, "indices": X.indices, "data": X.data})
+
+
+def matrix_from_json(value: Any, what: str) -> Matrix:
+    """The matrix that `matrix_to_json` described."""
+    if not isinstance(value, Mapping):
+        return np.empty((0, 0)) if value == [] else numbers(value, what, 2)
+    from scipy.sparse import csr_array
+
+    given = fields(value, what, ["shape", "indptr", "indices", "data"])
+    shape, indptr, indices = (
+        integers(given[key], f"{what}.{key}") for key in ("shape", "indptr", "indices")
+    )
+    data = numbers(given["data"], f"{what}.data", 1)
+    if len(shape) != 2 or len(indptr) != shape[0] + 1 or indptr[-1] != len(data):
+        raise InvalidInput(f"{what}.indptr does not fit its shape and its data")
+    if (np.diff(indptr) < 0).any() or (indices >= shape[1]).any():
+        raise InvalidInput(f"{what} has falling row starts, or indices beyond its shape")
+    try:
+        return csr_array((data, indices, indptr), shape=tuple(shape))
+    except ValueError as error:
+        raise InvalidInput(f"{what} is not a valid sparse matrix: {error}") from None
+
+
+def labels_to_json(labels: Array) -> list[Any]:
+    """Labels, which must be numbers, text or truth values."""
+    if labels.dtype.kind not in "biufU":
+        raise InvalidInput(f"JSON cannot hold labels of type {labels.dtype}; use numbers or str")
+    return plain(labels)
+
+
+def labels_from_json(value: Any, what: str) -> Array:
+    """Labels that are all numbers, all text or all truth values."""
+    if not isinstance(value, list):
+        raise InvalidInput(f"{what} must be a list")
+    kinds = [float if type(label) is int else type(label) for label in value]
+    for i, kind in enumerate(kinds):
+        if kind not in (float, str, bool) or kind is not kinds[0]:
+            raise InvalidInput(f"{what}[{i}] is {dumps(value[i])[:40]}; use all numbers or all text")
+    return np.array(value)
+
+
+def problem_to_json(problem: problems.Problem) -> dict[str, Any]:
+    """A problem as a JSON object. A hard margin has `"C": "inf"`."""
+    value = {"task": problem.task, "X": matrix_to_json(problem.X)}
+    if isinstance(problem, problems.TwoClasses | problems.RealTargets):
+        value["y"] = labels_to_json(problem.y)
+    value["kernel"] = kernel_to_json(problem.kernel)
+    for key in (*SCALARS, "sample_weight"):
+        if getattr(problem, key, None) is not None:
+            value[key] = plain(getattr(problem, key))
+    return value
+
+
+def problem_arguments(value: Any) -> tuple[Any, dict[str, Any]]:
+    """The class of the problem that a JSON object describes, and the arguments for it."""
+    if not isinstance(value, Mapping):
+        raise InvalidInput("a problem must be a JSON object")
+    kind = PROBLEMS[choice(value.get("task"), "task", PROBLEMS)]
+    required = [key for key in arguments(kind) if key != "sample_weight"]
+    given = fields(value, f"a {kind.task} problem", ["task", *required], ["sample_weight"])
+    result: dict[str, Any] = {key: number(given[key], key) for key in SCALARS if key in given}
+    result |= {"X": matrix_from_json(given["X"], "X"), "kernel": kernel_from_json(given["kernel"])}
+    if issubclass(kind, problems.TwoClasses):
+        result["y"] = labels_from_json(given["y"], "y")
+    for key in {"y", "sample_weight"} & given.keys() - result.keys():
+        result[key] = numbers(given[key], key, 1)
+    return kind, result
+
+
+def problem_from_json(value: Any) -> problems.Problem:
+    """The problem that a JSON object describes. Only `sample_weight` may be left out."""
+    kind, given = problem_arguments(value)
+    return kind(**given)
