@@ -1,1 +1,58 @@
-"""Reference support vector machines."""
+"""Reference support vector machines: a certified solver, and an oracle for other people's.
+
+Each public name is imported when it is first used, so `import svmref` costs almost nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from svmref.certificate import Certificate as Certificate
+    from svmref.certificate import certify as certify
+    from svmref.errors import IndefiniteKernel as IndefiniteKernel
+    from svmref.errors import Infeasible as Infeasible
+    from svmref.errors import InvalidInput as InvalidInput
+    from svmref.errors import NotCertified as NotCertified
+    from svmref.errors import SvmrefError as SvmrefError
+    from svmref.kernels import RBF as RBF
+    from svmref.kernels import Custom as Custom
+    from svmref.kernels import Kernel as Kernel
+    from svmref.kernels import Linear as Linear
+    from svmref.kernels import NegativeDistance as NegativeDistance
+    from svmref.kernels import Polynomial as Polynomial
+    from svmref.kernels import Precomputed as Precomputed
+    from svmref.kernels import Sigmoid as Sigmoid
+    from svmref.problems import Classification as Classification
+    from svmref.problems import NuClassification as NuClassification
+    from svmref.problems import NuRegression as NuRegression
+    from svmref.problems import OneClass as OneClass
+    from svmref.problems import Problem as Problem
+    from svmref.problems import Regression as Regression
+    from svmref.psd import check_psd as check_psd
+    from svmref.solution import Solution as Solution
+    from svmref.solvers import solve as solve
+
+_EXPORTS = {
+    "certificate": "Certificate certify",
+    "errors": "IndefiniteKernel Infeasible InvalidInput NotCertified SvmrefError",
+    "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
+    "problems": "Classification NuClassification NuRegression OneClass Problem Regression",
+    "psd": "check_psd",
+    "solution": "Solution",
+    "solvers": "solve",
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+__all__ = sorted(_MODULES)
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'svmref' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"svmref.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

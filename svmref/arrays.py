@@ -1,0 +1,122 @@
+"""Turn what users pass into private, read-only, finite arrays, or say what is wrong."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmref.errors import InvalidInput
+
+Array: TypeAlias = NDArray[Any]
+#: Rows of data: a two-dimensional NumPy array or a SciPy CSR array.
+Matrix: TypeAlias = Any
+
+
+def is_sparse(X: object) -> bool:
+    """Whether X is a SciPy sparse matrix, found without importing SciPy."""
+    return hasattr(X, "tocsr")
+
+
+def dense(X: Matrix) -> Array:
+    """X as a NumPy array."""
+    return X.toarray() if is_sparse(X) else X
+
+
+def frozen(a: Array) -> Array:
+    """The same array, made read-only."""
+    a.flags.writeable = False
+    return a
+
+
+def as_matrix(X: Any, name: str = "X") -> Matrix:
+    """A float64 copy of X, which must be finite and two-dimensional. Sparse stays sparse."""
+    if is_sparse(X):
+        return _as_csr(X, name)
+    X = _as_floats(X, name)
+    if X.ndim != 2:
+        if X.size == 0:
+            raise InvalidInput(f"{name} has no rows")
+        hint = "; for a single feature use reshape(-1, 1)" if X.ndim == 1 else ""
+        raise InvalidInput(f"{name} must be rows × features, but has shape {X.shape}{hint}")
+    return frozen(_finite(X, name))
+
+
+def as_vector(v: Any, name: str, rows: int) -> Array:
+    """A float64 copy of v, which must hold one finite number for each row."""
+    return frozen(_finite(one_per_row(_as_floats(v, name), name, rows), name))
+
+
+def one_per_row(v: Array, name: str, rows: int) -> Array:
+    """v as a vector, given that it is a vector or a column with that many entries."""
+    if v.shape not in ((rows,), (rows, 1)):
+        raise InvalidInput(f"{name} has shape {v.shape}, but X has {rows} rows: one entry for each")
+    return v.reshape(rows)
+
+
+def as_number(value: Any, name: str, *, above: float = -math.inf, infinite: bool = False) -> float:
+    """value as a float, which must exceed `above` and be finite unless `infinite` is set."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InvalidInput(f"{name} must be a number, not {value!r}") from None
+    if math.isnan(number) or (math.isinf(number) and not infinite):
+        raise InvalidInput(f"{name} must be a finite number, not {number}")
+    if number <= above:
+        bound = "positive" if above == 0 else f"greater than {above:g}"
+        raise InvalidInput(f"{name} must be {bound}, not {number:g}")
+    return number
+
+
+def used_columns(*matrices: Matrix) -> tuple[Array, list[Matrix]]:
+    """The columns in which any matrix has an entry, and each matrix cut down to those, as CSR.
+
+    This costs nothing for the empty columns, however many there are.
+    """
+    from scipy.sparse import csr_array
+
+    parts = [csr_array(M) for M in matrices]
+    used = np.unique(np.concatenate([M.indices for M in parts]))
+    return used, [
+        csr_array((M.data, used.searchsorted(M.indices), M.indptr), (M.shape[0], len(used)))
+        for M in parts
+    ]
+
+
+def _as_floats(values: Any, name: str) -> Array:
+    if np.ma.is_masked(values):
+        raise InvalidInput(f"{name} has masked (missing) entries")
+    try:
+        values = np.asarray(values)
+        if values.dtype.kind not in "cmM":
+            return np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidInput(f"{name} must be a regular array of numbers: {error}") from None
+    raise InvalidInput(f"{name} must hold real numbers, not {values.dtype}")
+
+
+def _as_csr(X: Any, name: str) -> Matrix:
+    from scipy.sparse import csr_array
+
+    if X.ndim != 2:
+        raise InvalidInput(f"{name} must be rows × features, but has shape {X.shape}")
+    X = csr_array(X, copy=True)
+    X.data = _as_floats(X.data, name)
+    X.sum_duplicates()
+    for k in np.flatnonzero(~np.isfinite(X.data))[:1]:
+        raise _not_finite(name, X.data[k], (X.indptr.searchsorted(k, "right") - 1, X.indices[k]))
+    return X
+
+
+def _finite(a: Array, name: str) -> Array:
+    if not np.isfinite(a).all():
+        where = tuple(np.argwhere(~np.isfinite(a))[0])
+        raise _not_finite(name, a[where], where)
+    return a
+
+
+def _not_finite(name: str, value: float, where: tuple[int, ...]) -> InvalidInput:
+    what = "NaN" if math.isnan(value) else "infinite"
+    return InvalidInput(f"{name}[{', '.join(map(str, where))}] is {what}; values must be finite")

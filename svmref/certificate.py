@@ -1,0 +1,167 @@
+"""The duality-gap certificate. It imports no solver, and judges anyone's answer alike.
+
+Let f = Ka + b be any answer, r = p − f its residuals, and c any feasible point of the dual. Then
+
+    primal(a, b) − dual(c) = ½ (a − c)ᵀK(a − c) + Σⱼ [max(loⱼrⱼ, hiⱼrⱼ) − cⱼrⱼ]
+
+Every term on the right is non-negative, so the sum has no cancellation. The optimal value lies
+between the two on the left. A feasible answer is its own c, and then only the sum is left.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmref.arrays import Array
+from svmref.dual import ULPS, Dual, bias_limits, offsets
+from svmref.errors import InvalidInput
+from svmref.kernels import Linear, Polynomial, Precomputed
+from svmref.precision import EXACT, MAX_PRECISE_WORK, as_precise_vector, precision_of
+from svmref.problems import Problem
+from svmref.response import Response, respond
+
+#: `certify` raises its precision until the rounding error is below this many units u.
+ROUNDING = 1e-7
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """How far an answer is from optimal. The optimal value lies between `dual` and `primal`.
+
+    Attributes:
+        primal: The primal objective of the answer. Under a hard margin, of the answer rescaled
+            to be feasible; infinite if it does not separate the classes.
+        dual: The dual objective of the coefficients, after any repair to make them feasible.
+        gap: `primal` − `dual`, summed from non-negative terms.
+        relative_gap: The gap divided by the larger of |`primal`| and |`dual`|.
+        kkt_violation: The largest residual of a variable that has room to follow it, or the
+            `infeasibility` if that is larger.
+        infeasibility: The largest change to a coefficient that the repair made.
+        rounding: An estimate from above of the rounding error in the residuals.
+        precision: The arithmetic used: "float64", "256-bit", "1024-bit" or "exact".
+    """
+
+    primal: float
+    dual: float
+    gap: float
+    relative_gap: float
+    kkt_violation: float
+    infeasibility: float
+    rounding: float
+    precision: str
+
+
+def certify(problem: Problem, coef: Any, bias: Any, *, exact: bool = False) -> Certificate:
+    """The certificate of the answer f(x) = Σ coefᵢ·k(xᵢ, x) + bias, recomputed from the data.
+
+    Args:
+        problem: The problem that the answer claims to solve.
+        coef: One signed coefficient for each training row.
+        bias: The bias b.
+        exact: Compute in rational arithmetic and round outward, so that the bounds are a proof.
+            It needs a linear or polynomial kernel, or a precomputed one taken to be PSD.
+
+    Raises:
+        IndefiniteKernel: If the problem is not convex, so that a gap would prove nothing.
+    """
+    coef = as_precise_vector(coef, "coef", problem.n)
+    bias = as_precise_vector([bias], "bias", 1)[0]
+    problem.require_convex()
+    response = _exact_response(problem, coef) if exact else respond(problem, coef, ROUNDING)
+    with response.precision.context():
+        dual, a = problem.variables(coef, response.precision)
+        return judge(dual, a, response.precision.lift(bias), response, precision_of(coef).eps)
+
+
+def slackness(dual: Dual, c: Array, r: Array) -> Array:
+    """Each variable's term of the gap: max(lo·r, hi·r) − c·r."""
+    bound = np.where(r > 0, dual.hi, dual.lo)
+    # Under a hard margin r points to an infinite bound only by rounding, after `margin_scale`.
+    return (np.where(np.abs(bound) == math.inf, c, bound) - c) * r
+
+
+def dual_value(dual: Dual, c: Array, g: Array, biases: list[Any]) -> Any:
+    """p·c − ½ cᵀKc for a feasible c. The biases cancel, and take a large offset in p with them."""
+    return c @ (dual.p - dual.spread(biases) - g[dual.row] / 2) + np.dot(biases, dual.delta)
+
+
+def margin_scale(dual: Dual, f: Array) -> Any:
+    """The factor that makes (w, b) feasible under a hard margin: 1 / min yf. Otherwise 1."""
+    hard = dual.hi - dual.lo == math.inf
+    if not hard.any():
+        return 1
+    margin = (dual.p * f)[hard].min()
+    return 1 / margin if margin > 0 else math.inf
+
+
+def kkt_violation(dual: Dual, c: Array, r: Array) -> Any:
+    """The largest r of a variable that can rise, or −r of one that can fall."""
+    rising, falling = bias_limits(r, c, dual.lo, dual.hi, np.True_)
+    return max(rising, -falling, 0)
+
+
+def judge(dual: Dual, a: Array, b: Any, response: Response, eps: float) -> Certificate:
+    """The certificate of the variables a, which are given to a relative precision eps."""
+    g = response.g
+    boxed = dual.snapped(a, ULPS * response.precision.lift(eps) * np.abs(a))
+    biases = [b + offset for offset in offsets(dual, boxed, g)]
+    r = dual.residuals(g, biases)
+    c, g_c, repair = _feasible(dual, a, boxed, r, response)
+    value = dual_value(dual, c, g_c, biases)
+
+    s = margin_scale(dual, g + b)
+    if s == math.inf:
+        gap = math.inf
+    elif s == 1 and repair == 0:
+        gap = slackness(dual, c, r).sum()
+    else:
+        distance = max(dual.coef(s * a - c) @ (s * g - g_c), 0) / 2
+        gap = distance + slackness(dual, c, dual.residuals(s * g, [s * b for b in biases])).sum()
+
+    exact = response.precision == EXACT
+    return Certificate(
+        primal=_rounded(value + gap, math.inf if exact else None),
+        dual=_rounded(value, -math.inf if exact else None),
+        gap=_rounded(gap, math.inf if exact else None),
+        relative_gap=float(gap / max(abs(value + gap), abs(value)) if 0 < gap < math.inf else gap),
+        kkt_violation=float(max(kkt_violation(dual, boxed, r), repair)),
+        infeasibility=float(repair),
+        rounding=float(response.rounding + 2 * response.precision.eps * max(map(abs, biases))),
+        precision=str(response.precision),
+    )
+
+
+def _feasible(
+    dual: Dual, a: Array, boxed: Array, r: Array, response: Response
+) -> tuple[Array, Array, Any]:
+    """A feasible c near a, its Kc, and how far it is from a: zero if only by rounding."""
+    noise = ULPS * response.precision.eps * np.abs(a)
+    c = dual.balanced(boxed, preference=r, slack=noise.sum())
+    change = c - a
+    if (np.abs(change) <= noise).all():
+        return c, response.g, 0
+    return c, response.g + response.gram.matvec(dual.coef(change)), np.abs(change).max()
+
+
+def _exact_response(problem: Problem, coef: Array) -> Response:
+    if not isinstance(problem.kernel, Linear | Polynomial | Precomputed):
+        raise InvalidInput(
+            f"{problem.kernel} has no exact form; "
+            "the exact check takes linear, polynomial and precomputed kernels"
+        )
+    if 10 * problem.gram().work(np.count_nonzero(coef)) > MAX_PRECISE_WORK:
+        raise InvalidInput("this problem is too large for the exact check; use exact=False")
+    gram = problem.gram(EXACT)
+    return Response(gram, gram.matvec(EXACT.lift(coef)), rounding=0.0)
+
+
+def _rounded(value: Any, toward: float | None) -> float:
+    """The nearest float or, for a proof, the nearest on the side of `toward`."""
+    near = float(value)
+    if toward is None or (near >= value if toward > 0 else near <= value):
+        return near
+    return math.nextafter(near, toward)

@@ -1,0 +1,125 @@
+"""The one dual that every machine reduces to, in signed coefficients.
+
+maximise  p·c − ½ cᵀKc    subject to  lo ≤ c ≤ hi  and  Σc = Δ within each group
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmref.arrays import Array
+from svmref.precision import total
+
+#: A sum or a bound that is missed by this many ε, relative to its size, is missed by rounding.
+ULPS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """The dual's data. Its variables are one to a training row or, in regression, two.
+
+    Attributes:
+        p: The linear term.
+        lo: Each variable's lower bound.
+        hi: Each variable's upper bound.
+        groups: One mask of variables for each equality constraint. They partition the variables.
+        delta: The sum Δ that each group must have.
+        row: The training row of each variable.
+        rows: How many training rows there are.
+    """
+
+    p: Array
+    lo: Array
+    hi: Array
+    groups: Array
+    delta: Array
+    row: Array
+    rows: int
+
+    def coef(self, c: Array) -> Array:
+        """One coefficient for each training row: the sum of its variables."""
+        return c if len(c) == self.rows else c[: self.rows] + c[self.rows :]
+
+    def spread(self, per_group: Any) -> Array:
+        """One value for each variable, from one for each group."""
+        return np.where(self.groups[0], per_group[0], per_group[-1])
+
+    def residuals(self, g: Array, biases: Any) -> Array:
+        """r = p − g − b, given g = Kc at the training rows and each group's bias."""
+        return self.p - self.spread(biases) - g[self.row]
+
+    def imbalance(self, c: Array) -> list[Any]:
+        """Σc − Δ for each group."""
+        return [total(c[group]) - d for group, d in zip(self.groups, self.delta, strict=True)]
+
+    def snapped(self, c: Array, slack: Any) -> Array:
+        """c with whatever lies outside the box, or within `slack` of a bound, on that bound."""
+        above, below = c - self.lo, self.hi - c
+        nearest = np.where(above <= below, self.lo, self.hi)
+        return np.where(np.minimum(above, below) <= slack, nearest, c)
+
+    def balanced(self, c: Array, preference: Array, slack: Any = 0) -> Array:
+        """c, which is in its box, moved so that each group has its sum to within `slack`.
+
+        Variables of high preference are the first to rise, and the last to fall.
+        """
+        c = c.copy()
+        for group, excess in zip(self.groups, self.imbalance(c), strict=True):
+            if abs(excess) > slack:
+                order = np.flatnonzero(group)[np.argsort(preference[group], kind="stable")]
+                order, bound = (order, self.lo) if excess > 0 else (order[::-1], self.hi)
+                room = np.abs(bound[order] - c[order])
+                moved = pour(abs(excess), room)
+                step = -moved if excess > 0 else moved
+                c[order] = np.where(moved == room, bound[order], c[order] + step)
+        return c
+
+
+def pour(amount: Any, room: Array) -> Array:
+    """Fill the rooms in order until the amount is used up, and give what each one took."""
+    room = np.minimum(room, amount)
+    before = np.concatenate([room[:1] * 0, np.cumsum(room[:-1])])
+    return np.minimum(room, np.maximum(amount - before, 0))
+
+
+def bias_limits(r: Array, c: Array, lo: Array, hi: Array, group: Any) -> tuple[Any, Any]:
+    """The least and the greatest bias that a group's KKT conditions allow, for r = p − g.
+
+    A variable that can rise needs r ≤ b, and one that can fall needs r ≥ b. The limits cross
+    when c is not optimal, and the amount by which they cross is the violation.
+    """
+    least = r.max(where=group & (c < hi), initial=-math.inf)
+    greatest = r.min(where=group & (c > lo), initial=math.inf)
+    return least, greatest
+
+
+def middle(least: Any, greatest: Any) -> Any:
+    """The middle of an interval, or the finite end of a half-line."""
+    ends = [end for end in (least, greatest) if abs(end) != math.inf] or [0]
+    return (ends[0] + ends[-1]) / 2
+
+
+def group_biases(dual: Dual, c: Array, g: Array) -> list[Any]:
+    """The bias for each group that violates the KKT conditions least."""
+    r = dual.p - g[dual.row]
+    return [middle(*bias_limits(r, c, dual.lo, dual.hi, group)) for group in dual.groups]
+
+
+def offsets(dual: Dual, c: Array, g: Array) -> list[Any]:
+    """How far each group's bias lies from the machine's: 0, or ±ε in ν-regression."""
+    if len(dual.groups) == 1:
+        return [0]
+    upper, lower = group_biases(dual, c, g)
+    epsilon = max((upper - lower) / 2, 0)
+    return [epsilon, -epsilon]
+
+
+def bias_interval(dual: Dual, c: Array, g: Array) -> tuple[Any, Any]:
+    """Every bias that is optimal with c. One free variable closes the interval to a point."""
+    r = dual.residuals(g, offsets(dual, c, g))
+    least, greatest = bias_limits(r, c, dual.lo, dual.hi, np.True_)
+    return (least, greatest) if least <= greatest else (middle(least, greatest),) * 2

@@ -1,0 +1,129 @@
+"""A trained machine, with the certificate that says how good it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from svmref.arrays import Array, Matrix, as_matrix, dense, frozen, is_sparse, used_columns
+from svmref.certificate import Certificate
+from svmref.errors import InvalidInput
+from svmref.gram import gram_operator
+from svmref.kernels import Kernel, Linear, Precomputed
+from svmref.precision import FLOAT64, Precision, precision_of
+
+#: The most features for which `w` is made, as it is dense.
+MAX_W_FEATURES = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The decision function f(x) = Σ coefᵢ·k(xᵢ, x) + bias. It keeps no rows but the support.
+
+    Where float64 was not enough, `coef` and `bias` hold `gmpy2.mpfr` numbers, because rounding
+    them would change f. Predictions are made in that precision and returned in float64.
+
+    Attributes:
+        task: The `task` of the problem that was solved.
+        kernel: The problem's kernel.
+        coef: One signed coefficient for each training row.
+        bias: The middle of `bias_interval`, or the finite end of a half-line.
+        bias_interval: The least and the greatest optimal bias.
+        certificate: The duality gap and the KKT violation.
+        support_vectors: The rows in `support`; with a precomputed kernel they have no columns.
+        classes: The negative and the positive label, or None if the task has no labels.
+        epsilon: The tube's half-width in regression, whether given or found from ν.
+        centre: None, or a row m such that f(x) = Σ coefᵢ·k(xᵢ − m, x − m) + `centred_bias`.
+            Predictions use that form, which loses no digits far from the origin.
+        centred_bias: f at the centre. Without a centre it is `bias`.
+        iterations: The steps that the solver took.
+    """
+
+    task: str
+    kernel: Kernel
+    coef: Array = field(repr=False)
+    bias: Any
+    bias_interval: tuple[Any, Any]
+    certificate: Certificate
+    support_vectors: Matrix = field(repr=False)
+    classes: Array | None = field(repr=False)
+    epsilon: float | None = field(repr=False)
+    centre: Array | None = field(repr=False)
+    centred_bias: Any = field(repr=False)
+    iterations: int
+
+    @cached_property
+    def support(self) -> Array:
+        """The training rows whose coefficient is not zero."""
+        return frozen(np.flatnonzero(self.coef))
+
+    @cached_property
+    def precision(self) -> Precision:
+        """The arithmetic of `coef`."""
+        return precision_of(self.coef)
+
+    @property
+    def n_features(self) -> int:
+        """The columns that new rows must have; with a precomputed kernel, the training rows."""
+        precomputed = isinstance(self.kernel, Precomputed)
+        return len(self.coef) if precomputed else self.support_vectors.shape[1]
+
+    @property
+    def w(self) -> Array:
+        """The normal of the plane, w = Σ coefᵢ·xᵢ. Only the linear kernel has one."""
+        if not isinstance(self.kernel, Linear):
+            raise InvalidInput(
+                f"w exists only for the linear kernel; under {self.kernel} it lives in feature "
+                "space. Use decision_function, or solve a linear problem on explicit features"
+            )
+        if self.n_features > MAX_W_FEATURES:
+            raise InvalidInput(
+                f"w would have {self.n_features:,} entries, past the limit of "
+                f"{MAX_W_FEATURES:,}; use coef and support_vectors, which stay sparse"
+            )
+        X, lift = self.support_vectors, self.precision.lift
+        w = np.zeros(self.n_features)
+        columns: Array | slice = slice(None)
+        if is_sparse(X):
+            columns, (X,) = used_columns(X)
+        with self.precision.context():
+            X = X if is_sparse(X) and self.precision == FLOAT64 else lift(dense(X))
+            X = X if self.centre is None else X - lift(self.centre)
+            w[columns] = X.T @ self.coef[self.support]
+        return w
+
+    def decision_function(self, Z: Any) -> Array:
+        """f at each row of Z."""
+        Z = as_matrix(Z, "Z")
+        precomputed = isinstance(self.kernel, Precomputed)
+        if Z.shape[1] != self.n_features:
+            columns = "kernel values, one for each training row" if precomputed else "features"
+            raise InvalidInput(
+                f"Z has {Z.shape[1]} columns, but the model takes {self.n_features} {columns}"
+            )
+        X = self.support if precomputed else self.support_vectors
+        # Precise numbers are large objects, so only a few rows are converted at a time.
+        step = Z.shape[0] + 1 if self.precision == FLOAT64 else 1024
+        f = np.empty(Z.shape[0])
+        with self.precision.context():
+            for start in range(0, len(f), step):
+                gram = gram_operator(
+                    self.kernel, X, Z[start : start + step], self.precision, self.centre
+                )
+                f[start : start + step] = gram.matvec(self.coef[self.support]) + self.centred_bias
+        if not np.isfinite(f).all():
+            raise InvalidInput(f"{self.kernel} overflows float64 on Z; scale it like X")
+        return f
+
+    def predict(self, Z: Any) -> Array:
+        """The value f in regression, and otherwise a label: the positive one where f > 0.
+
+        One-class labels are +1 for inside and −1 for an outlier.
+        """
+        f = self.decision_function(Z)
+        if self.task == "one-class":
+            return np.where(f > 0, 1, -1)
+        return f if self.classes is None else self.classes[(f > 0).astype(int)]

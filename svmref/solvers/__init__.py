@@ -1,0 +1,65 @@
+"""`solve`, and the two solvers behind it."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from svmref.arrays import as_number
+from svmref.errors import IndefiniteKernel, InvalidInput
+from svmref.problems import Problem
+from svmref.solution import Solution
+from svmref.solvers.answers import without_proof
+from svmref.solvers.budget import Budget
+
+
+def solve(
+    problem: Problem,
+    method: Literal["smo", "qp"] = "smo",
+    *,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    cache_size: float = 1024,
+    allow_indefinite: bool = False,
+) -> Solution:
+    """Solve the problem to rounding level, and certify the answer.
+
+    Args:
+        problem: Any of the five machines.
+        method: "smo" for SMO with its active-set finish, or "qp" for cvxpy with Clarabel.
+        tol: What must be proved, which is not where iteration stops. SMO returns only when the
+            KKT violation plus the rounding error is at most `tol` units of the decision
+            function, and raises its precision if it must. The QP needs that relative gap.
+        max_iter: The most steps to take. By default, ten million plus 2,000 for each row.
+        cache_size: The most memory for kernel values, in MiB.
+        allow_indefinite: With SMO, accept a kernel that is not PSD and return a KKT point. It
+            need not be optimal, so its certificate has an infinite gap.
+
+    Raises:
+        InvalidInput: For an indefinite kernel, a ν with no margin, or input past a limit.
+        Infeasible: For a hard margin on classes that cannot be separated.
+        NotCertified: If the best answer found falls short of `tol`.
+    """
+    if not isinstance(problem, Problem):
+        raise InvalidInput(
+            f"solve takes a problem such as Classification(X, y), not {type(problem).__name__}"
+        )
+    if method not in ("smo", "qp"):
+        raise InvalidInput(f'method must be "smo" or "qp", not {method!r}')
+    tol = as_number(tol, "tol", above=0)
+    steps = None if max_iter is None else int(min(as_number(max_iter, "max_iter", above=-1), 2**62))
+    entries = int(as_number(cache_size, "cache_size", above=0) * 2**17)
+    if method == "qp":
+        from svmref.solvers.qp import solve_by_qp
+
+        return solve_by_qp(problem, tol, steps)
+
+    from svmref.solvers.ladder import solve_by_smo
+
+    budget = Budget(10_000_000 + 2_000 * problem.n if steps is None else steps, entries)
+    try:
+        problem.require_convex()
+    except IndefiniteKernel:
+        if not allow_indefinite:
+            raise
+        return without_proof(solve_by_smo(problem, tol, budget))
+    return solve_by_smo(problem, tol, budget)

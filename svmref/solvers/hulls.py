@@ -1,0 +1,94 @@
+"""The hard margin and the ν-classifier, through the nearest points of the classes' hulls.
+
+The hull problem always has a solution, even when no plane separates the classes. If its margin ρ
+is positive, dividing by ρ gives the classifier. If ρ is zero, the hulls meet at that solution.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from svmref.arrays import Array, is_sparse
+from svmref.dual import Dual, group_biases
+from svmref.errors import Infeasible, InvalidInput
+from svmref.kernels import RBF, NegativeDistance
+from svmref.precision import Precision
+from svmref.problems import Classification, NuClassification, Problem, TwoClasses
+
+
+def goes_through_hulls(problem: Problem) -> bool:
+    """Whether the problem is solved as the distance between two hulls."""
+    hard = isinstance(problem, Classification) and math.isinf(problem.C)
+    return hard or isinstance(problem, NuClassification)
+
+
+def working_dual(problem: Problem, precision: Precision) -> Dual:
+    """The dual that the solver climbs. Under a hard margin each class has mass 1 and no cap."""
+    if isinstance(problem, Classification) and math.isinf(problem.C):
+        return problem.hull_dual(precision.lift(math.inf), precision.lift(1.0), precision)
+    return problem.dual(precision)
+
+
+def margin(dual: Dual, c: Array, g: Array) -> Any:
+    """ρ: half the difference in g between the free variables of the two classes."""
+    positive, negative = group_biases(dual, c, g)
+    return (negative - positive) / 2
+
+
+def separates_distinct_rows(problem: Problem) -> bool:
+    """Whether the kernel is strictly definite, so that hulls meet only in equal rows."""
+    return isinstance(problem.kernel, RBF | NegativeDistance)
+
+
+def shared_weights(problem: TwoClasses) -> Array:
+    """The most weight that each row can take so that equal rows of opposite label cancel."""
+    X, w, positive = problem.X, problem.weights, problem.signs > 0
+    _, kind = np.unique(_row_keys(X), return_inverse=True)
+    ours = np.bincount(2 * kind + positive, w, minlength=2 * problem.n)
+    own, other = ours[2 * kind + positive], ours[2 * kind + ~positive]
+    return w * np.divide(np.minimum(own, other), own, out=np.zeros(problem.n), where=own > 0)
+
+
+def inseparable(problem: TwoClasses, alpha: Array) -> Infeasible:
+    """The error for a hard margin whose hulls meet at the weights α."""
+    witness = np.asarray(alpha, dtype=float)
+    witness = witness / witness[problem.signs > 0].sum()
+    negative, positive = (
+        _listed(np.flatnonzero(witness * problem.signs * sign > 0)) for sign in (-1, 1)
+    )
+    return Infeasible(
+        "the classes are not separable, so the hard margin is infeasible: in feature space, a "
+        f"weighted mean of {positive} equals one of {negative}, which is the witness. "
+        "Use a finite C",
+        witness=witness,
+    )
+
+
+def degenerate(problem: NuClassification, least: float) -> InvalidInput:
+    """The error for a ν that is too small, given the largest ν at which the hulls meet."""
+    usable = (
+        f"Use nu above {least:.6g} and at most {problem.max_nu:.6g}"
+        if least < problem.max_nu * (1 - 1e-6)
+        else "No nu is usable with this kernel"
+    )
+    return InvalidInput(
+        f"nu = {problem.nu:g} is degenerate: the classes overlap so much that the margin is zero "
+        f"and w = 0. {usable}"
+    )
+
+
+def _row_keys(X: Any) -> Array:
+    """One sortable key for each row, equal exactly when the rows are."""
+    if not is_sparse(X):
+        return np.ascontiguousarray(X + 0.0).view(f"V{8 * X.shape[1]}").ravel()
+    rows = (slice(a, b) for a, b in zip(X.indptr[:-1], X.indptr[1:], strict=True))
+    stored = ((X.indices[row][X.data[row] != 0], X.data[row][X.data[row] != 0]) for row in rows)
+    return np.array([i.tobytes() + v.tobytes() for i, v in stored], dtype=object)
+
+
+def _listed(rows: Array) -> str:
+    shown = ", ".join(map(str, rows[:8])) + (", …" if len(rows) > 8 else "")
+    return f"row{'s' * (len(rows) > 1)} {shown}"

@@ -1,0 +1,104 @@
+"""Sequential minimal optimisation on a dense Gram matrix.
+
+The state is c and the gradient r = p − Kc. A step raises cᵢ and lowers cⱼ by the same t, which
+keeps Σc. Along that line the dual changes by t·(rᵢ − rⱼ) − ½t²·η, where η is the curvature.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from svmref.arrays import Array
+from svmref.solvers.jit import jit
+
+#: Stands in for a curvature of zero, or below, when pairs are compared.
+FLAT = 1e-200
+
+
+@jit
+def curvature(Kii: float, Kjj: float, Kij: float) -> float:
+    """η = ‖φ(xᵢ) − φ(xⱼ)‖², the dual's curvature along a pair's line."""
+    return Kii + Kjj - 2 * Kij
+
+
+@jit
+def step_length(slope: float, eta: float, room: float) -> float:
+    """The t in [0, room] that maximises t·slope − ½t²·η, for a positive slope."""
+    return min(slope / eta, room) if eta > 0 else room
+
+
+@jit
+def step(K: Array, r: Array, c: Array, lo: Array, hi: Array, i: int, j: int) -> float:
+    """Raise cᵢ and lower cⱼ as far as pays and the box allows. Update r, and give the length."""
+    room_i, room_j = hi[i] - c[i], c[j] - lo[j]
+    eta = curvature(K[i, i], K[j, j], K[i, j])
+    t = step_length(r[i] - r[j], eta, min(room_i, room_j))
+    c[i] = hi[i] if t == room_i else c[i] + t
+    c[j] = lo[j] if t == room_j else c[j] - t
+    for k in range(len(r)):
+        r[k] -= t * (K[i, k] - K[j, k])
+    return t
+
+
+@jit
+def select_pair(
+    K: Array, diagonal: Array, r: Array, c: Array, lo: Array, hi: Array, groups: Array, tol: float
+) -> tuple[int, int]:
+    """The pair to step on, or (−1, −1) if no pair violates the KKT conditions by more than tol.
+
+    In each group, i has the largest r of the variables that can rise. Its partner j can fall, and
+    promises the largest gain (rᵢ − rⱼ)²/η. The group with the best gain is taken.
+    """
+    best, pair = 0.0, (-1, -1)
+    score = np.empty(len(r))
+    for g in range(len(groups)):
+        for k in range(len(r)):
+            can_rise = groups[g, k] & (c[k] < hi[k])
+            score[k] = r[k] if can_rise else -math.inf
+        i = argmax(score)
+        r_i, K_ii = score[i], diagonal[i]
+        for k in range(len(r)):
+            slope = r_i - r[k]
+            gain = slope * slope / max(curvature(K_ii, diagonal[k], K[i, k]), FLAT)
+            violates = groups[g, k] & (c[k] > lo[k]) & (slope > tol)
+            score[k] = gain if violates else 0.0
+        j = argmax(score)
+        if score[j] > best:
+            best, pair = score[j], (i, j)
+    return pair
+
+
+@jit
+def smo(
+    K: Array, r: Array, c: Array, lo: Array, hi: Array, groups: Array, tol: float, max_steps: int
+) -> int:
+    """Step until no pair violates by more than tol. Change c and r in place; count the steps."""
+    diagonal = np.empty(len(r))
+    for k in range(len(r)):
+        diagonal[k] = K[k, k]
+    for steps in range(max_steps):
+        i, j = select_pair(K, diagonal, r, c, lo, hi, groups, tol)
+        if i < 0:
+            return steps
+        step(K, r, c, lo, hi, i, j)
+    return max_steps
+
+
+@jit
+def argmax(values: Array) -> int:
+    """The first position of the largest value.
+
+    The compiler vectorises a maximum of integers but not one of floats. So this compares the
+    floats' bits, which are in the same order once those of the negative ones are flipped.
+    """
+    bits = values.view(np.int64)
+    largest = -(2**63)
+    for k in range(len(bits)):
+        largest = max(largest, bits[k] ^ ((bits[k] >> 63) & (2**63 - 1)))
+    largest ^= (largest >> 63) & (2**63 - 1)
+    first = len(bits)
+    for k in range(len(bits)):
+        first = min(first, k if bits[k] == largest else len(bits))
+    return first
