@@ -63,7 +63,7 @@ class Gram:
         return K
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
-        """Kc, at all rows or at the given ones. Columns where c is zero cost nothing."""
+        """Kc, at all rows or at the given ones. Zeros in c cost nothing; c may be a matrix."""
         return self._product(self.tile, c, self.all_rows if rows is None else rows)
 
     def diagonal(self) -> Array:
@@ -82,7 +82,7 @@ class Gram:
             return coarse
         return scale * float(self._magnitudes(size).max())
 
-    def work(self, columns: int) -> int:
+    def work(self, columns: Any) -> int:
         """About how many multiplications Kc takes when c has that many non-zero entries."""
         return len(self.all_rows) * columns
 
@@ -106,8 +106,9 @@ class Gram:
         return self._product(lambda i, j: np.abs(self.tile(i, j)), size, self.all_rows)
 
     def _product(self, tile: Tile, c: Array, rows: Array) -> Array:
-        columns = c.nonzero()[0]
-        c, product = c[columns], np.zeros(len(rows), self.precision.dtype)
+        columns = _used(c)
+        product: Array = np.zeros((len(rows), *c.shape[1:]), self.precision.dtype)
+        c = c[columns]
 
         def add(i: slice, j: slice) -> None:
             product[i] += tile(rows[i], columns[j]) @ c[j]
@@ -149,7 +150,7 @@ class FormulaGram(Gram):
     def tile(self, rows: Array, columns: Array) -> Array:
         return self.kernel.matrix(self.Z[rows], self.X[columns])
 
-    def work(self, columns: int) -> int:
+    def work(self, columns: Any) -> int:
         return super().work(columns) * (self.features + 8)
 
 
@@ -185,11 +186,11 @@ class LinearGram(InnerProductGram):
     """The linear kernel, whose products go through w = Xᵀc and need no kernel values."""
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
-        columns = c.nonzero()[0]
+        columns = _used(c)
         w = self.X[columns].T @ c[columns]
         return (self.Z if rows is None else self.Z[rows]) @ w
 
-    def work(self, columns: int) -> int:
+    def work(self, columns: Any) -> int:
         return (len(self.all_rows) + columns) * self.features
 
     @property
@@ -291,6 +292,11 @@ def _working_copies(data: list[Matrix], precision: Precision, centre: Array | No
     if precision != FLOAT64 and 16 * sum(math.prod(M.shape) for M in data) > MAX_PRECISE_WORK:
         raise InvalidInput(f"data of shape {data[-1].shape} is too large for {precision} numbers")
     return [precision.lift(dense(M)) for M in data]
+
+
+def _used(c: Array) -> Array:
+    """The rows of c that are not zero."""
+    return (c if c.ndim == 1 else (c != 0).any(axis=1)).nonzero()[0]
 
 
 def _with_columns(X: Matrix, first: Any, second: Any) -> Matrix:

@@ -325,7 +325,7 @@ class OneClass(Problem):
         return self._dual(0 * w, 0 * w, w, precision.lift(self.nu) * total(w))
 
     def unit(self, g: Array) -> float:
-        """max|g|. Where the origin lies in the hull, g vanishes, and 10⁻⁶ of its scale stands in."""
+        """max|g|. If the origin lies in the hull, g vanishes, and 10⁻⁶ of its scale stands in."""
         scale = self.nu * float(self.weights @ self.gram().column_bounds)
         return max(float(np.abs(g[self.weights > 0]).max()), 1e-6 * scale) or 1.0
 

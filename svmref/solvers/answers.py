@@ -69,7 +69,7 @@ def without_proof(solution: Solution) -> Solution:
 
 
 def _shift(problem: Problem, coef: Array, support: Array, response: Response) -> Any:
-    """w·m: by how much centring on m has moved the bias. Its terms cancel, so it may need digits."""
+    """w·m: how far centring on m has moved the bias. Its terms cancel, so it may need digits."""
     if (m := problem.centre) is None or not len(support):
         return 0
     for precision in LADDER[LADDER.index(response.precision) :]:

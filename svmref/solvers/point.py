@@ -43,7 +43,7 @@ class Point:
         """The largest |b|. The residuals that matter are near b, so they are rounded like it."""
         return max(abs(middle(*limits)) for limits in self.limits())
 
-    def keenest(self, count: int, among: Array) -> Array:
+    def keenest(self, count: int, among: Any) -> Array:
         """In each group, the `count` variables keenest to rise and the `count` keenest to fall."""
         chosen = np.zeros(len(self.c), bool)
         for group in self.groups:
