@@ -1,0 +1,243 @@
+"""Figures of machines, Gram matrices and solver runs. They need the `plot` extra (matplotlib).
+
+Each function draws on `ax`, or on a new pyplot figure, and returns the Axes. Limits that are
+already set on `ax` are kept, and the drawing fills them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from svmref.arrays import Array, as_matrix, as_vector, dense
+from svmref.errors import InvalidInput
+from svmref.kernels import Precomputed
+from svmref.labels import as_labels
+from svmref.problems import Problem, RealTargets, TwoClasses
+from svmref.psd import psd_tolerance, require_symmetric
+from svmref.solution import Solution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# These stand out on both white and dark paper. Classes differ in shape too, for the colour-blind.
+BLUE, ORANGE, GREEN = "#3b8ed0", "#e8842c", "#2fa57c"
+_COLOURS = (BLUE, ORANGE, GREEN, "#c765a8", "#c9a800", "#8c7ae6", "#d65454", "#8a8f98")
+_MARKERS = "os^DvPX"
+_GRID = 121
+
+
+def points(X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw rows of one or two features, with a colour and a shape for each label."""
+    X = _drawable(X, most=2)
+    y = as_labels(y, len(X))
+    ax = _frame(ax, X)
+    _scatter(ax, _on_page(X, 0.0), y, np.unique(y))
+    return ax
+
+
+def boundary(problem: Problem, solution: Solution, *, ax: Axes | None = None) -> Axes:
+    """Draw the boundary f = 0, the margins f = ±1 and the rows, with support vectors ringed.
+
+    With one feature it draws the graph of f. A one-class machine has no margins. For more than
+    two classes, use `regions`.
+
+    Raises:
+        InvalidInput: If the problem is a regression, or has more than two features.
+    """
+    if isinstance(problem, RealTargets):
+        raise InvalidInput("a regression has no boundary; draw it with tube")
+    X = _rows(problem, solution, most=2)
+    ax = _frame(ax, X)
+    margins = [-1.0, 1.0] if isinstance(problem, TwoClasses) else []
+    if X.shape[1] == 1:
+        _graph(ax, solution)
+        for level in [0.0, *margins]:
+            ax.axhline(level, color="black", linewidth=0.7, linestyle="--" if level else "-")
+        ax.set_ylabel("f(x)")
+        ax.yaxis.set_visible(True)
+        X = _on_page(X, solution.decision_function(X))
+    else:
+        x1, x2, Z = _grid(ax, 2)
+        f = solution.decision_function(Z).reshape(x1.shape)
+        reach = np.abs(f).max() + 1
+        ax.contourf(x1, x2, f, [-reach, 0, reach], colors=[BLUE, ORANGE], alpha=0.13)
+        for level in [0.0, *margins]:
+            if f.min() < level < f.max():
+                width, dashes = (0.7, "--") if level else (1.4, "-")
+                ax.contour(x1, x2, f, [level], colors="black", linewidths=width, linestyles=dashes)
+    _ring(ax, X[solution.support])
+    if isinstance(problem, TwoClasses):
+        _scatter(ax, X, problem.y, problem.classes)
+    else:
+        ax.scatter(*X.T, s=18, color=ORANGE, linewidths=0, zorder=3)
+    return ax
+
+
+def regions(X: Any, y: Any, predict: Callable[[Array], Any], *, ax: Axes | None = None) -> Axes:
+    """Draw the rows over the regions that `predict` gives to each of any number of classes."""
+    X = _drawable(X, most=2)
+    y = as_labels(y, len(X))
+    ax = _frame(ax, X)
+    x1, x2, Z = _grid(ax, X.shape[1], 2 * _GRID)
+    predicted = as_labels(predict(Z), len(Z)).reshape(x1.shape)
+    classes = np.union1d(y, predicted)
+    for k, label in enumerate(classes):
+        inside = (predicted == label).astype(float)
+        ax.contourf(x1, x2, inside, [0.5, 1.5], colors=[_COLOURS[k % len(_COLOURS)]], alpha=0.16)
+    _scatter(ax, _on_page(X, 0.0), y, classes)
+    return ax
+
+
+def tube(problem: Problem, solution: Solution, *, ax: Axes | None = None) -> Axes:
+    """Draw a regression on one feature: f, the tube f ± ε, and the support vectors ringed.
+
+    Raises:
+        InvalidInput: If the problem is not a regression, or has more than one feature.
+    """
+    if not isinstance(problem, RealTargets):
+        raise InvalidInput("only a regression has a tube; draw a classifier with boundary")
+    X = _rows(problem, solution, most=1)
+    ax = _frame(ax, X)
+    x, f = _graph(ax, solution)
+    epsilon = float(solution.epsilon or 0)
+    ax.fill_between(x, f - epsilon, f + epsilon, color=BLUE, alpha=0.2, linewidth=0)
+    rows = _on_page(X, problem.y)
+    ax.scatter(*rows.T, s=18, color=ORANGE, linewidths=0, zorder=3)
+    _ring(ax, rows[solution.support])
+    ax.set_ylabel("y")
+    ax.yaxis.set_visible(True)
+    return ax
+
+
+def spectrum(K: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the eigenvalues of a Gram matrix, largest first, on a logarithmic scale for each sign.
+
+    The grey band is what rounding can explain. An eigenvalue below it shows that K is not PSD.
+    """
+    K = dense(as_matrix(K, "K"))
+    require_symmetric(K)
+    eigenvalues, tolerance = np.linalg.eigvalsh(K)[::-1], psd_tolerance(K)
+    ax = _axes(ax)
+    ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(tolerance or 1)), linscale=2)
+    ax.axhspan(-tolerance, tolerance, color="grey", alpha=0.25, linewidth=0)
+    colours = np.where(eigenvalues < -tolerance, ORANGE, BLUE).tolist()
+    ax.scatter(np.arange(1, len(K) + 1), eigenvalues, s=14, c=colours, linewidths=0, zorder=3)
+    ax.set(xlabel="rank", ylabel="eigenvalue")
+    ax.locator_params(axis="y", numticks=8)
+    ax.locator_params(axis="x", integer=True)
+    return ax
+
+
+def convergence(gaps: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the duality gap after each step of a solver, on a logarithmic scale.
+
+    A gap of zero, which that scale cannot show, is marked on the bottom edge. An infinite gap,
+    as a hard margin has before its first separating plane, is left out.
+    """
+    gaps = np.asarray(gaps, dtype=float)
+    as_vector(np.where(gaps == np.inf, 0, gaps), "gaps", gaps.size)
+    ax = _axes(ax)
+    ax.plot(np.where(gaps > 0, gaps, np.nan), color=BLUE, marker="." if len(gaps) <= 60 else "")
+    closed = np.flatnonzero(gaps <= 0)
+    edge = ax.get_xaxis_transform()
+    ax.plot(closed, 0 * closed, "v", color=GREEN, transform=edge, clip_on=False)
+    if not np.any((gaps > 0) & (gaps < np.inf)):
+        ax.set_ylim(1e-16, 1)
+    ax.set(xlabel="step", ylabel="duality gap", yscale="log")
+    ax.locator_params(axis="x", integer=True)
+    return ax
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("svmref.plot needs matplotlib: pip install matplotlib") from error
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _drawable(X: Any, most: int) -> Array:
+    X = as_matrix(X)
+    if not X.shape[0] or not 1 <= X.shape[1] <= most:
+        features = "one feature" if most == 1 else "one or two features"
+        raise InvalidInput(f"this figure needs rows of {features}, but X has shape {X.shape}")
+    return dense(X)
+
+
+def _rows(problem: Problem, solution: Solution, most: int) -> Array:
+    if isinstance(problem.kernel, Precomputed):
+        raise InvalidInput("a precomputed kernel has no features to draw; try spectrum")
+    if (solution.task, len(solution.coef)) != (problem.task, problem.n):
+        raise InvalidInput("the solution belongs to another problem")
+    return _drawable(problem.X, most)
+
+
+def _frame(ax: Axes | None, X: Array) -> Axes:
+    """Axes that enclose the rows. Features on like scales get equal units, so angles are true."""
+    ax = _axes(ax)
+    span = np.ptp(X, axis=0)
+    alike = len(span) == 2 and span.max() <= 4 * span.min()
+    pad = 0.12 * np.where(span > 0, span.max() if alike else span, np.maximum(np.abs(X[0]), 8))
+    lo, hi = X.min(axis=0) - pad, X.max(axis=0) + pad
+    if ax.get_autoscalex_on():
+        ax.set_xlim(lo[0], hi[0])
+    if len(span) == 1:
+        ax.set_xlabel("x")
+        ax.yaxis.set_visible(False)
+        return ax
+    if ax.get_autoscaley_on():
+        ax.set_ylim(lo[1], hi[1])
+    ax.set(xlabel="x₁", ylabel="x₂")
+    if alike:
+        ax.set_aspect("equal")
+    return ax
+
+
+def _grid(ax: Axes, features: int, size: int = _GRID) -> tuple[Array, Array, Array]:
+    """A mesh over the Axes, and its nodes as rows with that many features."""
+    heights = np.linspace(*ax.get_ylim(), size) if features == 2 else np.array([-1.0, 1.0])
+    x1, x2 = np.meshgrid(np.linspace(*ax.get_xlim(), size), heights)
+    return x1, x2, np.column_stack([x1.ravel(), x2.ravel()])[:, :features]
+
+
+def _graph(ax: Axes, solution: Solution) -> tuple[Array, Array]:
+    x = np.linspace(*ax.get_xlim(), 3 * _GRID)
+    f = solution.decision_function(x[:, None])
+    ax.plot(x, f, color="black", linewidth=1.4)
+    return x, f
+
+
+def _on_page(X: Array, height: Any) -> Array:
+    """Rows as positions: those of one feature stand at `height`."""
+    return X if X.shape[1] == 2 else np.column_stack([X, np.broadcast_to(height, len(X))])
+
+
+def _ring(ax: Axes, rows: Array) -> None:
+    ax.scatter(*rows.T, s=75, facecolors="none", edgecolors="black", linewidths=0.7, zorder=4)
+
+
+def _scatter(ax: Axes, rows: Array, y: Array, classes: Array) -> None:
+    handles = []
+    for k, label in enumerate(classes):
+        colour, marker = _COLOURS[k % len(_COLOURS)], _MARKERS[k % len(_MARKERS)]
+        x1, x2 = rows[y == label].T
+        handles.append(ax.scatter(x1, x2, s=18, c=colour, marker=marker, linewidths=0, zorder=3))
+    legend = ax.legend(
+        handles,
+        ["label"] * len(classes),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        ncols=1 + (len(classes) - 1) // 14,
+        frameon=False,
+        handletextpad=0,
+        borderaxespad=0,
+    )
+    # Set afterwards, so that matplotlib neither hides "_a" nor reads "$a$" as a formula.
+    for text, label in zip(legend.get_texts(), classes.tolist(), strict=True):
+        name = str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+        text.set(text=name, parse_math=False, usetex=False)
