@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from svmref.errors import InvalidInput as InvalidInput
     from svmref.errors import NotCertified as NotCertified
     from svmref.errors import SvmrefError as SvmrefError
+    from svmref.formats.saved import load as load
+    from svmref.formats.saved import save as save
+    from svmref.features import mercer_features as mercer_features
+    from svmref.features import polynomial_features as polynomial_features
+    from svmref.features import rbf_features as rbf_features
     from svmref.kernels import RBF as RBF
     from svmref.kernels import Custom as Custom
     from svmref.kernels import Kernel as Kernel
@@ -35,6 +40,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "certificate": "Certificate certify",
     "errors": "IndefiniteKernel Infeasible InvalidInput NotCertified SvmrefError",
+    "formats.saved": "load save",
+    "features": "mercer_features polynomial_features rbf_features",
     "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
     "problems": "Classification NuClassification NuRegression OneClass Problem Regression",
     "psd": "check_psd",
