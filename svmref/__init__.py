@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from svmref.errors import InvalidInput as InvalidInput
     from svmref.errors import NotCertified as NotCertified
     from svmref.errors import SvmrefError as SvmrefError
-    from svmref.formats.saved import load as load
-    from svmref.formats.saved import save as save
     from svmref.features import mercer_features as mercer_features
     from svmref.features import polynomial_features as polynomial_features
     from svmref.features import rbf_features as rbf_features
+    from svmref.formats.saved import load as load
+    from svmref.formats.saved import save as save
     from svmref.kernels import RBF as RBF
     from svmref.kernels import Custom as Custom
     from svmref.kernels import Kernel as Kernel
