@@ -10,6 +10,7 @@ import argparse
 import importlib
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -39,7 +40,10 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="subcommand", title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
-            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            name,
+            help=summary,
+            allow_abbrev=False,
+            description=f"{summary[0].upper()}{summary[1:]}.",
         )
         if name == chosen:
             module = importlib.import_module(f"svmref.cli.{name}")
@@ -48,9 +52,25 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def respell(argv: Sequence[str]) -> list[str]:
+    """Rewrite what argparse would misread: `-w-1 5`, `-h 0`, and values such as `-1e-3`."""
+    result: list[str] = []
+    for word in argv:
+        last = result[-1] if result else ""
+        if re.fullmatch(r"-w\S+", last):
+            result[-1] = f"--class-weight={last[2:]}={word}"
+        elif last == "-h" and word in ("0", "1"):
+            result.pop()  # svm-train's shrinking, which does not change the problem.
+        elif re.fullmatch(r"--?[A-Za-z][\w-]*", last) and re.match(r"-\.?\d", word):
+            result[-1] = f"{last}={word}"
+        else:
+            result.append(word)
+    return result
+
+
 def _run(argv: Sequence[str]) -> int:
     parser = build_parser(argv[0] if argv else None)
-    args = parser.parse_args(argv)
+    args = parser.parse_args(respell(argv))
     if args.subcommand is None:
         parser.print_help(sys.stderr)
         return BAD_INPUT

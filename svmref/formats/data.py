@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -75,12 +75,14 @@ class Data:
         y: The targets, as integers, floats or text; None if the file has none.
         layout: Where the file kept its features.
         notes: What was left out of the file, in words.
+        settings: If the file is a problem in JSON, its task and its other arguments.
     """
 
     X: Any
     y: Array | None
     layout: Layout
     notes: tuple[str, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 def whole_if_possible(y: Array) -> Array:

@@ -6,13 +6,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.formats.header import check_length, split_model
+from svmref.formats.problem_json import arguments
 from svmref.formats.rows import SparseRows, parse_rows
+from svmref.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 
 if TYPE_CHECKING:
     from svmref.arrays import Array
@@ -26,14 +28,14 @@ TASKS = {
 }
 """Each svm_type's task, in the order of `svm-train -s`."""
 
-KERNELS = {
-    "linear": (),
-    "polynomial": ("degree", "gamma", "coef0"),
-    "rbf": ("gamma",),
-    "sigmoid": ("gamma", "coef0"),
-    "precomputed": (),
+KERNELS: dict[str, Any] = {
+    "linear": Linear,
+    "polynomial": Polynomial,
+    "rbf": RBF,
+    "sigmoid": Sigmoid,
+    "precomputed": Precomputed,
 }
-"""Each kernel_type's parameters, in the order of `svm-train -t`."""
+"""Each kernel_type's class, in the order of `svm-train -t`."""
 
 KEYS = (
     *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
@@ -64,8 +66,7 @@ class LibsvmModel:
 
     Attributes:
         svm_type: A key of `TASKS`.
-        kernel_type: A key of `KERNELS`.
-        parameters: Whichever of degree, gamma and coef0 the kernel has.
+        kernel: The kernel, with its parameters.
         labels: The classes in the file's order; empty for regression and one-class.
         counts: How many support vectors each class has. They are grouped by class.
         rho: The negated bias of each decision function.
@@ -75,8 +76,7 @@ class LibsvmModel:
     """
 
     svm_type: str
-    kernel_type: str
-    parameters: dict[str, float]
+    kernel: Kernel
     labels: tuple[int, ...]
     counts: tuple[int, ...]
     rho: tuple[float, ...]
@@ -105,11 +105,8 @@ def parse_libsvm_model(lines: Sequence[str]) -> LibsvmModel:
     """Parse a LIBSVM model file. Its probability estimates, if any, are left out."""
     header, body = split_model(lines, KEYS, "SV")
     svm_type = header.choice("svm_type", TASKS)
-    kernel_type = header.choice("kernel_type", KERNELS)
-    parameters = {
-        key: (header.integers if key == "degree" else header.numbers)(key, 1)[0]
-        for key in KERNELS[kernel_type]
-    }
+    kind = KERNELS[header.choice("kernel_type", KERNELS)]
+    kernel = kind(**{key: header.numbers(key, 1)[0] for key in arguments(kind)})
     (total,) = header.integers("total_sv", 1, least=0)
     labels = header.labels() if svm_type.endswith("svc") else ()
     counts = header.integers("nr_sv", len(labels), least=0) if labels else ()
@@ -119,11 +116,11 @@ def parse_libsvm_model(lines: Sequence[str]) -> LibsvmModel:
     rho = header.numbers("rho", math.comb(classes, 2))
     check_length(body, total, "support vectors")
     coef, vectors = parse_rows(body, classes - 1, "coefficient")
-    if kernel_type == "precomputed":
+    if kind is Precomputed:
         for (number, _), serial in zip(body, _serials(vectors), strict=True):
             if serial < 1 or not serial.is_integer():
                 raise InvalidInput(f"line {number}: a precomputed kernel needs just 0:serial here")
-    return LibsvmModel(svm_type, kernel_type, parameters, labels, counts, rho, coef, vectors)
+    return LibsvmModel(svm_type, kernel, labels, counts, rho, coef, vectors)
 
 
 def _serials(vectors: SparseRows) -> list[float]:

@@ -105,7 +105,9 @@ def labels_from_json(value: Any, what: str) -> Array:
     kinds = [float if type(label) is int else type(label) for label in value]
     for i, kind in enumerate(kinds):
         if kind not in (float, str, bool) or kind is not kinds[0]:
-            raise InvalidInput(f"{what}[{i}] is {dumps(value[i])[:40]}; use all numbers or all text")
+            raise InvalidInput(
+                f"{what}[{i}] is {dumps(value[i])[:40]}; use all numbers or all text"
+            )
     return np.array(value)
 
 

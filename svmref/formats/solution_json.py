@@ -1,0 +1,116 @@
+"""A solution as a JSON object, exact to the last bit."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from typing import Any
+
+import numpy as np
+
+from svmref.arrays import Array, as_matrix, as_vector, frozen
+from svmref.certificate import Certificate
+from svmref.errors import InvalidInput
+from svmref.formats.json_text import choice, fields, integers, number, numbers, plain
+from svmref.formats.problem_json import (
+    PROBLEMS,
+    arguments,
+    kernel_from_json,
+    kernel_to_json,
+    labels_from_json,
+    labels_to_json,
+    matrix_from_json,
+    matrix_to_json,
+)
+from svmref.kernels import Linear
+from svmref.precision import EXACT, FLOAT64, LADDER, Precision
+from svmref.solution import Solution
+
+PRECISIONS = {str(precision): precision for precision in LADDER}
+OPTIONAL = ("classes", "epsilon", "centre")
+REQUIRED = ("precision", *(key for key in arguments(Solution) if key not in OPTIONAL))
+DECIMAL = re.compile(r"-?(inf|[0-9]+(\.[0-9]*)?(e[-+]?[0-9]{1,6})?)")
+
+
+def _to_digits(values: Any, precision: Precision) -> list[Any]:
+    """Beyond float64, each number is a string with enough digits to fix all its bits."""
+    return plain(values) if precision == FLOAT64 else [str(precision.lift(x)) for x in values]
+
+
+def _from_digits(value: Any, what: str, precision: Precision) -> Array:
+    if precision == FLOAT64:
+        return numbers(value, what, 1)
+    if not isinstance(value, list) or not all(
+        isinstance(x, str) and DECIMAL.fullmatch(x) for x in value
+    ):
+        raise InvalidInput(f"in {precision} precision, {what} must hold numbers as strings")
+    return precision.lift(np.array(value, dtype=object))
+
+
+def solution_to_json(solution: Solution) -> dict[str, Any]:
+    """Every field of a solution."""
+    precision = solution.precision
+    bias, centred_bias = _to_digits([solution.bias, solution.centred_bias], precision)
+    return {
+        "task": solution.task,
+        "kernel": kernel_to_json(solution.kernel),
+        "classes": None if solution.classes is None else labels_to_json(solution.classes),
+        "precision": str(precision),
+        "bias": bias,
+        "bias_interval": _to_digits(solution.bias_interval, precision),
+        "epsilon": solution.epsilon,
+        "centre": plain(solution.centre),
+        "centred_bias": centred_bias,
+        "certificate": plain(dataclasses.asdict(solution.certificate)),
+        "iterations": int(solution.iterations),
+        "coef": _to_digits(solution.coef, precision),
+        "support_vectors": matrix_to_json(solution.support_vectors),
+    }
+
+
+def solution_from_json(value: Any) -> Solution:
+    """The solution that `solution_to_json` described, with its parts checked to fit together."""
+    given = fields(value, "a solution", REQUIRED, OPTIONAL)
+    task = choice(given["task"], "task", PROBLEMS)
+    precision = PRECISIONS[choice(given["precision"], "precision", PRECISIONS)]
+    coef = _from_digits(given["coef"], "coef", precision)
+    biases = _from_digits([given["bias"], given["centred_bias"]], "bias", precision)
+    interval = _from_digits(given["bias_interval"], "bias_interval", precision)
+    vectors = as_matrix(matrix_from_json(given["support_vectors"], "support_vectors"))
+    kernel = kernel_from_json(given["kernel"])
+    classes = labels_from_json(given["classes"], "classes") if "classes" in given else None
+    centre = numbers(given["centre"], "centre", 1) if "centre" in given else None
+    two_classes = classes is not None and len(set(classes)) == len(classes) == 2
+    faults = {
+        "coef and bias must be finite": not np.isfinite(FLOAT64.lift([*coef, *biases])).all(),
+        "bias_interval must have two ends": len(interval) != 2,
+        "each non-zero coef needs one support vector": np.count_nonzero(coef) != vectors.shape[0],
+        "only a classifier has classes, and it has two": (
+            not two_classes if task.endswith("classification") else classes is not None
+        ),
+        "only the linear kernel has a centre": centre is not None and kernel != Linear(),
+    }
+    for rule, broken in faults.items():
+        if broken:
+            raise InvalidInput(f"the solution is damaged: {rule}")
+    bias, centred_bias = biases.tolist()
+    return Solution(
+        task=task,
+        kernel=kernel,
+        coef=frozen(coef),
+        bias=bias,
+        bias_interval=tuple(interval.tolist()),
+        certificate=_certificate(given["certificate"]),
+        support_vectors=vectors,
+        classes=None if classes is None else frozen(classes),
+        epsilon=number(given["epsilon"], "epsilon") if "epsilon" in given else None,
+        centre=None if centre is None else as_vector(centre, "centre", vectors.shape[1]),
+        centred_bias=centred_bias,
+        iterations=int(integers([given["iterations"]], "iterations")[0]),
+    )
+
+
+def _certificate(value: Any) -> Certificate:
+    given = fields(value, "a certificate", arguments(Certificate))
+    precision = choice(given.pop("precision"), "precision", [*PRECISIONS, str(EXACT)])
+    return Certificate(precision=precision, **{key: number(x, key) for key, x in given.items()})
