@@ -1,0 +1,92 @@
+"""What every program shares: the limit on its size, its data, and the call to Clarabel."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from svmref.arrays import Array, dense, is_sparse, used_columns
+from svmref.errors import InvalidInput, NotCertified
+from svmref.kernels import Linear
+from svmref.precision import FLOAT64
+from svmref.problems import OneClass, Problem
+from svmref.psd import centred
+from svmref.threads import serial_blas
+
+#: The most training rows for the QP, which takes n² memory and n³ time.
+MAX_QP_ROWS = 2_000
+#: Clarabel stops by itself when it makes no more progress, so it is asked for all it can give.
+SETTINGS = {
+    **dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-13),
+    **dict.fromkeys(["tol_infeas_abs", "tol_infeas_rel"], 1e-15),
+    "static_regularization_constant": 1e-11,
+    "accept_unknown": True,
+    "max_threads": 1,
+}
+
+
+def require_small(problem: Problem) -> None:
+    """Refuse a problem that is past the QP's limit."""
+    if problem.n > MAX_QP_ROWS:
+        raise InvalidInput(
+            f"the QP takes at most {MAX_QP_ROWS:,} rows, not {problem.n:,}, as it needs "
+            'n² memory and n³ time; use method="smo"'
+        )
+
+
+def gram_matrix(problem: Problem, rows: Array) -> Array:
+    """The Gram matrix of these rows, about the problem's centre, exactly symmetric."""
+    gram = problem.gram(FLOAT64, problem.centre)
+    gram.column_bounds  # noqa: B018 (refuses a kernel that overflows)
+    K = gram.block(rows, rows)
+    return (K + K.T) / 2
+
+
+def linear_features(problem: Problem, rows: Array) -> Array | None:
+    """The rows about the problem's centre, if the kernel is linear and they are narrow."""
+    if not isinstance(problem.kernel, Linear):
+        return None
+    X = used_columns(problem.X)[1][0] if is_sparse(problem.X) else problem.X
+    if not 0 < X.shape[1] <= len(rows):
+        return None
+    return dense(X[rows]) - (0 if problem.centre is None else problem.centre)
+
+
+def split_off_mean(K: Array) -> tuple[Array, Array]:
+    """K̃ and a such that Kᵢⱼ = K̃ᵢⱼ + aᵢ + aⱼ. K̃ is PSD if K is PSD on Σc = 0."""
+    return centred(K), K.mean(axis=1) - K.mean() / 2
+
+
+def total_coef(problem: Problem) -> float:
+    """Σc at any feasible point: νΣw for one class, and otherwise zero."""
+    return problem.nu * float(problem.weights.sum()) if isinstance(problem, OneClass) else 0.0
+
+
+def run(objective: Any, constraints: list[Any], max_iter: int | None = None) -> tuple[float, int]:
+    """Solve a program, leaving the result in its variables. Give its value and the steps taken.
+
+    Clarabel's own opinion of its accuracy is ignored: the certificate is the judge.
+    """
+    program = cp.Problem(objective, constraints)
+    settings = SETTINGS | {"max_iter": 200 if max_iter is None else min(max_iter, 10_000)}
+    # These are the steps of `program.solve`, which would also warn about inexact answers.
+    data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=settings)
+    with serial_blas(), np.errstate(all="ignore"):
+        raw = chain.solve_via_data(program, data, solver_opts=settings)
+        result = chain.invert(raw, inverse)
+        if result.status in cp.settings.SOLUTION_PRESENT:
+            program.unpack(result)
+    if program.value is None or not math.isfinite(program.value):
+        raise NotCertified(
+            f"the QP has no answer: Clarabel ended with {raw.status}. "
+            'Standardise the features, or use method="smo", which can raise its precision'
+        )
+    return float(program.value), int(raw.iterations)
+
+
+def per_row(values: Any, rows: Array, n: int) -> Array:
+    """One value for each training row, with zero where the program left the row out."""
+    return np.bincount(rows, values, minlength=n)
