@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from svmref.kernels import Polynomial as Polynomial
     from svmref.kernels import Precomputed as Precomputed
     from svmref.kernels import Sigmoid as Sigmoid
+    from svmref.multiclass import OneVsOne as OneVsOne
     from svmref.problems import Classification as Classification
     from svmref.problems import NuClassification as NuClassification
     from svmref.problems import NuRegression as NuRegression
@@ -43,6 +44,7 @@ _EXPORTS = {
     "formats.saved": "load save",
     "features": "mercer_features polynomial_features rbf_features",
     "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
+    "multiclass": "OneVsOne",
     "problems": "Classification NuClassification NuRegression OneClass Problem Regression",
     "psd": "check_psd",
     "solution": "Solution",
