@@ -39,7 +39,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Check the type annotations."""
-    session.install("-e", ".[docs]", "mypy", "types-Markdown", "types-Pygments")
+    session.install("-e", ".[docs]", "mypy", "nox", "types-Markdown", "types-Pygments")
     session.run("mypy", *session.posargs)
 
 

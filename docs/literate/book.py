@@ -10,7 +10,7 @@ from typing import Any
 
 from docs.literate.faults import Fault, report
 from docs.literate.source import ClaimTests, claim_tests
-from docs.literate.status import passing_tests
+from docs.literate.status import passing_tests, stamp
 from docs.literate.syntax import BLOCK, Block, names
 
 OPTIONS = {"title", "code", "needs", "star", "myth"}
@@ -70,7 +70,7 @@ class Book:
     @functools.cached_property
     def _passing(self) -> set[str]:
         files = {self.tests[claim.id].path for claim in self.checked if claim.id in self.tests}
-        return passing_tests(self.root, sorted(files)) if files else set()
+        return passing_tests(self.root, frozenset(files))
 
     def _check(self, whole: bool) -> None:
         for claim in self.checked:
@@ -95,16 +95,21 @@ class Book:
 
 def current_book(root: Path, only: str) -> Book:
     """The book, read again only when a file has changed, as happens under `mkdocs serve`."""
-    patterns = ("docs/book/*.md", "docs/figures/*.py", "tests/claims/*.py")
-    stamp = frozenset((path, path.stat().st_mtime_ns) for p in patterns for path in root.glob(p))
-    return _book(root, only, stamp)
+    _forget_figures(stamp(root, "docs/figures/*.py"))
+    return _book(
+        root, only, stamp(root, "docs/book/*.md", "docs/figures/*.py", "tests/claims/*.py")
+    )
 
 
 @functools.lru_cache(maxsize=1)
 def _book(root: Path, only: str, _stamp: object) -> Book:
+    return Book(root, only)
+
+
+@functools.lru_cache(maxsize=1)
+def _forget_figures(_stamp: object) -> None:
     for module in [name for name in sys.modules if name.startswith("docs.figures.")]:
         del sys.modules[module]
-    return Book(root, only)
 
 
 def prose(block: Block) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from docs.literate.source import Test, highlighted, source_of
 from docs.literate.syntax import wrap
 
 Stash = Callable[[str], str]
-LONG = 24  # A listing of more lines starts folded, so that it does not hold up the argument.
+LONG = 24  # Code past this many lines starts folded, so that the test stays in sight.
 
 
 def claim_section(book: Book, claim: Claim, stash: Stash) -> str:

@@ -1,22 +1,36 @@
 """Which tests pass, found by running them."""
 
+import functools
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Hashable
 from pathlib import Path
 from xml.etree import ElementTree
 
 from docs.literate.faults import report
 
 
-def passing_tests(root: Path, files: Iterable[Path]) -> set[str]:
-    """Run the files and name the tests that passed. A skipped test has not passed."""
+def stamp(root: Path, *patterns: str) -> Hashable:
+    """A value that changes whenever one of the matching files does."""
+    return frozenset((path, path.stat().st_mtime_ns) for p in patterns for path in root.glob(p))
+
+
+def passing_tests(root: Path, files: frozenset[Path]) -> set[str]:
+    """Name the tests in the files that pass. They run again only if some code has changed."""
+    code = stamp(root, "svmref/**/*.py", "tests/**/*.py", "docs/figures/*.py")
+    return _run(root, files, code) if files else set()
+
+
+@functools.lru_cache(maxsize=1)
+def _run(root: Path, files: frozenset[Path], _code: Hashable) -> set[str]:
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.xml")
         options = ["-q", "--tb=short", "--continue-on-collection-errors", f"--junitxml={results}"]
+        if len(files) > 1:
+            options += ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
         run = subprocess.run(
-            [sys.executable, "-m", "pytest", *options, *map(str, files)],
+            [sys.executable, "-m", "pytest", *options, *sorted(files)],
             cwd=root,
             capture_output=True,
             text=True,
