@@ -7,6 +7,7 @@ already set on `ax` are kept, and the drawing fills them.
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -72,7 +73,7 @@ def boundary(problem: Problem, solution: Solution, *, ax: Axes | None = None) ->
     if isinstance(problem, TwoClasses):
         _scatter(ax, X, problem.y, problem.classes)
     else:
-        ax.scatter(*X.T, s=18, color=ORANGE, linewidths=0, zorder=3)
+        _dots(ax, X)
     return ax
 
 
@@ -84,9 +85,9 @@ def regions(X: Any, y: Any, predict: Callable[[Array], Any], *, ax: Axes | None 
     x1, x2, Z = _grid(ax, X.shape[1], 2 * _GRID)
     predicted = as_labels(predict(Z), len(Z)).reshape(x1.shape)
     classes = np.union1d(y, predicted)
-    for k, label in enumerate(classes):
+    for label, colour in zip(classes, cycle(_COLOURS)):
         inside = (predicted == label).astype(float)
-        ax.contourf(x1, x2, inside, [0.5, 1.5], colors=[_COLOURS[k % len(_COLOURS)]], alpha=0.16)
+        ax.contourf(x1, x2, inside, [0.5, 1.5], colors=[colour], alpha=0.16)
     _scatter(ax, _on_page(X, 0.0), y, classes)
     return ax
 
@@ -105,7 +106,7 @@ def tube(problem: Problem, solution: Solution, *, ax: Axes | None = None) -> Axe
     epsilon = float(solution.epsilon or 0)
     ax.fill_between(x, f - epsilon, f + epsilon, color=BLUE, alpha=0.2, linewidth=0)
     rows = _on_page(X, problem.y)
-    ax.scatter(*rows.T, s=18, color=ORANGE, linewidths=0, zorder=3)
+    _dots(ax, rows)
     _ring(ax, rows[solution.support])
     ax.set_ylabel("y")
     ax.yaxis.set_visible(True)
@@ -217,16 +218,21 @@ def _on_page(X: Array, height: Any) -> Array:
     return X if X.shape[1] == 2 else np.column_stack([X, np.broadcast_to(height, len(X))])
 
 
+def _dots(ax: Axes, rows: Array, colour: str = ORANGE, marker: str = "o") -> Any:
+    x1, x2 = rows.T
+    return ax.scatter(x1, x2, s=18, c=colour, marker=marker, linewidths=0, zorder=3)
+
+
 def _ring(ax: Axes, rows: Array) -> None:
-    ax.scatter(*rows.T, s=75, facecolors="none", edgecolors="black", linewidths=0.7, zorder=4)
+    x1, x2 = rows.T
+    ax.scatter(x1, x2, s=75, facecolors="none", edgecolors="black", linewidths=0.7, zorder=4)
 
 
 def _scatter(ax: Axes, rows: Array, y: Array, classes: Array) -> None:
-    handles = []
-    for k, label in enumerate(classes):
-        colour, marker = _COLOURS[k % len(_COLOURS)], _MARKERS[k % len(_MARKERS)]
-        x1, x2 = rows[y == label].T
-        handles.append(ax.scatter(x1, x2, s=18, c=colour, marker=marker, linewidths=0, zorder=3))
+    handles = [
+        _dots(ax, rows[y == label], colour, marker)
+        for label, colour, marker in zip(classes, cycle(_COLOURS), cycle(_MARKERS))
+    ]
     legend = ax.legend(
         handles,
         ["label"] * len(classes),
