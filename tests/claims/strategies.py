@@ -26,6 +26,7 @@ polynomials = st.builds(
     Polynomial, degree=st.integers(2, 3), gamma=st.just(0.25), coef0=st.sampled_from([1, 0])
 )
 psd_kernels = linear | rbfs | polynomials
+any_polynomials = st.builds(Polynomial, st.integers(1, 6), gammas, st.sampled_from([1, 0, 0.1, 3]))
 
 
 def lists(elements, n, **options):
@@ -97,3 +98,17 @@ def feasible(draw, problem):
     for rows in classes:
         alpha[rows] *= mass / (alpha[rows].sum() or 1)
     return alpha
+
+
+@st.composite
+def planes(draw, problems):
+    """A problem with any plane in its space: (problem, w, b)."""
+    problem = draw(problems)
+    return problem, draw(normals(problem.X.shape[1])), draw(numbers)
+
+
+@st.composite
+def dual_points(draw, problems):
+    """A problem with any feasible multipliers: (problem, α)."""
+    problem = draw(problems)
+    return problem, draw(feasible(problem))
