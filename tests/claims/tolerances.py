@@ -11,6 +11,9 @@ ROUNDING = 64 * EPS
 #: An interior-point method stops short of the bounds, at this relative gap or less.
 QP_GAP = 1e-6
 
+#: What `solve` promises of a residual however badly float64 would round it, in units of f.
+TOL = 1e-6
+
 
 def close(a, b, tolerance):
     """Whether a and b differ nowhere by more than the tolerance."""
