@@ -1,0 +1,252 @@
+"""Weights, more than two classes, the ν-machines and one class."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+from hypothesis import strategies as st
+
+from svmref import (
+    RBF,
+    Classification,
+    InvalidInput,
+    Linear,
+    NuClassification,
+    NuRegression,
+    OneClass,
+    OneVsOne,
+    Regression,
+    solve,
+)
+from tests.claims.harness import claim, control, pinned
+from tests.claims.machines import is_optimal
+from tests.claims.strategies import (
+    classifications,
+    labels,
+    lists,
+    points,
+    prices,
+    psd_kernels,
+    rbfs,
+    regressions,
+    separable,
+)
+from tests.claims.tolerances import TOL, close, f_error, value_error, w_error
+
+LINE = np.arange(6.0)[:, None]
+NU_CLASSIFIER = NuClassification(LINE, [-1, -1, -1, 1, 1, 1], nu=0.5)
+NU_REGRESSION = NuRegression(LINE, [0, 3, 1, 5, 2, 4], nu=0.5)
+ONE_CLASS = OneClass(LINE, kernel=RBF(1), nu=0.25)
+
+shares = st.integers(1, 16).map(lambda k: k / 16)
+spaced_points = st.lists(
+    st.tuples(st.integers(-4, 4), st.integers(-4, 4)), min_size=2, max_size=8, unique=True
+).map(np.array)
+nu_regressions = st.builds(
+    lambda p, nu: NuRegression(p.X, p.y, kernel=p.kernel, C=p.C, nu=nu), regressions(), shares
+)
+one_classes = st.builds(OneClass, points(), kernel=psd_kernels, nu=shares)
+
+
+@st.composite
+def nu_classifications(draw):
+    """Classes that are apart in feature space, so that every feasible ν gives a margin."""
+    apart = draw(separable() | classifications(rbfs, X=spaced_points))
+    most = 2 * min(apart.class_weights) / apart.n
+    return NuClassification(apart.X, apart.y, kernel=apart.kernel, nu=draw(shares) * most)
+
+
+@st.composite
+def weighted(draw):
+    """Problems with whole-number weights, zero among them, that leave both classes."""
+    problem = draw(classifications() | regressions() | nu_regressions)
+    s = draw(lists(st.integers(0, 3), problem.n))
+    ends = [problem.y.argmin(), problem.y.argmax()]
+    s[ends] = np.maximum(s[ends], 1)
+    return replace(problem, sample_weight=s)
+
+
+@claim(problem=weighted())
+def test_weights(problem, solver=solve):
+    rows = np.repeat(range(problem.n), problem.weights.astype(int))
+    copies = replace(problem, X=problem.X[rows], y=problem.y[rows], sample_weight=None)
+    by_weight, by_copy = solver(problem), solve(copies)
+
+    values = by_weight.certificate.primal, by_copy.certificate.primal
+    assert close(*values, 2 * value_error(problem, by_copy))
+    K, c = problem.kernel(problem.X), np.bincount(rows, by_copy.coef, problem.n)
+    error = 2 * w_error(problem, by_copy) * np.sqrt(K.diagonal())
+    assert close(K @ by_weight.coef, K @ c, error)
+
+
+@control(test_weights)
+def test_weights_control():
+    """Ignore the weights."""
+    problem = Classification([[0], [1], [2]], [-1, 1, 1], sample_weight=[2, 0, 1])
+    return pinned(problem=problem).but(
+        solver=lambda problem: solve(replace(problem, sample_weight=None))
+    )
+
+
+@st.composite
+def many_classes(draw):
+    X = draw(points(n=st.integers(3, 10)))
+    y = [0, 1, 2, *draw(lists(st.integers(0, 3), len(X) - 3))]
+    return X, np.array(draw(st.permutations(y)))
+
+
+def pair_machines(X, y, kernel, C):
+    return OneVsOne.solve(X, y, kernel=kernel, C=C).solutions
+
+
+@claim(data=many_classes(), kernel=psd_kernels, C=prices)
+def test_one_vs_one(data, kernel, C, train=pair_machines):
+    X, y = data
+    pairs, votes = combinations(np.unique(y), 2), np.zeros((len(y), 4))
+    undecided = np.zeros(len(y), bool)
+    for (lesser, greater), machine in zip(pairs, train(X, y, kernel, C), strict=True):
+        rows = np.isin(y, (lesser, greater))
+        pair = Classification(X[rows], y[rows], kernel=kernel, C=C)
+        optimum = solve(pair).certificate.primal
+        assert close(machine.certificate.primal, optimum, value_error(pair, machine))
+        assert is_optimal(pair, machine)
+
+        f = machine.decision_function(X)
+        votes[range(len(y)), np.where(f > 0, greater, lesser)] += 1
+        undecided |= np.abs(f) <= TOL
+
+    elected = OneVsOne.solve(X, y, kernel=kernel, C=C).predict(X)
+    assert np.all((elected == votes.argmax(axis=1)) | undecided)
+
+
+@control(test_one_vs_one)
+def test_one_vs_one_control():
+    """Train each pair's machine on all the rows, with the other classes as negatives."""
+
+    def on_all_rows(X, y, kernel, C):
+        return [solve(Classification(X, y == k, kernel=kernel, C=C)) for k in (1, 2, 2)]
+
+    case = pinned(data=(LINE, np.array([0, 0, 1, 1, 2, 2])), kernel=Linear(), C=1)
+    return case.but(train=on_all_rows)
+
+
+def between(fewer, count, more):
+    """fewer ≤ count ≤ more, where the count is a rounded product."""
+    return fewer - TOL <= count <= more + TOL
+
+
+@claim(problem=nu_classifications())
+def test_nu_property(problem, ordered=between):
+    solution = solve(problem)
+    margins = problem.signs * solution.decision_function(problem.X)
+    errors = np.sum(margins < 1 - TOL)
+    assert ordered(errors, problem.nu * problem.n, len(solution.support))
+
+
+@control(test_nu_property)
+def test_nu_property_control():
+    """Swap the two bounds."""
+    return pinned(problem=NU_CLASSIFIER).but(ordered=lambda a, b, c: between(c, b, a))
+
+
+@st.composite
+def contradictions(draw):
+    """Distinct labelled points, of which the first m come again with the other label."""
+    X = draw(spaced_points)
+    y, m = draw(labels(len(X))), draw(st.integers(0, len(X)))
+    return np.vstack([X, X[:m]]), np.concatenate([y, -y[:m]]), m
+
+
+def has_margin(X, y, nu):
+    try:
+        return bool(solve(NuClassification(X, y, kernel=RBF(1), nu=nu)).coef.any())
+    except InvalidInput:
+        return False
+
+
+@claim(data=contradictions(), nu=shares)
+def test_nu_range(data, nu, usable=lambda least, nu, most: least < nu <= most):
+    X, y, m = data
+    n, smaller_class = len(y), min(sum(y > 0), sum(y < 0))
+    assert has_margin(X, y, nu) == usable(2 * m / n, nu, 2 * smaller_class / n)
+
+
+@control(test_nu_range)
+def test_nu_range_large_control():
+    """Allow any ν up to 1: one positive point among six cannot carry ν = ½."""
+    case = pinned(data=(LINE, np.array([1, -1, -1, -1, -1, -1]), 0), nu=0.5)
+    return case.but(usable=lambda least, nu, most: least < nu <= 1)
+
+
+@control(test_nu_range)
+def test_nu_range_small_control():
+    """Allow any ν above 0: one contradiction among four points absorbs ν = ¼."""
+    case = pinned(data=(LINE[[0, 1, 2, 0]], np.array([1, 1, -1, -1]), 1), nu=0.25)
+    return case.but(usable=lambda least, nu, most: 0 < nu <= most)
+
+
+@claim(problem=nu_regressions)
+def test_nu_tube(problem, is_open=lambda epsilon: epsilon > TOL):
+    solution = solve(problem)
+    miss = np.abs(problem.y - solution.decision_function(problem.X))
+    outside = np.sum(miss > solution.epsilon + f_error(problem, solution))
+    assert outside <= problem.nu * problem.n
+    if is_open(solution.epsilon):
+        assert problem.nu * problem.n <= len(solution.support)
+
+
+@control(test_nu_tube)
+def test_nu_tube_control():
+    """Count support vectors when the tube has closed: constant targets need none."""
+    case = pinned(problem=NU_REGRESSION)
+    return case.but(problem=replace(NU_REGRESSION, y=np.ones(6)), is_open=lambda _: True)
+
+
+@claim(classifier=nu_classifications(), regression=nu_regressions)
+def test_nu_equivalence(classifier, regression, price=lambda rho: 1 / rho):
+    solution = solve(classifier)  # It is already divided by ρ, so Σ|c| = νn/ρ.
+    rho = classifier.nu * classifier.n / float(np.abs(solution.coef).sum())
+    X, y, kernel = classifier.X, classifier.y, classifier.kernel
+    assert is_optimal(Classification(X, y, kernel=kernel, C=price(rho)), solution)
+
+    solution = solve(regression)
+    X, y, kernel, C = regression.X, regression.y, regression.kernel, regression.C
+    fixed_tube = Regression(X, y, kernel=kernel, C=C, epsilon=solution.epsilon)
+    assert is_optimal(fixed_tube, solution)
+
+
+@control(test_nu_equivalence)
+def test_nu_equivalence_control():
+    """Do not scale: keep the ν-problem's own cap of 1."""
+    case = pinned(classifier=NU_CLASSIFIER, regression=NU_REGRESSION)
+    return case.but(price=lambda rho: 1)
+
+
+@claim(problem=one_classes)
+def test_one_class(problem, is_outlier=lambda f, error: f < -error):
+    solution = solve(problem)
+    f = solution.decision_function(problem.X)
+    outliers = np.sum(is_outlier(f, f_error(problem, solution)))
+    assert outliers <= problem.nu * problem.n <= len(solution.support)
+
+
+@control(test_one_class)
+def test_one_class_control():
+    """Count points on the boundary as outliers: here that is all six."""
+    return pinned(problem=ONE_CLASS).but(is_outlier=lambda f, error: f <= error)
+
+
+@claim(X=points(), kernel=rbfs)
+def test_one_class_ball(X, kernel):
+    problem = OneClass(X, kernel=kernel, nu=1 / len(X))
+    solution = solve(problem)
+    K, beta = kernel(X), solution.coef.astype(float)
+    distances = K.diagonal() - 2 * K @ beta + beta @ K @ beta  # Squared, to the centre.
+    # No ball about any centre is smaller than the mean, so a ball that small is the least.
+    assert close(distances.max(), beta @ distances, 4 * f_error(problem, solution))
+
+
+@control(test_one_class_ball)
+def test_one_class_ball_control():
+    """Under the linear kernel, w is the point nearest the origin and no centre at all."""
+    return pinned(X=LINE + 1, kernel=RBF(1)).but(kernel=Linear())
