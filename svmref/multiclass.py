@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array, Matrix, as_matrix, as_number, frozen, is_sparse
+from svmref.certificate import Certificate
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.gram import gram_operator
 from svmref.kernels import Custom, Kernel, Linear, Precomputed, as_kernel
 from svmref.labels import as_labels, classes_of
-from svmref.pairs import groups_of, pairs_of, rows_of, winners
+from svmref.pairs import groups_of, pairs_of, rows_of, votes
 from svmref.precision import FLOAT64
 from svmref.problems import Classification, NuClassification, Problem, as_weights
 from svmref.progress import progress
@@ -135,6 +136,15 @@ class OneVsOne:
         return self.n if isinstance(self.kernel, Precomputed) else self.solutions[0].n_features
 
     @cached_property
+    def certificate(self) -> Certificate:
+        """The pairs' certificates as one: objectives and gaps add, and the rest is the worst."""
+        each = [vars(solution.certificate) for solution in self.solutions]
+        sums = {name: sum(c[name] for c in each) for name in ("primal", "dual", "gap")}
+        worst = {name: max(c[name] for c in each) for name in each[0]}
+        finest = max(self.solutions, key=lambda solution: solution.precision).certificate
+        return Certificate(**worst | sums | {"precision": finest.precision})
+
+    @cached_property
     def layout(self) -> Layout:
         """Each distinct support vector once, with its coefficients in every pair."""
         k = len(self.classes)
@@ -160,7 +170,7 @@ class OneVsOne:
         chosen = np.empty(Z.shape[0], int)
         for start in range(0, len(chosen), step):
             f = self._values(Z[start : start + step])
-            chosen[start : start + step] = winners(f > 0, len(self.classes))
+            chosen[start : start + step] = votes(f > 0, len(self.classes)).argmax(axis=1)
         return self.classes[chosen]
 
     def _checked(self, Z: Any) -> Matrix:

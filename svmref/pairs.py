@@ -38,15 +38,15 @@ def unpack(coef: Array, counts: Sequence[int]) -> Iterator[tuple[Array, Array]]:
         yield both, np.concatenate([coef[groups[i], j - 1], coef[groups[j], i]])
 
 
-def winners(for_second: Array, k: int) -> Array:
-    """The class with the most votes at each row, and the first of those in a tie.
+def votes(for_second: Array, k: int) -> Array:
+    """Each class's votes at each row. `argmax` then gives a tie to the first class.
 
     Args:
         for_second: For each row and each pair, whether the vote goes to the pair's second class.
         k: The number of classes.
     """
-    votes = np.zeros((k, len(for_second)), int)
+    count = np.zeros((k, len(for_second)), int)
     for (i, j), second in zip(pairs_of(k), for_second.T, strict=True):
-        votes[j] += second
-        votes[i] += ~second
-    return votes.argmax(axis=0)
+        count[j] += second
+        count[i] += ~second
+    return count.T

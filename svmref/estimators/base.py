@@ -1,0 +1,137 @@
+"""What the five estimators share: scikit-learn's input checks, kernels and fitted attributes."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from svmref.arrays import Array, Matrix, as_matrix, frozen, is_sparse
+from svmref.errors import InvalidInput
+from svmref.kernels import Kernel, Linear, Precomputed
+from svmref.oracle.adapters.sklearn_terms import kernel_of
+from svmref.problems import as_weights
+
+
+class Certified:
+    """Put before one of scikit-learn's SVMs, it keeps the parameters and replaces the solver."""
+
+    kernel: Any
+    gamma: Any
+    cache_size: float
+    max_iter: int
+    solution_: Any
+    _validate_params: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve to rounding level, and certify the answer.
+
+        Args:
+            X: The training rows, dense or sparse; or the Gram matrix, if precomputed.
+            y: Each row's label or target.
+            sample_weight: How many times each row counts.
+
+        Raises:
+            InvalidInput: For an indefinite kernel, a negative weight, or a ν with no margin.
+            Infeasible: For `C=inf` on classes that cannot be separated.
+            NotCertified: If the answer cannot be proved optimal, as when `max_iter` is reached.
+        """
+        self._validate_params()
+        data, y = self._training_data(_kernel_values(self, X, X) if self._by_function else X, y)
+        w = None if sample_weight is None else as_weights(sample_weight, data.shape[0])
+        gamma = _gamma(self, data, w)
+        kernel = Precomputed() if self._by_function else kernel_of(self, gamma)
+        steps = None if self.max_iter == -1 else self.max_iter
+        self._solve(data, y, kernel, w, {"max_iter": steps, "cache_size": self.cache_size})
+        self._gamma, self._rows = gamma, X if self._by_function else None
+        self.certificate_ = self.solution_.certificate
+        self.shape_fit_, self.fit_status_ = getattr(X, "shape", data.shape), 0
+        return self
+
+    @property
+    def coef_(self) -> Matrix:
+        """Each machine's w, as a row. Only the linear kernel has one."""
+        check_is_fitted(self)
+        if not isinstance(self.solution_.kernel, Linear):
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        normals = self._normals()
+        return _as_sparse(normals) if is_sparse(self.dual_coef_) else frozen(normals)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "certificate_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.sparse = True
+        return tags
+
+    def _solve(self, X: Matrix, y: Any, kernel: Kernel, w: Any, options: dict[str, Any]) -> None:
+        """Set `solution_`, and the attributes that follow from it."""
+        raise NotImplementedError
+
+    def _normals(self) -> Array:
+        return self.solution_.w[None]
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Matrix, Any]:
+        return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+
+    def _new_data(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        if self._rows is not None:
+            return _kernel_values(self, X, self._rows)
+        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+
+    def _show(self, support: Array, counts: Any, vectors: Matrix, coef: Array, bias: Any) -> None:
+        """Set scikit-learn's attributes. As there, they are sparse if the training rows were."""
+        self.support_, self._n_support = support.astype(np.int32), np.array(counts, np.int32)
+        self.intercept_ = np.array(bias, dtype=np.float64)
+        if is_sparse(vectors):
+            self.support_vectors_, self.dual_coef_ = _as_sparse(vectors), _as_sparse(coef)
+        else:
+            self.support_vectors_ = vectors.copy() if vectors.shape[1] else np.empty((0, 0))
+            self.dual_coef_ = coef
+
+    @property
+    def _by_function(self) -> bool:
+        """A plain function may compare anything, such as texts, so it sees X as it was given."""
+        return not isinstance(self.kernel, str | Kernel)
+
+
+def scale_gamma(X: Matrix, weights: Array | None) -> float:
+    """1 / (d·variance of all entries), where each row counts as often as its weight says."""
+    n, d = X.shape
+    share = np.full(n, 1 / (n * d)) if weights is None else weights / (weights.sum() * d)
+    if is_sparse(X):
+        X = as_matrix(X)
+        stored = np.diff(X.indptr)
+        mean = np.repeat(share, stored) @ X.data
+        variance = np.repeat(share, stored) @ (X.data - mean) ** 2 + share @ (d - stored) * mean**2
+    else:
+        # Measured from one of the entries, constant data has a variance of exactly zero.
+        deviations = X - X[share.argmax(), 0]
+        deviations -= (share @ deviations).sum()
+        variance = share @ np.vecdot(deviations, deviations)
+    if not np.isfinite(variance):
+        raise InvalidInput("the variance of X overflows float64; scale the features")
+    return 1 / (d * float(variance)) if variance else 1.0
+
+
+def _gamma(estimator: Certified, X: Matrix, weights: Array | None) -> float:
+    """The number that `gamma` stands for, or 0 if the kernel has no use for one."""
+    if estimator.kernel not in ("poly", "rbf", "sigmoid"):
+        return 0.0
+    if estimator.gamma == "scale":
+        return scale_gamma(X, weights)
+    return 1 / X.shape[1] if estimator.gamma == "auto" else estimator.gamma
+
+
+def _kernel_values(estimator: Certified, Z: Any, X: Any) -> Matrix:
+    return as_matrix(estimator.kernel(Z, X), "the kernel's matrix")
+
+
+def _as_sparse(M: Matrix) -> Matrix:
+    arrays = get_config().get("sparse_interface") == "sparray"
+    return (csr_array if arrays else csr_matrix)(M, copy=True)

@@ -1,0 +1,100 @@
+"""SVC and NuSVC: one certified machine for each pair of classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn import svm
+from sklearn.utils.multiclass import check_classification_targets
+
+from svmref.arrays import Array, Matrix
+from svmref.errors import InvalidInput
+from svmref.estimators.base import Certified
+from svmref.kernels import Kernel
+from svmref.multiclass import OneVsOne, class_factors
+from svmref.pairs import pairs_of, votes
+
+
+class Classifier(Certified):
+    """What SVC and NuSVC share."""
+
+    class_weight: Any
+    decision_function_shape: str
+    break_ties: bool
+    _penalty: str
+
+    def decision_function(self, X: Any) -> Array:
+        """With two classes f, positive for `classes_[1]`. With more, as the shape parameter says.
+
+        "ovo" gives each pair's f, positive for its first class. "ovr" gives each class's votes,
+        plus less than ⅓ of a vote that grows with its pairs' values.
+        """
+        Z = self._new_data(X)
+        f, k = self.solution_.decision_function(Z), len(self.classes_)
+        if k == 2:
+            return f[:, 0]
+        if self.decision_function_shape == "ovo":
+            return -f
+        confidence = np.zeros((k, len(f)))
+        for (i, j), values in zip(pairs_of(k), f.T, strict=True):
+            confidence[i] -= values
+            confidence[j] += values
+        return votes(f > 0, k) + confidence.T / (3 * (np.abs(confidence.T) + 1))
+
+    def predict(self, X: Any) -> Array:
+        """The class with the most votes. A tie goes to the first, unless `break_ties` is set."""
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise InvalidInput("break_ties must be False when decision_function_shape is 'ovo'")
+        if self.break_ties and len(getattr(self, "classes_", ())) > 2:
+            return self.classes_[self.decision_function(X).argmax(axis=1)]
+        Z = self._new_data(X)
+        return self.solution_.predict(Z).astype(self.classes_.dtype)
+
+    def _solve(self, X: Matrix, y: Any, kernel: Kernel, w: Any, options: dict[str, Any]) -> None:
+        if getattr(self, "probability", False) not in (False, "deprecated"):
+            raise InvalidInput(
+                "probability=True is not offered; use "
+                f"CalibratedClassifierCV({type(self).__name__}(), ensemble=False)"
+            )
+        check_classification_targets(y)
+        options |= {self._penalty: getattr(self, self._penalty), "class_weight": self.class_weight}
+        self.solution_ = model = OneVsOne.solve(X, y, kernel=kernel, sample_weight=w, **options)
+        classes, code = np.unique(y, return_inverse=True)
+        kept = np.searchsorted(classes, model.classes)
+        self.classes_ = classes[kept]
+        self.class_weight_ = class_factors(self.class_weight, classes, np.bincount(code, w))[kept]
+        self.n_iter_ = np.array([solution.iterations for solution in model.solutions])
+        layout, bias = model.layout, [self._sign * float(s.bias) for s in model.solutions]
+        coef = np.ascontiguousarray(self._sign * layout.coef.T) + 0.0
+        self._show(layout.support, layout.counts, layout.vectors, coef, bias)
+
+    def _normals(self) -> Array:
+        return self._sign * np.array([solution.w for solution in self.solution_.solutions])
+
+    @property
+    def _sign(self) -> int:
+        """With more than two classes, scikit-learn makes each pair's first class the positive."""
+        return 1 if len(self.classes_) == 2 else -1
+
+
+class SVC(Classifier, svm.SVC):
+    """C-support vector classification, with the parameters of `sklearn.svm.SVC`.
+
+    Attributes:
+        certificate_: The duality gap and the KKT violation, over all pairs of classes.
+        solution_: The `OneVsOne` model, with each pair's `Solution`.
+    """
+
+    _penalty = "C"
+
+
+class NuSVC(Classifier, svm.NuSVC):
+    """ν-support vector classification, with the parameters of `sklearn.svm.NuSVC`.
+
+    Attributes:
+        certificate_: The duality gap and the KKT violation, over all pairs of classes.
+        solution_: The `OneVsOne` model, with each pair's `Solution`.
+    """
+
+    _penalty = "nu"

@@ -1,0 +1,84 @@
+"""SVR, NuSVR and OneClassSVM: the estimators that are one machine each."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn import svm
+from sklearn.utils.validation import validate_data
+
+from svmref.arrays import Array, Matrix
+from svmref.estimators.base import Certified
+from svmref.kernels import Kernel
+from svmref.oracle.adapters.sklearn_terms import machine_of, settings_of
+from svmref.precision import FLOAT64
+from svmref.solvers import solve
+
+
+class Single(Certified):
+    """An estimator whose `solution_` is one `Solution`."""
+
+    def predict(self, X: Any) -> Array:
+        """f at each row of X."""
+        Z = self._new_data(X)
+        return self.solution_.decision_function(Z)
+
+    def _solve(self, X: Matrix, y: Any, kernel: Kernel, w: Any, options: dict[str, Any]) -> None:
+        machine, data = machine_of(self), [X] if y is None else [X, y]
+        settings = {name: getattr(self, name) for name in settings_of(machine)}
+        problem = machine(*data, kernel=kernel, sample_weight=w, **settings)
+        self.solution_ = solution = solve(problem, **options)
+        self.n_iter_ = solution.iterations
+        support, coef = solution.support, FLOAT64.lift(solution.coef[solution.support])
+        self._show(support, [len(support)], solution.support_vectors, coef[None], [solution.bias])
+
+
+class SVR(Single, svm.SVR):
+    """ε-support vector regression, with the parameters of `sklearn.svm.SVR`.
+
+    Attributes:
+        certificate_: The duality gap and the KKT violation.
+        solution_: The `Solution`.
+    """
+
+
+class NuSVR(Single, svm.NuSVR):
+    """ν-support vector regression, with the parameters of `sklearn.svm.NuSVR`.
+
+    Attributes:
+        certificate_: The duality gap and the KKT violation.
+        solution_: The `Solution`, whose `epsilon` is the half-width of the tube that was found.
+    """
+
+
+class OneClassSVM(Single, svm.OneClassSVM):
+    """Outlier detection, with the parameters of `sklearn.svm.OneClassSVM`.
+
+    Attributes:
+        certificate_: The duality gap and the KKT violation.
+        solution_: The `Solution`.
+    """
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Solve to rounding level, and certify the answer. `y` is ignored."""
+        super().fit(X, None, sample_weight)
+        self.offset_ = -self.intercept_
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """f at each row of X: negative for an outlier, and 0 on the boundary.
+
+        Every free support vector lies on the boundary, where rounding would pick the sign of f.
+        So a value within the certificate's error of zero is given as zero.
+        """
+        f = super().predict(X)
+        error = 2 * (self.certificate_.kkt_violation + self.certificate_.rounding)
+        return np.where(np.abs(f) <= error, 0.0, f)
+
+    def predict(self, X: Any) -> Array:
+        """−1 for an outlier, and +1 for a row inside or on the boundary."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Matrix, Any]:
+        return validate_data(self, X, accept_sparse="csr", dtype=np.float64), None
