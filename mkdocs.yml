@@ -10,6 +10,8 @@ nav:
       - book/kkt.md
       - book/soft-margin.md
       - book/kernels.md
+      - book/valid-kernels.md
+      - book/rbf.md
       - book/regression.md
       - book/smo.md
       - book/other-machines.md
