@@ -1,6 +1,7 @@
 """Data files and model files: LIBSVM, LIBLINEAR, CSV and JSON."""
 
 from svmref.formats.data import Data, Layout, Reading
+from svmref.formats.export import export_libsvm
 from svmref.formats.liblinear_model import LiblinearModel
 from svmref.formats.libsvm_model import LibsvmModel
 from svmref.formats.problem_json import problem_from_json, problem_to_json
@@ -14,6 +15,7 @@ __all__ = [
     "LibsvmModel",
     "Reading",
     "SavedModel",
+    "export_libsvm",
     "load",
     "problem_from_json",
     "problem_to_json",

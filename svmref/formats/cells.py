@@ -25,9 +25,13 @@ SPELLINGS = {
 }
 
 
+def _plain(text: str) -> str:
+    return text.strip().translate(LOOK_ALIKES)
+
+
 def number(text: str, mark: str) -> float | None:
     """The number that a cell spells with this decimal mark, thousands grouped or not."""
-    text = text.strip().translate(LOOK_ALIKES)
+    text = _plain(text)
     if not SPELLINGS[mark].fullmatch(text):
         return None
     return float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
@@ -35,7 +39,8 @@ def number(text: str, mark: str) -> float | None:
 
 def marks_of(text: str) -> list[str]:
     """The decimal marks under which a cell is a number."""
-    return [mark for mark in SPELLINGS if number(text, mark) is not None]
+    text = _plain(text)
+    return [mark for mark, spelling in SPELLINGS.items() if spelling.fullmatch(text)]
 
 
 def is_value(text: str) -> bool:

@@ -11,7 +11,7 @@ from svmref.errors import InvalidInput
 from svmref.formats.cells import folded, tidy
 from svmref.formats.data import Layout, Reading, Role
 from svmref.formats.table import TARGET_NAMES, Table
-from svmref.formats.text import shown
+from svmref.formats.text import listed, shown
 
 ROW_NAMES = ("", "Unnamed: 0")  # What R and pandas put above their row names.
 
@@ -61,8 +61,11 @@ def _find(table: Table, column: str | int) -> int:
         if found is not None:
             return found
         if not re.fullmatch(r"-?\d{1,9}", column):
-            known = ", ".join(map(shown, table.names[:12])) + ", ..." * (table.width > 12)
-            have = f"the columns are {known}" if table.names else "the file has no header"
+            have = (
+                f"the columns are {listed(table.names)}"
+                if table.names
+                else "the file has no header"
+            )
             raise InvalidInput(f"no column is named {shown(column)}; {have}")
     position = int(column)
     if not 1 <= abs(position) <= table.width:

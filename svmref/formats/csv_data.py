@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from svmref.errors import InvalidInput
 from svmref.formats import cells
 from svmref.formats.columns import choose_columns
 from svmref.formats.data import Data, Layout, Reading, whole_if_possible
-from svmref.formats.table import Row, Table, find_table
+from svmref.formats.table import Table, find_table
 from svmref.formats.text import shown
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Numbers:
     mark: str
     stated: bool
 
-    def matrix(self, rows: Sequence[Row], columns: Sequence[int]) -> Array:
+    def matrix(self, rows: Sequence[tuple[int, Any]], columns: Sequence[int]) -> Array:
         """The given columns of some rows. Plain numbers are converted all at once."""
         texts = [row[j] for _, row in rows for j in columns]
         joined = "\0".join(texts)
@@ -83,9 +83,7 @@ def parse_csv_data(lines: Sequence[str], reading: Reading) -> Data:
     table = find_table(lines, reading.header)
     columns = choose_columns(table, reading)
     used = columns.features + ([] if columns.target is None else [columns.target])
-    every_cell = ((line, row[j]) for line, row in table.rows() for j in used)
-    mark = reading.decimal or cells.decimal_mark(every_cell, table.separator)
-    numbers = Numbers(table, mark, stated=reading.decimal is not None)
+    numbers = Numbers(table, reading.decimal or _mark(table, used), stated=bool(reading.decimal))
     blocks, targets, rows = [], [], table.rows()
     while batch := list(islice(rows, 1 + BATCH // table.width)):
         blocks.append(numbers.matrix(batch, columns.features))
@@ -98,6 +96,16 @@ def parse_csv_data(lines: Sequence[str], reading: Reading) -> Data:
     return Data(np.concatenate(blocks), y, layout, _notes(table, layout))
 
 
+def _mark(table: Table, used: Sequence[int]) -> str:
+    """The decimal mark. Most files can have only the point, and their cells need no search."""
+    sign = '"' if table.separator == "," else ","
+    rest = islice(table.lines, table.start - 1, None)
+    if table.separator != ";" and not any(sign in line for line in rest):
+        return "."
+    every_cell = ((line, row[j]) for line, row in table.rows() for j in used)
+    return cells.decimal_mark(every_cell, table.separator)
+
+
 def _targets(
     targets: list[cells.Cell], column: int, numbers: Numbers, reading: Reading
 ) -> Array | None:
@@ -105,12 +113,10 @@ def _targets(
     counts = Counter(text for _, text in targets)
     if not reading.needs_target and all(text.casefold() in cells.MISSING for text in counts):
         return None
-    words = [text for text in counts if not cells.marks_of(text)]
-    if not words or reading.target == "number":
-        rows = {text: (line, [text] * (column + 1)) for line, text in reversed(targets)}
-        values = numbers.matrix(sorted(rows.values()), [column])[:, 0]
-        value_of = dict(zip(counts, values, strict=True))
-        return whole_if_possible(np.array([value_of[text] for _, text in targets]))
+    words = [] if reading.target == "number" else [t for t in counts if not cells.marks_of(t)]
+    if not words:
+        rows = [(line, {column: text}) for line, text in targets]
+        return whole_if_possible(numbers.matrix(rows, [column])[:, 0])
     cells.check_labels(targets, reading.exact_labels)
     if len(words) == 1 == counts[words[0]] < len(counts) - 1 and not reading.exact_labels:
         line = next(line for line, text in targets if text == words[0])

@@ -37,7 +37,7 @@ def parse_libsvm_data(lines: Sequence[str], reading: Reading) -> Data:
         _refuse_gaps(lines, body)
     heads, rows = parse_rows(body, int(labelled), "label")
     y = whole_if_possible(heads[:, 0]) if labelled else None
-    if reading.precomputed and rows.first_index == 0:
+    if reading.precomputed and (rows.first_index == 0 or reading.like):
         serials = _serials(rows, body, reading.like)
         K = rows.matrix(0)[:, serials]
         layout = Layout(len(serials), first_index=1, serials=tuple(serials.tolist()))
@@ -74,7 +74,7 @@ def _first_index(rows: SparseRows, body: Sequence[Line], reading: Reading) -> in
             )
         return own
     if reading.like.first_index == 1 and own == 0:
-        row = np.searchsorted(rows.starts, np.argmin(rows.indices), side="right") - 1
+        row = next((i for i, (_, text) in enumerate(body) if re.search(r"(^|\s)0:", text)), 0)
         raise InvalidInput(
             f"line {body[row][0]}: this file counts features from 0, but the training file "
             "counted from 1; renumber it, or solve with --zero-based if both count from 0"

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,23 +43,6 @@ KEYS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Machine:
-    """One decision function of a model: f(x) = Σ coef·K(vector, x) + bias.
-
-    Attributes:
-        labels: The class for f > 0 and then the other one; empty if there are no classes.
-        rows: The positions of its support vectors in the model's `vectors`.
-        coef: One signed coefficient for each of `rows`. Some may be zero.
-        bias: LIBSVM's −rho.
-    """
-
-    labels: tuple[int, ...]
-    rows: Array
-    coef: Array
-    bias: float
-
-
-@dataclass(frozen=True, eq=False)
 class LibsvmModel:
     """The contents of a LIBSVM model file, which records neither C, ν, ε nor weights.
 
@@ -71,6 +53,7 @@ class LibsvmModel:
         counts: How many support vectors each class has. They are grouped by class.
         rho: The negated bias of each decision function.
         coef: One row for each support vector, and one column fewer than there are classes.
+            `svmref.pairs.unpack` splits it into pairs. A pair's f is positive for its first.
         vectors: The support vectors, which `svm-train` rounds to eight digits. With a
             precomputed kernel each is only its serial number, at index 0.
     """
@@ -87,18 +70,6 @@ class LibsvmModel:
     def task(self) -> str:
         """The task's name in a problem's JSON."""
         return TASKS[self.svm_type]
-
-    def machines(self) -> Iterator[Machine]:
-        """The decision functions: one for each pair of classes, or else just one."""
-        rows = np.arange(len(self.vectors))
-        if not self.labels:
-            yield Machine((), rows, self.coef[:, 0], -self.rho[0])
-            return
-        groups = np.split(rows, np.cumsum(self.counts)[:-1])
-        for (i, j), rho in zip(combinations(range(len(self.labels)), 2), self.rho, strict=True):
-            coef = np.concatenate([self.coef[groups[i], j - 1], self.coef[groups[j], i]])
-            pair = (self.labels[i], self.labels[j])
-            yield Machine(pair, np.concatenate([groups[i], groups[j]]), coef, -rho)
 
 
 def parse_libsvm_model(lines: Sequence[str]) -> LibsvmModel:

@@ -11,10 +11,17 @@ from typing import Any, get_args
 
 from svmref.errors import InvalidInput
 from svmref.formats.data import Layout, Role
-from svmref.formats.json_text import choice, dumps, fields, integers, loads, number, plain
+from svmref.formats.json_text import choice, fields, integers, loads, number, plain
 from svmref.formats.problem_json import SCALARS, arguments
-from svmref.formats.solution_json import solution_from_json, solution_to_json
+from svmref.formats.solution_json import (
+    one_vs_one_from_json,
+    one_vs_one_to_json,
+    solution_from_json,
+    solution_to_json,
+)
 from svmref.formats.text import FilePath, about, read_lines, shown, write_text
+from svmref.kernels import Kernel
+from svmref.multiclass import OneVsOne
 from svmref.solution import Solution
 
 FORMAT, VERSION = "svmref-model", 1
@@ -30,34 +37,52 @@ class SavedModel:
         settings: Whichever of C, nu, epsilon and class_weight were used.
     """
 
-    model: Solution
+    model: Solution | OneVsOne
     layout: Layout
     settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def task(self) -> str:
+        """The task's name."""
+        return self.model.task
+
+    @property
+    def kernel(self) -> Kernel:
+        """The model's kernel."""
+        return self.model.kernel
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """The classes in increasing order; empty for regression and one-class."""
+        return () if self.model.classes is None else tuple(self.model.classes.tolist())
 
     def write(self, path: FilePath) -> None:
         """Write the file atomically."""
         layout = {key: x for key, x in dataclasses.asdict(self.layout).items() if x != ()}
         value = {"format": FORMAT, "version": VERSION, "settings": self.settings, "layout": layout}
-        value = plain(value) | {"solution": solution_to_json(self.model)}
-        write_text(path, dumps(value | {"crc32": _checksum(value)}) + "\n")
+        if isinstance(self.model, OneVsOne):
+            value = plain(value) | {"one_vs_one": one_vs_one_to_json(self.model)}
+        else:
+            value = plain(value) | {"solution": solution_to_json(self.model)}
+        write_text(path, json.dumps(value | {"crc32": _checksum(value)}, allow_nan=False) + "\n")
 
 
-def save(model: Solution, path: FilePath) -> None:
+def save(model: Solution | OneVsOne, path: FilePath) -> None:
     """Save a solution as JSON, exact to the last bit. A failure leaves any old file whole.
 
     Args:
-        model: What `solve` returned.
+        model: What `solve` or `OneVsOne.solve` returned.
         path: The file. It is packed if its name ends in .gz, .bz2 or .xz.
 
     Raises:
         InvalidInput: If the kernel is a function of your own, or the file cannot be written.
     """
-    if not isinstance(model, Solution):
+    if not isinstance(model, Solution | OneVsOne):
         raise InvalidInput(f"save takes a solution and then a path, not a {type(model).__name__}")
     SavedModel(model, Layout(model.n_features)).write(path)
 
 
-def load(path: FilePath) -> Solution:
+def load(path: FilePath) -> Solution | OneVsOne:
     """Load a model that `save` or `svmref solve -o` wrote. Nothing in the file is executed.
 
     Raises:
@@ -81,9 +106,9 @@ def saved_from_json(value: Any, verify: bool = True) -> SavedModel:
             f"the model's format version is {shown(value.get('version'))}, "
             f"but this svmref reads version {VERSION}; upgrade svmref"
         )
-    required = ("format", "version", "settings", "layout", "solution")
-    given = fields(value, "a saved model", required, ["crc32"])
-    model = solution_from_json(given["solution"])
+    kind = "one_vs_one" if "one_vs_one" in value else "solution"
+    given = fields(value, "a model", ("format", "version", "settings", "layout", kind), ["crc32"])
+    model = (solution_from_json if kind == "solution" else one_vs_one_from_json)(given[kind])
     saved = SavedModel(model, _layout(given["layout"], model.n_features), _settings(given))
     if verify and "crc32" in given and given.pop("crc32") != _checksum(given):
         raise InvalidInput(
@@ -121,7 +146,7 @@ def _layout(value: Any, width: int) -> Layout:
         tuple(choice(role, "a column's role", get_args(Role)) for role in roles),  # type: ignore[misc]
         tuple(map(str, names)),
     )
-    counts = {given["width"] == width and width, len(layout.serials) or width}
+    counts = {number(given["width"], "width"), len(layout.serials) or width}
     counts.add(roles.count("feature") if roles else width)
     if counts != {width} or len(names) not in (0, len(roles)):
         raise InvalidInput(f"the layout does not fit a model of {width} features")

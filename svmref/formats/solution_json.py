@@ -1,8 +1,9 @@
-"""A solution as a JSON object, exact to the last bit."""
+"""A solution or a one-vs-one model as a JSON object, exact to the last bit."""
 
 from __future__ import annotations
 
 import dataclasses
+import math
 import re
 from typing import Any
 
@@ -23,6 +24,8 @@ from svmref.formats.problem_json import (
     matrix_to_json,
 )
 from svmref.kernels import Linear
+from svmref.multiclass import OneVsOne
+from svmref.pairs import pairs_of
 from svmref.precision import EXACT, FLOAT64, LADDER, Precision
 from svmref.solution import Solution
 
@@ -106,8 +109,36 @@ def solution_from_json(value: Any) -> Solution:
         epsilon=number(given["epsilon"], "epsilon") if "epsilon" in given else None,
         centre=None if centre is None else as_vector(centre, "centre", vectors.shape[1]),
         centred_bias=centred_bias,
-        iterations=int(integers([given["iterations"]], "iterations")[0]),
+        iterations=_count(given, "iterations"),
     )
+
+
+def one_vs_one_to_json(model: OneVsOne) -> dict[str, Any]:
+    """Every field of a one-vs-one model."""
+    solutions = [solution_to_json(solution) for solution in model.solutions]
+    rest = {"classes": labels_to_json(model.classes), "n": model.n, "rows": plain(model.rows)}
+    return rest | {"solutions": solutions}
+
+
+def one_vs_one_from_json(value: Any) -> OneVsOne:
+    """The model that `one_vs_one_to_json` described, with its parts checked to fit together."""
+    given = fields(value, "a one-vs-one model", arguments(OneVsOne))
+    classes, n = labels_from_json(given["classes"], "classes"), _count(given, "n")
+    parts, count = (given["solutions"], given["rows"]), math.comb(len(classes), 2)
+    if not count or not all(isinstance(part, list) and len(part) == count for part in parts):
+        raise InvalidInput("the model is damaged: each pair of classes needs a solution and rows")
+    solutions = tuple(map(solution_from_json, given["solutions"]))
+    rows = tuple(frozen(integers(part, "rows")) for part in given["rows"])
+    kinds = {(s.task, s.kernel, s.support_vectors.shape[1]) for s in solutions}
+    for pair, solution, members in zip(pairs_of(len(classes)), solutions, rows, strict=True):
+        fits = len(members) == len(solution.coef) and (members < n).all() and len(kinds) == 1
+        if not fits or not np.array_equal(solution.classes, classes[list(pair)]):  # type: ignore[arg-type]
+            raise InvalidInput(f"the model is damaged: the solution for pair {pair} does not fit")
+    return OneVsOne(frozen(classes), solutions, rows, n)
+
+
+def _count(given: dict[str, Any], key: str) -> int:
+    return int(integers([given[key]], key)[0])
 
 
 def _certificate(value: Any) -> Certificate:

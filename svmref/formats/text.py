@@ -7,7 +7,7 @@ import io
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -39,6 +39,11 @@ def shown(text: object) -> str:
     """A user's text, quoted, escaped and cut to a length that suits a message."""
     text = str(text)
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def listed(items: Sequence[object]) -> str:
+    """The first few of a user's names or labels, for a message."""
+    return ", ".join(map(shown, items[:12])) + ", ..." * (len(items) > 12)
 
 
 def read_lines(path: FilePath) -> list[str]:

@@ -1,0 +1,75 @@
+"""The command line as a process: how it starts and how it stops."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import svmref as library
+from svmref.cli import COMMANDS, solve
+
+
+def python(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | options
+    return subprocess.run([sys.executable, *arguments], text=True, check=False, **options)
+
+
+def loaded_by(*arguments):
+    """The packages that a successful command imports."""
+    result = python("-X", "importtime", "-m", "svmref", *arguments)
+    assert result.returncode == 0, result.stdout
+    return {line.split("|")[-1].strip().partition(".")[0] for line in result.stderr.splitlines()}
+
+
+def test_version_and_usage(svmref):
+    assert svmref("--version").out == f"svmref {library.__version__}\n"
+    assert svmref().status == svmref("train").status == svmref("solve").status == 2
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help(svmref, command):
+    assert command in svmref("--help").out
+    assert svmref(command, "--help").out.startswith(f"usage: svmref {command}")
+
+
+def test_help_loads_no_library():
+    assert "numpy" not in loaded_by("--help")
+
+
+def test_auditing_a_small_file_loads_only_numpy(tmp_path):
+    (tmp_path / "data").write_text("1 1:1\n-1 1:-1\n")
+    header = "svm_type c_svc\nkernel_type rbf\ngamma 1\nnr_class 2\ntotal_sv 2\nrho 0\n"
+    (tmp_path / "model").write_text(header + "label 1 -1\nnr_sv 1 1\nSV\n1 1:1\n-1 1:-1\n")
+    loaded = loaded_by("audit", tmp_path / "data", tmp_path / "model")
+    assert "numpy" in loaded
+    assert not loaded & {"scipy", "pandas", "numba", "cvxpy", "hypothesis", "sklearn", "gmpy2"}
+
+
+def test_an_interruption_is_quiet(svmref, monkeypatch):
+    def interrupted(args):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(solve, "run", interrupted)
+    result = svmref("solve data")
+    assert (result.status, result.err) == (130, "")
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["predict", "model", "data"]])
+def test_a_closed_pipe_is_quiet(svmref, tmp_path, arguments):
+    (tmp_path / "data").write_text("1 1:1\n-1 1:-1\n")
+    svmref("solve data -o model")
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = python("-m", "svmref", *arguments, stdout=writer)
+    os.close(writer)
+    assert result.stderr == ""
+
+
+def test_an_ascii_terminal_gets_escapes(svmref, tmp_path):
+    (tmp_path / "data").write_text("1,é\n-1,猫\n", encoding="utf-8")
+    svmref("solve data -o model")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert python("-m", "svmref", "predict", "model", "data", env=ascii_only).stdout == (
+        "\\xe9\n\\u732b\n"
+    )
