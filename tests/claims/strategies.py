@@ -11,6 +11,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from svmref import RBF, Classification, Linear, Polynomial, Regression
+from svmref.dual import pour
 
 sizes = st.integers(2, 8)
 dimensions = st.integers(1, 3)
@@ -18,6 +19,8 @@ prices = st.sampled_from([1, 0.01, 0.1, 0.5, 3, 10, 100])
 gammas = st.sampled_from([1, 0.05, 0.25, 4])
 factors = st.floats(1e-3, 1e3)
 numbers = st.integers(-256, 256).map(lambda k: k / 64)
+amounts = numbers.map(abs)
+shares = st.sampled_from([1, 0.5, 0.1, 1e-3, 0])
 seeds = st.integers(0, 2**32 - 1)
 
 linear = st.just(Linear())
@@ -91,13 +94,15 @@ def regressions(draw, kernel=psd_kernels, C=prices, epsilon=None):
 
 @st.composite
 def feasible(draw, problem):
-    """Multipliers with 0 ≤ α ≤ C and Σαy = 0: the heavier class is scaled down to the lighter."""
-    alpha = draw(lists(st.integers(0, 4), problem.n)) / 4 * min(problem.C, 128)
+    """Multipliers in quarters of C, not all zero. The heavier class is cut down until Σαy = 0."""
+    quarters = draw(lists(st.integers(0, 4), problem.n))
     classes = problem.signs > 0, problem.signs < 0
-    mass = min(alpha[rows].sum() for rows in classes)
     for rows in classes:
-        alpha[rows] *= mass / (alpha[rows].sum() or 1)
-    return alpha
+        quarters[rows.argmax()] += not quarters[rows].any()
+    mass = min(quarters[rows].sum() for rows in classes)
+    for rows in classes:
+        quarters[rows] = pour(mass, quarters[rows])
+    return quarters / 4 * min(problem.C, 128)
 
 
 @st.composite
@@ -112,3 +117,34 @@ def dual_points(draw, problems):
     """A problem with any feasible multipliers: (problem, α)."""
     problem = draw(problems)
     return problem, draw(feasible(problem))
+
+
+@st.composite
+def both_sides(draw, problems):
+    """A problem with any plane and any feasible multipliers: (problem, w, b, α)."""
+    problem, w, b = draw(planes(problems))
+    return problem, w, b, draw(feasible(problem))
+
+
+@st.composite
+def kkt_points(draw):
+    """(problem, w, b, ξ, α) with the answer chosen first, and the rows placed to suit it.
+
+    Each α is given a margin m that it allows. The first feature then makes yf = m for
+    w = (√Σαm, 0, …), and the others are projected so that Σαyx = w.
+    """
+    problem, _, b, alpha = draw(both_sides(classifications(linear)))
+    y, C, c = problem.signs, problem.C, alpha * problem.signs
+    depth = draw(lists(st.sampled_from([0, 0.25, 0.75, 1.5, 2]), problem.n))
+    m = 1 + depth * (alpha == 0) - depth * (alpha == C)
+    m = m if alpha @ m > C / 100 else abs(m)
+    X = problem.X - np.outer(c, c @ problem.X) / (c @ c)
+    w = np.sqrt(alpha @ m) * np.eye(X.shape[1])[0]
+    X[:, 0] = (y * m - b) / w[0]
+    return Classification(X, y, C=C), w, b, np.maximum(0, 1 - m), alpha
+
+
+def smo_state(problem, alpha=0):
+    """What SMO works on, at these multipliers: K, r, c, lo, hi."""
+    dual, K, c = problem.dual(), problem.kernel(problem.X), alpha * problem.signs
+    return K, dual.p - K @ c, c, dual.lo, dual.hi

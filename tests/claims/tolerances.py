@@ -1,5 +1,7 @@
 """How close is equal. Each tolerance follows from rounding, and none from a solver's own report."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 EPS = np.finfo(float).eps
@@ -54,3 +56,18 @@ def w_error(problem, answer):
 def qp_error(problem, answer):
     """The gap that the QP may leave on the problem that `answer` solves, rounding included."""
     return QP_GAP * abs(answer.certificate.primal) + value_error(problem, answer)
+
+
+def qp_residual(*terms):
+    """How far the QP may miss an equation with these terms. Its test is relative to 1 or more."""
+    return QP_GAP * (1 + sum(np.abs(term).sum() for term in terms))
+
+
+def dual_error(problem, alpha, b=0):
+    """The rounding in either objective at any feasible multipliers, optimal or not."""
+    return value_error(problem, SimpleNamespace(coef=alpha, bias=b))
+
+
+def r_error(problem):
+    """The rounding in a residual, wherever in the box the multipliers have been."""
+    return f_error(problem, SimpleNamespace(coef=problem.C * problem.weights, bias=0))
