@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from svmref import RBF
+
 EPS = np.finfo(float).eps
 
 #: A sum of m rounded products is off by at most m·ε/2 times the sum of their sizes. The claims
@@ -31,11 +33,15 @@ def f_error(problem, answer):
     """The most by which a residual yᵢ − Σⱼ cⱼKᵢⱼ − b misses its KKT condition at a float optimum.
 
     It is the rounding of that sum. `answer` is anything with `coef` and `bias`. As |Kᵢⱼ| is at
-    most max|K|, so is the size of the products that were summed to make it.
+    most max|K|, so is the size of the products that were summed to make it. The solver makes RBF
+    values from an exponent with terms up to 4γ‖x − mean‖² in all, whose rounding they inherit.
     """
     coef, K = np.asarray(answer.coef, float), problem.kernel(problem.X)
     target = np.abs(problem.y).max() if "regression" in problem.task else 1
-    return rounding(target, float(answer.bias), np.abs(K).max() * coef)
+    gamma = problem.kernel.gamma if isinstance(problem.kernel, RBF) else 0
+    exponent = 4 * gamma * ((problem.X - problem.X.mean(axis=0)) ** 2).sum(axis=1).max()
+    inherited = EPS * exponent * np.abs(coef).sum()
+    return rounding(target, float(answer.bias), np.abs(K).max() * coef) + inherited
 
 
 def value_error(problem, answer):
