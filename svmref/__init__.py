@@ -28,6 +28,11 @@ if TYPE_CHECKING:
     from svmref.kernels import Precomputed as Precomputed
     from svmref.kernels import Sigmoid as Sigmoid
     from svmref.multiclass import OneVsOne as OneVsOne
+    from svmref.oracle.auditor import audit as audit
+    from svmref.oracle.candidate import Candidate as Candidate
+    from svmref.oracle.report import Cause as Cause
+    from svmref.oracle.report import Finding as Finding
+    from svmref.oracle.report import Report as Report
     from svmref.problems import Classification as Classification
     from svmref.problems import NuClassification as NuClassification
     from svmref.problems import NuRegression as NuRegression
@@ -45,6 +50,9 @@ _EXPORTS = {
     "features": "mercer_features polynomial_features rbf_features",
     "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
     "multiclass": "OneVsOne",
+    "oracle.auditor": "audit",
+    "oracle.candidate": "Candidate",
+    "oracle.report": "Cause Finding Report",
     "problems": "Classification NuClassification NuRegression OneClass Problem Regression",
     "psd": "check_psd",
     "solution": "Solution",

@@ -1,0 +1,94 @@
+"""Someone's answer to a problem, in whichever form their program gives it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+from svmref.errors import InvalidInput
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Candidate:
+    """An answer to audit: f(x) = Σ coefᵢ·k(xᵢ, x) + bias, positive for the greater label.
+
+    Give as much as the program shows. With coefficients, `w`, `decision_function` and `predict`
+    are checked against them; without, against a certified solution.
+
+    Attributes:
+        coef: Signed coefficients: αᵢyᵢ in classification, αᵢ − αᵢ* in regression. One for each
+            training row, or for each entry of `support` or `support_vectors`.
+        alpha: The multipliers αᵢ ≥ 0, in place of `coef`. In regression, all the αᵢ and then all
+            the αᵢ*, as one list or two; or the differences αᵢ − αᵢ*.
+        support: The training row of each coefficient, counted from 0, or a mask of rows.
+        support_vectors: The vector of each coefficient. They may be rounded.
+        w: The normal of the plane, for the linear kernel.
+        bias: The b that is added. LIBSVM's `rho` is −b.
+        decision_function: A function from rows to their values of f, or those values at `points`.
+        predict: A function from rows to their labels (in regression, values), or those at `points`.
+        points: The rows at which listed predictions were made. By default, the training rows.
+    """
+
+    coef: Any = None
+    alpha: Any = None
+    support: Any = None
+    support_vectors: Any = None
+    w: Any = None
+    bias: Any = None
+    decision_function: Callable[[Any], Any] | Any = None
+    predict: Callable[[Any], Any] | Any = None
+    points: Any = None
+
+    def __post_init__(self) -> None:
+        given = {name for name, value in vars(self).items() if value is not None}
+        if {"coef", "alpha"} <= given:
+            raise InvalidInput("a candidate takes coef (signed) or alpha (unsigned), not both")
+        if given & {"support", "support_vectors"} and not given & {"coef", "alpha"}:
+            raise InvalidInput("support and support_vectors need their coef or alpha")
+        if not given & {"coef", "alpha", "w", "decision_function", "predict"}:
+            raise InvalidInput("a candidate needs coef, alpha, w, decision_function or predict")
+        if "bias" in given and not given & {"coef", "alpha", "w"}:
+            raise InvalidInput("bias needs coef, alpha or w; a decision_function includes its own")
+        listed = [name for name in given & _PREDICTIONS if not callable(getattr(self, name))]
+        if "points" in given and not listed:
+            raise InvalidInput("points needs a list of decision_function or predict values")
+
+    @classmethod
+    def from_json(cls, value: Any) -> Candidate:
+        """The candidate whose fields a parsed JSON object holds.
+
+        Raises:
+            InvalidInput: If a key is unknown or a value is not of its kind.
+        """
+        from svmref.formats import json_text
+        from svmref.formats.problem_json import matrix_from_json
+
+        given = json_text.fields(value, "the answer", (), [field.name for field in fields(cls)])
+        if "bias" in value and given.keys() & {"coef", "alpha", "w"}:
+            given["bias"] = value["bias"]
+        for name, item in given.items():
+            if name in ("support_vectors", "points") and isinstance(item, dict):
+                given[name] = matrix_from_json(item, name)
+            elif name == "support":
+                given[name] = json_text.integers(item, name)
+            elif name != "predict":
+                given[name] = json_text.numbers(_nulls_as_nan(item), name, _depth(item))
+        return cls(**given)
+
+
+_PREDICTIONS = {"decision_function", "predict"}
+
+
+def _nulls_as_nan(item: Any, depth: int = 2) -> Any:
+    """JavaScript writes NaN and infinity as null."""
+    if isinstance(item, list) and depth:
+        return [_nulls_as_nan(entry, depth - 1) for entry in item]
+    return "nan" if item is None else item
+
+
+def _depth(item: Any) -> int:
+    """Whether a JSON value is meant as a number, a list or a table."""
+    if not isinstance(item, list):
+        return 0
+    return 2 if item and isinstance(item[0], list) else 1

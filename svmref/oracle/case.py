@@ -1,0 +1,171 @@
+"""One answer to one problem, judged in three parts: coefficients, bias and predictions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from svmref.arrays import Array, Matrix
+from svmref.oracle.answer import Answer, Unusable
+from svmref.oracle.comparison import Optimum, compare, optimum_of
+from svmref.oracle.evidence import Evidence, decision_values, gather
+from svmref.oracle.outputs import Output, plane
+from svmref.oracle.report import Finding, Report
+from svmref.oracle.rules import FUNCTION, judge, stray_effect
+from svmref.oracle.standing import Standing, stand
+from svmref.precision import FLOAT64, precision_of
+from svmref.problems import NuClassification, Problem, RealTargets
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A problem and an answer. Each costly step is taken when first needed, and only once.
+
+    Attributes:
+        problem: The stated problem.
+        answer: The candidate's numbers.
+        outputs: What its w, decision_function and predict give.
+        tol: The tolerance, in units u.
+        max_iter: The most steps to spend on a solution to compare with.
+    """
+
+    problem: Problem
+    answer: Answer
+    outputs: tuple[Output, ...]
+    tol: float
+    max_iter: int | None = None
+
+    def but(self, problem: Problem | None = None, **numbers: Any) -> Case:
+        """This case with another problem, or other numbers. What still holds is not recomputed."""
+        problem = problem or self.problem
+        outputs = numbers.pop("outputs", self.outputs)
+        case = replace(
+            self, problem=problem, answer=replace(self.answer, **numbers), outputs=outputs
+        )
+        same_kernel = problem.kernel == self.problem.kernel and problem.X is self.problem.X
+        kept = {
+            "evidence": same_kernel and "coef" not in numbers,
+            "optimum": problem is self.problem,
+        }
+        vars(case).update({k: v for k, v in vars(self).items() if kept.get(k)})
+        return case
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """g = Kc, and the geometry of the data."""
+        assert self.answer.coef is not None
+        return gather(self.problem, self.answer.coef, self.tol)
+
+    @cached_property
+    def bias(self) -> Any:
+        """The bias as given or, failing that, the one that the program's own values imply."""
+        valued = [o for o in self.outputs if o.labels is None and not o.floating]
+        if self.answer.bias is not None or self.answer.coef is None or not valued:
+            return self.answer.bias
+        output, precision = valued[0], self.evidence.response.precision
+        with precision.context():
+            bias = precision.lift(0.0)
+            for _ in range(2):  # The second pass finds the digits that a huge bias hid.
+                bias += float(np.median(output.values - self.f(output.Z, bias)))
+        return bias
+
+    @cached_property
+    def standing(self) -> Standing:
+        """The residuals of the coefficients, and their room to move."""
+        if isinstance(self.problem, NuClassification) and not self.evidence.coef.any():
+            message = "Every coefficient is zero, but at least a share ν must not be."
+            raise Unusable(Finding("balance", message, "nu-property"))
+        standing = stand(self.problem, self.evidence, self.bias, self.tol)
+        if not np.isfinite(standing.t).all():
+            raise Unusable(Finding("not-finite", "The coefficients are so large that f overflows."))
+        return standing
+
+    @cached_property
+    def local(self) -> Report:
+        """What the KKT conditions say, row by row."""
+        return judge(self.problem, self.standing)
+
+    @cached_property
+    def optimum(self) -> Optimum | Report:
+        """Our own solution, or the report that says why there is none."""
+        return optimum_of(self.problem, self.tol, self.max_iter)
+
+    @cached_property
+    def model(self) -> Report:
+        """The report on the coefficients and the bias or, without them, on the first output."""
+        if self.answer.coef is None:
+            return self._compared(self.outputs[0], self.answer.w)
+        report = self.local
+        if report and stray_effect(self.standing) > FUNCTION * self.tol * self.standing.u:
+            report = self._second_opinion(report)
+        if self.bias is None:
+            return report.adding(doubts=["No bias was given, so f is known only up to a constant."])
+        return report
+
+    @cached_property
+    def predictions(self) -> Report:
+        """Whether the program's other outputs follow from its coefficients, or from its first."""
+        others = self.outputs if self.answer.coef is not None else self.outputs[1:]
+        findings = tuple(filter(None, map(self.departure, others)))
+        agreed = "The program's own predictions follow from its model."
+        return Report(findings, confirmed=(agreed,) * bool(others and not findings))
+
+    def f(self, Z: Matrix, bias: Any) -> Array:
+        """The answer's own function at the points Z, with the given bias."""
+        if self.answer.coef is not None:
+            precision = self.evidence.response.precision
+            return decision_values(self.problem, self.answer.coef, bias, Z, precision)
+        if self.answer.w is not None:
+            return plane(self.problem, self.answer.w, bias, Z, self.tol)
+        return self.outputs[0].values
+
+    def departure(self, output: Output) -> Finding | None:
+        """How an output differs from the answer's own function, if it does."""
+        unbiased = self.bias is None and (self.answer.coef is not None or self.answer.w is not None)
+        f = self.f(output.Z, self.bias or 0.0)
+        allowed = self._agreement(f)
+        output = replace(output, floating=output.floating or unbiased)
+        errors = output.errors(f, allowed)
+        if (errors <= allowed).all():
+            return None
+        by = (
+            "its coefficients give"
+            if self.answer.coef is not None
+            else f"{self.outputs[0].name} gives"
+        )
+        if output.name.startswith("w"):
+            return output.finding("w", "w-recovery", f, errors, allowed, by)
+        return output.finding("predictions", "sparse-decision", f, errors, allowed, by)
+
+    def _agreement(self, f: Array) -> Any:
+        """How far two computations of one f may differ.
+
+        Under a small C all of f is smaller than u, and its sign still decides each label.
+        """
+        coef, size = self.answer.coef, np.abs(f)
+        u, terms = self.problem.unit(f - float(self.bias or 0)), 0.0
+        if coef is not None:
+            bounds = self.evidence.response.gram.column_bounds
+            u, terms = self.standing.u, float(np.abs(FLOAT64.lift(coef)) @ bounds)
+        if isinstance(self.problem, RealTargets):
+            return self.tol * u
+        digits = min(1e-6 * (terms + u), self.tol * u)
+        return np.maximum(self.tol * np.maximum(size, min(u, size.max())), digits)
+
+    def _compared(self, output: Output, w: Array | None = None) -> Report:
+        if isinstance(self.optimum, Report):
+            return self.optimum
+        return compare(self.optimum, output, self.tol, w)
+
+    def _second_opinion(self, report: Report) -> Report:
+        """Small misses that each pass may add up, so compare f at the rows with the optimum."""
+        response, rows = self.evidence.response, np.flatnonzero(self.problem.weights)
+        precision = max(response.precision, precision_of(np.array([self.bias])))
+        with precision.context():
+            f = FLOAT64.lift(response.g[rows] + precision.lift(self.bias or 0.0))
+        output = Output("the answer", self.problem.X[rows], rows, f, floating=self.bias is None)
+        second = self._compared(output)
+        return report if second.confirmed and not second.findings else second

@@ -1,0 +1,158 @@
+"""Where an answer stands in its dual: residuals, room to move, and the scales that weigh them.
+
+Whatever can cancel is subtracted here, in the precision of the response. What comes out is small
+enough for float64, so the rules need no other arithmetic.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from svmref.arrays import Array
+from svmref.dual import Dual, middle
+from svmref.oracle.evidence import NEGLIGIBLE, Evidence, Geometry
+from svmref.precision import FLOAT64, LADDER, precision_of, total
+from svmref.problems import NuRegression, Problem
+
+#: A bound may be missed by tol times this share of the coefficient: float32 rounding, and more.
+RELATIVE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """An answer's variables, in float64. Every bias here is measured from `anchor`.
+
+    Attributes:
+        c: The variables.
+        lo: Their lower bounds.
+        hi: Their upper bounds.
+        row: The training row of each.
+        t: p − g, the bias at which each variable's residual would vanish.
+        above: hi − c, the room to rise.
+        below: c − lo, the room to fall.
+        delta: The sum Δ that the variables must have.
+        imbalance: Σc − Δ.
+        bias: The answer's bias, if it gave one.
+        anchor: A typical p − g.
+        u: The unit of the decision function.
+        geometry: How the rows lie in feature space.
+        tol: The tolerance, in units u.
+        rounding: An estimate from above of our own error in t.
+        epsilon: In ν-regression, the half-width of the tube that suits the answer best.
+    """
+
+    c: Array
+    lo: Array
+    hi: Array
+    row: Array
+    t: Array
+    above: Array
+    below: Array
+    delta: float
+    imbalance: float
+    bias: float | None
+    anchor: float
+    u: float
+    geometry: Geometry
+    tol: float
+    rounding: float
+    epsilon: float | None = None
+
+    @cached_property
+    def S(self) -> Array:
+        """The change in each variable that moves f by about u, or its whole box if that is less."""
+        S = np.minimum(self.hi - self.lo, self.u / self.geometry.kappa)
+        return np.where(S > 0, S, S.max())
+
+    @cached_property
+    def freedom(self) -> tuple[Array, Array]:
+        """How free each variable is to rise and to fall, from 0 on its bound to 1."""
+        slack = RELATIVE * self.tol * np.abs(self.c)
+        rise, fall = (np.clip(room - slack, 0, self.S) for room in (self.above, self.below))
+        return rise / self.S, fall / self.S
+
+    def violations(self, bias: float) -> Array:
+        """Each residual r = t − b, weighted by its variable's freedom to follow it."""
+        (rise, fall), r = self.freedom, self.t - bias
+        return np.maximum(r * rise, -r * fall)
+
+    def allowed_biases(self, limit: float) -> tuple[float, float]:
+        """The biases at which no violation passes the limit. The ends cross if there is none."""
+        rise, fall = self.freedom
+        with np.errstate(divide="ignore", over="ignore"):
+            return float((self.t - limit / rise).max()), float((self.t + limit / fall).min())
+
+    @cached_property
+    def best_biases(self) -> tuple[float, float]:
+        """The biases that minimise the primal loss for this g."""
+        return best_biases(self.t, self.lo, self.hi, self.delta)
+
+
+def stand(problem: Problem, evidence: Evidence, bias: Any, tol: float) -> Standing:
+    """The standing of an answer. A ν-machine stands in the dual of its C-machine."""
+    response, u = evidence.response, problem.unit(evidence.response.g)
+    precision = max(response.precision, precision_of(evidence.coef))
+    targets = np.abs(problem.y).max() if problem.task.endswith("regression") else 0  # type: ignore[attr-defined]
+    if precision.eps * targets > NEGLIGIBLE * tol * u:
+        precision = max(precision, LADDER[1])
+    with precision.context():
+        if isinstance(problem, NuRegression):
+            dual, c = super(NuRegression, problem).variables(evidence.coef, precision)
+        else:
+            dual, c = problem.variables(evidence.coef, precision)
+        t = dual.p - response.g[dual.row]
+        anchor = t[np.argpartition(FLOAT64.lift(t), len(t) // 2)[len(t) // 2]]
+        standing = Standing(
+            *(FLOAT64.lift(a) for a in (c, dual.lo, dual.hi)),
+            row=dual.row,
+            t=FLOAT64.lift(t - anchor),
+            above=FLOAT64.lift(dual.hi - c),
+            below=FLOAT64.lift(c - dual.lo),
+            delta=float(dual.delta.sum()),
+            imbalance=float(total(c) - dual.delta.sum()),
+            bias=None if bias is None else float(precision.lift(bias) - anchor),
+            anchor=float(anchor),
+            u=u,
+            geometry=evidence.geometry,
+            tol=tol,
+            rounding=response.rounding,
+        )
+    return _with_tube(standing, dual) if isinstance(problem, NuRegression) else standing
+
+
+def best_biases(t: Array, lo: Array, hi: Array, delta: float) -> tuple[float, float]:
+    """The b that minimise Σ max(lo·r, hi·r) + bΔ with r = t − b: a weighted quantile of t.
+
+    The slope at b is Δ, less hi of each variable with t above b, less lo of each with t below.
+    A slope within a millionth of those sums counts as flat, since weights are often rounded.
+    """
+    order = np.argsort(t)
+    ends = np.concatenate([[-math.inf], t[order], [math.inf]])
+    pull_up = np.append(np.minimum(hi[order], 1e200)[::-1].cumsum()[::-1], 0)
+    pull_down = delta + np.append(0, np.minimum(-lo[order], 1e200).cumsum())
+    falling = np.count_nonzero(pull_down < pull_up * (1 - 1e-6))
+    rising = np.count_nonzero(pull_up < pull_down * (1 - 1e-6))
+    return float(ends[falling]), float(ends[len(ends) - 1 - rising])
+
+
+def group_intervals(dual: Dual, t: Array) -> list[tuple[float, float]]:
+    """The `best_biases` of each group of variables."""
+    lo, hi = FLOAT64.lift(dual.lo), FLOAT64.lift(dual.hi)
+    return [
+        best_biases(t[group], lo[group], hi[group], float(delta))
+        for group, delta in zip(dual.groups, dual.delta, strict=True)
+    ]
+
+
+def _with_tube(s: Standing, dual: Dual) -> Standing:
+    """The tube's edges b + ε and b − ε are the multipliers of ν-regression's two sums."""
+    (top_least, top_most), (low_least, low_most) = group_intervals(dual, s.t)
+    least, most = (top_least + low_least) / 2, (top_most + low_most) / 2
+    b = middle(least, most) if s.bias is None else min(max(s.bias, least), most)
+    epsilon = max(middle(max(top_least - b, b - low_most), min(top_most - b, b - low_least)), 0)
+    return replace(s, t=s.t - dual.spread([epsilon, -epsilon]), epsilon=epsilon)
