@@ -49,7 +49,7 @@ def boundary(problem: Problem, solution: Solution, *, ax: Axes | None = None) ->
         InvalidInput: If the problem is a regression, or has more than two features.
     """
     if isinstance(problem, RealTargets):
-        raise InvalidInput("a regression has no boundary; draw it with tube")
+        raise InvalidInput("a regression has no boundary; draw it with tube or surface")
     X = _rows(problem, solution, most=2)
     ax = _frame(ax, X)
     margins = [-1.0, 1.0] if isinstance(problem, TwoClasses) else []
@@ -110,6 +110,28 @@ def tube(problem: Problem, solution: Solution, *, ax: Axes | None = None) -> Axe
     _ring(ax, rows[solution.support])
     ax.set_ylabel("y")
     ax.yaxis.set_visible(True)
+    return ax
+
+
+def surface(problem: Problem, solution: Solution, *, ax: Axes | None = None) -> Axes:
+    """Draw a regression on two features: f in colour, and each row coloured by its target.
+
+    Raises:
+        InvalidInput: If the problem is not a regression on two features.
+    """
+    X = _rows(problem, solution, most=2)
+    if not isinstance(problem, RealTargets) or X.shape[1] != 2:
+        raise InvalidInput("only a regression on two features has a surface; try tube or boundary")
+    ax = _frame(ax, X)
+    from matplotlib.ticker import MaxNLocator
+
+    x1, x2, Z = _grid(ax, 2)
+    f = solution.decision_function(Z).reshape(x1.shape)
+    values = np.append(f, problem.y)
+    bands = ax.contourf(x1, x2, f, MaxNLocator(14).tick_values(values.min(), values.max()))
+    ax.scatter(X[:, 0], X[:, 1], s=18, c=problem.y, norm=bands.norm, edgecolors="white", lw=0.4)
+    _ring(ax, X[solution.support])
+    ax.figure.colorbar(bands, ax=ax, label="f(x) and y")
     return ax
 
 

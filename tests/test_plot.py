@@ -92,6 +92,15 @@ def test_tube_has_half_width_epsilon(ax):
     assert_allclose(ringed(ax), [[0, 0], [4, 4]])
 
 
+@pytest.mark.parametrize("y", [X[:, 0], np.full(4, 7.0)])
+def test_surface_and_rows_share_one_scale(ax, y):
+    plot.surface(*solved(svmref.Regression(X, y, C=10)), ax=ax)
+    bands, rows, _ = ax.collections
+    assert rows.norm is bands.norm
+    assert bands.levels[0] <= y.min() <= y.max() <= bands.levels[-1]
+    assert_allclose(rows.get_array(), y)
+
+
 @pytest.mark.parametrize("eigenvalues", [[3, 1, -2], [0, 0, 0]])
 def test_spectrum(ax, eigenvalues):
     plot.spectrum(np.diag(eigenvalues[::-1]), ax=ax)
@@ -117,6 +126,7 @@ def test_a_figure_is_made_when_none_is_given():
         (plot.boundary, svmref.Classification(np.eye(4), Y), "one or two features"),
         (plot.boundary, svmref.Regression(LINE, Y), "draw it with tube"),
         (plot.boundary, svmref.OneClass(np.eye(2), kernel=svmref.Precomputed()), "precomputed"),
+        (plot.surface, svmref.Regression(LINE, Y), "on two features"),
         (plot.tube, svmref.Regression(X, Y), "one feature"),
         (plot.tube, svmref.Classification(LINE, Y), "only a regression"),
     ],
