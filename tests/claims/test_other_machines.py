@@ -16,6 +16,7 @@ from svmref import (
     OneClass,
     OneVsOne,
     Regression,
+    certify,
     solve,
 )
 from tests.claims.harness import claim, control, pinned
@@ -31,7 +32,7 @@ from tests.claims.strategies import (
     regressions,
     separable,
 )
-from tests.claims.tolerances import TOL, close, f_error, value_error, w_error
+from tests.claims.tolerances import TOL, close, f_error, r_error, value_error, w_error
 
 LINE = np.arange(6.0)[:, None]
 NU_CLASSIFIER = NuClassification(LINE, [-1, -1, -1, 1, 1, 1], nu=0.5)
@@ -74,9 +75,9 @@ def test_weights(problem, solver=solve):
 
     values = by_weight.certificate.primal, by_copy.certificate.primal
     assert close(*values, 2 * value_error(problem, by_copy))
-    K, c = problem.kernel(problem.X), np.bincount(rows, by_copy.coef, problem.n)
+    K = problem.kernel(problem.X)
     error = 2 * w_error(problem, by_copy) * np.sqrt(K.diagonal())
-    assert close(K @ by_weight.coef, K @ c, error)
+    assert close(K @ by_weight.coef, K[:, rows] @ by_copy.coef, error)
 
 
 @control(test_weights)
@@ -189,7 +190,7 @@ def test_nu_range_small_control():
 def test_nu_tube(problem, is_open=lambda epsilon: epsilon > TOL):
     solution = solve(problem)
     miss = np.abs(problem.y - solution.decision_function(problem.X))
-    outside = np.sum(miss > solution.epsilon + f_error(problem, solution))
+    outside = np.sum(miss > solution.epsilon + r_error(problem))
     assert outside <= problem.nu * problem.n
     if is_open(solution.epsilon):
         assert problem.nu * problem.n <= len(solution.support)
@@ -212,7 +213,8 @@ def test_nu_equivalence(classifier, regression, price=lambda rho: 1 / rho):
     solution = solve(regression)
     X, y, kernel, C = regression.X, regression.y, regression.kernel, regression.C
     fixed_tube = Regression(X, y, kernel=kernel, C=C, epsilon=solution.epsilon)
-    assert is_optimal(fixed_tube, solution)
+    found = certify(fixed_tube, solution.coef, solution.bias)
+    assert found.kkt_violation <= r_error(regression)
 
 
 @control(test_nu_equivalence)

@@ -10,7 +10,7 @@ from svmref.solvers.qp import solve_dual, solve_primal
 from tests.claims.harness import claim, control, pinned
 from tests.claims.machines import is_optimal
 from tests.claims.strategies import factors, linear, regressions
-from tests.claims.tolerances import QP_GAP, close, f_error, qp_error, value_error
+from tests.claims.tolerances import QP_GAP, close, f_error, qp_error, qp_residual, value_error
 
 EXAMPLE = Regression([[0], [1], [2]], [0, 2, 4], C=1, epsilon=1)
 
@@ -18,7 +18,7 @@ EXAMPLE = Regression([[0], [1], [2]], [0, 2, 4], C=1, epsilon=1)
 @claim(problem=regressions(linear))
 def test_svr_stationarity(problem, combine=np.subtract):
     qp, C = solve_primal(problem), problem.C
-    c, error = combine(qp.alpha, qp.alpha_star), QP_GAP * (1 + C)
+    c, error = combine(qp.alpha, qp.alpha_star), qp_residual(C)
     assert close(qp.w, problem.X.T @ c, error)
     assert close(c.sum(), 0, error)
     assert close(qp.alpha + qp.eta, C, error)
@@ -53,7 +53,7 @@ def test_svr_exclusive(problem):
     qp = solve_dual(problem)
     shared = np.minimum(qp.alpha, qp.alpha_star).sum()
     # What is shared costs 2ε ≥ ¼ apiece, so the QP's gap can hide only so much.
-    assert shared / 4 <= QP_GAP * (1 + abs(qp.value))
+    assert shared / 4 <= qp_residual(qp.value)
 
 
 @control(test_svr_exclusive)
