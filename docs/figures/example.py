@@ -38,14 +38,14 @@ def crowd(C: float, n: int = 40) -> Classification:
     return Classification(noise * (1.2, 0.9) + np.outer(y, (1.1, 0.6)), y, C=C)
 
 
-def tex(value: Any) -> str:
-    """A simple fraction, or a vector of them, in TeX. Tenths are written as decimals."""
+def tex(value: Any, decimal: bool = False) -> str:
+    """A simple fraction, or a vector of them, in TeX."""
     if np.ndim(value):
-        return "(" + r",\, ".join(map(tex, value)) + ")"
+        return "(" + r",\, ".join(tex(entry, decimal) for entry in value) + ")"
     q = Fraction(float(value)).limit_denominator(1000)
     if abs(q - value) > 1e-12:
         raise ValueError(f"{value} is not a number to check on paper")
-    if q.denominator == 1 or (q.denominator % 5 == 0 and 1000 % q.denominator == 0):
+    if q.denominator == 1 or decimal:
         return f"{float(q):g}"
     return rf"{'-' * (q < 0)}\tfrac{{{abs(q.numerator)}}}{{{q.denominator}}}"
 
@@ -67,14 +67,14 @@ def describe(task: Classification) -> SimpleNamespace:
         "least": least,
         "greatest": greatest,
         "alpha": alpha,
-        "f": found.decision_function(task.X),
         "m": geometry.margins(task, w, b),
         "r": task.signs - task.X @ w,
         "xi": geometry.slack(task, w, b),
         "P": found.certificate.primal,
         "D": found.certificate.dual,
     }
-    return SimpleNamespace(**{name: tex(value) for name, value in values.items()})
+    tenths = not np.allclose(4 * w, np.round(4 * w))
+    return SimpleNamespace(**{name: tex(value, tenths) for name, value in values.items()})
 
 
 def axes() -> Any:
@@ -85,10 +85,16 @@ def axes() -> Any:
 
 
 def name_points(ax: Any) -> Any:
-    """Write x₁ to x₄ beside the points."""
+    """Write x₁ to x₄ beside the points, and not on the axes, where they would mean features."""
+    ax.set(xlabel="", ylabel="")
     for name, x, y in zip("₁₂₃₄", X, Y, strict=True):
         ax.annotate(
-            f"x{name}", x, (13 * y, 9 * y), textcoords="offset points", ha="center", va="center"
+            f"x{name}",
+            x,
+            (0, 12) if y > 0 else (-13, -9),
+            textcoords="offset points",
+            ha="center",
+            va="center",
         )
     return ax
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from docs.figures import example, table
+from docs.figures import canvas, example, table
 from svmref import Classification, Infeasible, geometry, plot, solve
 
 #: Three planes (w, b) that separate the example.
@@ -25,6 +25,29 @@ def candidates() -> Any:
         ax.plot(x, -(w[0] * x + b) / w[1], color="black", linewidth=1, linestyle=dashes)
         place = -(w[1] * height + b) / w[0], height
         ax.annotate(name, place, (4, 3), textcoords="offset points")
+    return ax
+
+
+def foot() -> Any:
+    """The way from x₂ to the first candidate."""
+    w, b = map(np.array, CANDIDATES["I"])
+    x = np.array(example.X[1])
+    landing = x - (w @ x + b) / (w @ w) * w
+    along = np.array([-w[1], w[0]])
+    z = landing - 0.55 * along
+    ax = canvas(height=2.2)
+    ax.plot(*np.transpose([landing - 0.8 * along, landing + 0.7 * along]), color="black")
+    ax.plot(*np.transpose([landing, x]), color=plot.ORANGE, marker=".")
+    ax.plot(*np.transpose([z, x]), color=plot.ORANGE, marker=".", linestyle=":")
+    base = landing + 0.45 * along
+    arrow = {"arrowstyle": "-|>", "color": plot.GREEN, "linewidth": 1.5, "shrinkA": 0}
+    ax.annotate("", base + 0.45 * w, base, arrowprops=arrow)
+    labels = {"x": x, "w": base + 0.45 * w}, {"x₀": landing, "z": z, "f = 0": base}
+    for places, offset, side in zip(labels, (6, -6), ("left", "right"), strict=True):
+        for name, place in places.items():
+            ax.annotate(name, place, (offset, -4), textcoords="offset points", ha=side)
+    ax.set_aspect("equal")
+    ax.set_axis_off()
     return ax
 
 
@@ -52,7 +75,7 @@ def hulls() -> Any:
     arrow = {"arrowstyle": "-|>", "color": plot.GREEN, "linewidth": 1.5, "shrinkA": 0}
     ax.annotate("", u, v, arrowprops=arrow)
     ax.plot(*v, ".", color="black")
-    for name, place, offset in ("u", u, (-3, 10)), ("v", v, (-12, -10)):
+    for name, place, offset in ("u", u, (11, -8)), ("v", v, (-12, -10)):
         ax.annotate(name, place, offset, textcoords="offset points", style="italic")
     return ax
 

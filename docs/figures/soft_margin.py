@@ -14,7 +14,7 @@ INTRUDER = (1.1, 1.1)
 
 def slacks() -> Any:
     """A line from each point with slack to its own margin."""
-    problem = example.crowd(C=0.3)
+    problem = example.crowd(C=0.5, n=20)
     best = solve(problem)
     ax = plot.boundary(problem, best, ax=canvas())
     push = problem.signs * geometry.slack(problem, best.w, best.bias) / (best.w @ best.w)
@@ -37,7 +37,7 @@ def losses() -> Any:
 
 def path_table() -> str:
     rows = [(C, example.at(C)) for C in (0.1, 0.25, 0.5, 0.75, 1, 10)]
-    cells = [[f"${v}$" for v in (example.tex(C), at.alpha, at.w, at.xi)] for C, at in rows]
+    cells = [[f"${v}$" for v in (C, at.alpha, at.w, at.xi)] for C, at in rows]
     return table(["$C$", r"$\alpha$", "$w$", r"$\xi$"], cells)
 
 
@@ -75,7 +75,7 @@ def intruder() -> Any:
         problem = example.with_point(INTRUDER, +1, C)
         ax.set(**example.VIEW, title=f"C = {C:g}".replace("inf", "∞"))
         plot.boundary(problem, solve(problem), ax=ax).get_legend().remove()
-    axes[1].set_ylabel("")
+        ax.set(xlabel="", ylabel="")
     return axes[0]
 
 

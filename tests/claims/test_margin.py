@@ -60,10 +60,10 @@ def test_margin_scaling_control():
 
 
 @claim(case=planes(separable()))
-def test_max_margin(case, train=None):
+def test_max_margin(case, plane=lambda problem, best: (best.w, best.bias)):
     problem, *rival = case
     best = solve(problem)
-    w, b = train(problem) if train else (best.w, best.bias)
+    w, b = plane(problem, best)
     u, v = hull_points(problem, best.coef * problem.signs)
     width = 2 * geometric_margin(problem, w, b)
     error = 4 * width * f_error(problem, best)
@@ -72,7 +72,7 @@ def test_max_margin(case, train=None):
     assert 2 * geometric_margin(problem, *rival) <= width + error
 
 
-def perceptron(problem):
+def perceptron(problem, _):
     w, b = np.zeros(problem.X.shape[1]), 0
     while (m := margins(problem, w, b)).min() <= 0:
         y, x = problem.signs[m.argmin()], problem.X[m.argmin()]
@@ -83,7 +83,7 @@ def perceptron(problem):
 @control(test_max_margin)
 def test_max_margin_control():
     """A perceptron's plane separates the classes, by a narrower street."""
-    return pinned(case=(example.problem(), np.ones(2), 0)).but(train=perceptron)
+    return pinned(case=(example.problem(), np.ones(2), 0)).but(plane=perceptron)
 
 
 @claim(problem=separable() | classifications())
