@@ -26,6 +26,11 @@ class Truth:
     decision: np.ndarray
     bias_halfwidth: float
 
+    @classmethod
+    def of(cls, case):
+        """The truth that is recorded with a case."""
+        return cls(case["objective"], np.array(case["decision"]), case["bias_halfwidth"])
+
     def errors(self, decision, objective):
         """How far off an answer's f is, for the kindest optimal bias, and how far its value."""
         off = decision - self.decision
@@ -37,6 +42,12 @@ class Truth:
 
     def accepts(self, decision, objective):
         return all(error <= 1e-6 for error in self.errors(decision, objective))
+
+
+def is_right(truth, problem, solution):
+    """Whether a solution's f, and both bounds in its certificate, are right to 1e-6."""
+    f, certificate = solution.decision_function(problem.X), solution.certificate
+    return truth.accepts(f, certificate.primal) and truth.accepts(f, certificate.dual)
 
 
 def gram(problem):

@@ -15,7 +15,7 @@ from svmref.problems import NuClassification, Problem, RealTargets
 from svmref.response import Response
 from svmref.solution import Solution
 from svmref.solvers.answers import assemble
-from svmref.solvers.qp.dual import DualOptimum, solve_dual
+from svmref.solvers.qp.dual import DualOptimum, largest_alpha, solve_dual
 
 
 def solve_by_qp(problem: Problem, tol: float, max_iter: int | None) -> Solution:
@@ -62,7 +62,9 @@ def _roundings(problem: Problem, gram: Gram, optimum: DualOptimum) -> list[Array
     c = np.concatenate([optimum.alpha, -optimum.alpha_star]) if regression else optimum.coef
     g = gram.matvec(optimum.coef)
     r = np.abs(dual.residuals(g, _group_biases(dual, g))) / problem.unit(g)
-    size = np.minimum(dual.hi - dual.lo, max(np.abs(c).max(), 1e-3 * _small_box(dual)))
+    size = np.minimum(
+        dual.hi - dual.lo, max(np.abs(c).max(), 1e-3 * min(1, largest_alpha(problem)))
+    )
     found = []
     for slack in (np.clip(r, 1e-7, 1e-3) * size, 1e-10 * size, 0):
         swept = dual.snapped(c, slack)
@@ -71,10 +73,6 @@ def _roundings(problem: Problem, gram: Gram, optimum: DualOptimum) -> list[Array
         preference = np.where(falling, -1, 1) * free / (1 + r)
         found.append(dual.coef(dual.balanced(swept, preference, ULPS * FLOAT64.eps * size.max())))
     return found
-
-
-def _small_box(dual: Dual) -> float:
-    return min(1.0, float((dual.hi - dual.lo).max()))
 
 
 def _group_biases(dual: Dual, g: Array) -> list[float]:

@@ -17,7 +17,7 @@ from svmref.solvers.qp.program import (
     gram_matrix,
     linear_features,
     per_row,
-    require_small,
+    require_solvable,
     run,
     split_off_mean,
     total_coef,
@@ -90,19 +90,25 @@ def solve_dual(problem: Problem, max_iter: int | None = None) -> DualOptimum:
         Infeasible: For a hard margin on classes that cannot be separated.
         NotCertified: If Clarabel gives no answer.
     """
-    require_small(problem)
-    problem.require_convex()
+    require_solvable(problem)
     require_margin(problem)
     rows = np.flatnonzero(problem.weights)
-    # Clarabel's tolerances are absolute for small numbers, so a small box is magnified.
-    scale = min(1.0, getattr(problem, "C", 1.0) * float(problem.weights.max()))
+    # Clarabel's tolerances are absolute for small numbers, so small ones are magnified.
+    scale = min(1.0, largest_alpha(problem))
+    unit = scale if hasattr(problem, "C") else scale**2
     alpha, star = (scale * cp.Variable(len(rows), nonneg=True) for _ in range(2))
     objective, constraints = _program(problem, alpha, star, rows)
-    value, steps = run(cp.Maximize(objective / scale), constraints, max_iter)
+    value, steps = run(cp.Maximize(objective / unit), constraints, max_iter)
     a = per_row(alpha.value, rows, problem.n)
     a_star = per_row(star.value, rows, problem.n) if isinstance(problem, RealTargets) else 0 * a
     coef = a * problem.signs if isinstance(problem, TwoClasses) else a - a_star
-    return DualOptimum(value * scale, a, a_star, coef, steps)
+    return DualOptimum(value * unit, a, a_star, coef, steps)
+
+
+def largest_alpha(problem: Problem) -> float:
+    """The most that any α can be, given its box and the sum that ν sets."""
+    most = min(problem.weights.max(), getattr(problem, "nu", 1.0) * problem.weights.sum())
+    return float(getattr(problem, "C", 1.0) * most)
 
 
 def _program(problem: Any, alpha: Any, star: Any, rows: Array) -> Program:

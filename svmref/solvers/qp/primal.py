@@ -20,7 +20,7 @@ from svmref.solvers.qp.program import (
     MAX_QP_ROWS,
     gram_matrix,
     per_row,
-    require_small,
+    require_solvable,
     run,
     split_off_mean,
     total_coef,
@@ -115,8 +115,7 @@ def solve_primal(problem: Problem) -> PrimalOptimum:
 
     It refuses the same problems as `solve_dual`, and linear ones with too many features.
     """
-    require_small(problem)
-    problem.require_convex()
+    require_solvable(problem)
     require_margin(problem)
     rows = np.flatnonzero(problem.weights)
     features, lift = _feature_space(problem, rows)

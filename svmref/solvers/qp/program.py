@@ -22,26 +22,29 @@ MAX_QP_ROWS = 2_000
 SETTINGS = {
     **dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-13),
     **dict.fromkeys(["tol_infeas_abs", "tol_infeas_rel"], 1e-15),
-    "static_regularization_constant": 1e-11,
+    **dict.fromkeys(["iterative_refinement_abstol", "iterative_refinement_reltol"], 1e-15),
+    "iterative_refinement_max_iter": 30,
+    "iterative_refinement_stop_ratio": 1.5,
     "accept_unknown": True,
     "max_threads": 1,
 }
 
 
-def require_small(problem: Problem) -> None:
-    """Refuse a problem that is past the QP's limit."""
+def require_solvable(problem: Problem) -> None:
+    """Refuse a problem that is past the QP's limit, overflows float64 or is not convex."""
     if problem.n > MAX_QP_ROWS:
         raise InvalidInput(
             f"the QP takes at most {MAX_QP_ROWS:,} rows, not {problem.n:,}, as it needs "
             'n² memory and n³ time; use method="smo"'
         )
+    if not np.isfinite(problem.gram(FLOAT64, problem.centre).column_bounds).all():
+        raise InvalidInput(f"{problem.kernel} overflows float64 on this data; scale the features")
+    problem.require_convex()
 
 
 def gram_matrix(problem: Problem, rows: Array) -> Array:
     """The Gram matrix of these rows, about the problem's centre, exactly symmetric."""
-    gram = problem.gram(FLOAT64, problem.centre)
-    gram.column_bounds  # noqa: B018 (refuses a kernel that overflows)
-    K = gram.block(rows, rows)
+    K = problem.gram(FLOAT64, problem.centre).block(rows, rows)
     return (K + K.T) / 2
 
 

@@ -1,0 +1,80 @@
+"""The solver in the process around it: no compiler, no writable folder, Ctrl-C, BLAS threads."""
+
+import json
+import shutil
+import signal
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import svmref
+from tests.samples import TASKS, run_python, sample
+
+
+def test_the_same_answers_come_without_the_compiler():
+    printed = run_python(
+        """
+        import svmref
+        from svmref.solvers.smo import step
+        from tests.samples import TASKS, sample
+
+        assert not hasattr(step, "py_func")
+        print([svmref.solve(sample(task, kernel=svmref.RBF(1))).coef.tolist() for task in TASKS])
+        """,
+        NUMBA_DISABLE_JIT="1",
+    )
+    compiled = [svmref.solve(sample(task, kernel=svmref.RBF(1))).coef for task in TASKS]
+    np.testing.assert_allclose(json.loads(printed), compiled, atol=1e-10)
+
+
+def test_an_install_that_cannot_be_written_to_still_runs(tmp_path):
+    # A file in the place of each cache folder stops even the superuser, as permissions do not.
+    package = tmp_path / "svmref"
+    shutil.copytree(Path(svmref.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    for module in list(package.rglob("__init__.py")):
+        (module.parent / "__pycache__").touch()
+    blocked = str(package / "__pycache__")
+    printed = run_python(
+        f"""
+        import sys
+        sys.path.insert(0, {str(tmp_path)!r})
+        import svmref
+
+        print(svmref.__file__, svmref.solve(svmref.Classification([[0], [2]], [0, 1])).bias)
+        """,
+        **dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked),
+    )
+    assert printed == f"{package / '__init__.py'} -1.0"
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_ctrl_c_ends_a_long_solve_and_leaves_nothing_behind():
+    small, long = sample("classification"), sample("regression", 50_000, 20, kernel=svmref.RBF(1))
+    expected = svmref.solve(small).coef.tolist()
+    ctrl_c = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with threadpool_limits(2):
+        before = threadpool_info()
+        try:
+            ctrl_c.start()
+            with pytest.raises(KeyboardInterrupt):
+                svmref.solve(long)
+        finally:
+            ctrl_c.cancel()
+            signal.signal(signal.SIGINT, handler)
+        assert threadpool_info() == before
+    assert svmref.solve(small).coef.tolist() == expected
+
+
+def test_the_number_of_threads_does_not_change_one_bit():
+    problem = sample("classification", n=1500, kernel=svmref.RBF(0.5))
+
+    def answer(threads):
+        with threadpool_limits(threads):
+            solution = svmref.solve(problem)
+            return solution.coef.tolist(), solution.decision_function(problem.X).tolist()
+
+    assert answer(1) == answer(3)

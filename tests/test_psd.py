@@ -1,0 +1,88 @@
+"""The PSD check, its witness, and the quick form of it that problems use."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from svmref import RBF, InvalidInput, Linear, NegativeDistance, check_psd
+from svmref.psd import centred, negative_direction, psd_tolerance
+from tests.samples import data
+
+X = data()[0]
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
+def test_a_singular_gram_matrix_passes_at_any_scale(scale):
+    result = check_psd(scale * Linear()(X))
+    assert result
+    assert (result.is_psd, result.witness) == (True, None)
+    assert abs(result.min_eigenvalue) <= result.tolerance <= 1e-10 * scale
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
+def test_an_indefinite_matrix_fails_with_its_worst_direction(scale):
+    K = scale * np.array([[1.0, 3, 0], [3, 1, 0], [0, 0, 7]])
+    result = check_psd(csr_array(K))
+    assert not result
+    assert result.min_eigenvalue / scale == pytest.approx(-2)
+    assert result.witness @ K @ result.witness / scale == pytest.approx(-2)
+
+
+def test_the_tolerance_is_the_line_between_pass_and_fail():
+    tolerance = psd_tolerance(np.diag([4.0, 0]))
+    assert tolerance == 8 * 2 * 2**-52 * 4
+    assert psd_tolerance(np.array([[1.0, -3], [0, 2]])) == tolerance
+    assert check_psd(np.diag([4, -tolerance]))
+    assert not check_psd(np.diag([4, -1.01 * tolerance]))
+    assert check_psd([[0]])
+
+
+def test_negative_distance_is_psd_only_on_zero_sums():
+    K = NegativeDistance()(X)
+    assert not check_psd(K)
+    assert check_psd(K, zero_sum=True)
+    assert check_psd(-K, zero_sum=True).witness.sum() == pytest.approx(0)
+
+
+def test_centring_the_matrix_centres_the_features():
+    np.testing.assert_allclose(centred(Linear()(X)), Linear()(X - X.mean(axis=0)), atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("K", "message"),
+    [
+        (np.ones((2, 3)), r"square and not empty, but has shape \(2, 3\)"),
+        (np.ones((0, 0)), "square and not empty"),
+        ([[1, 0, 0], [0, 1, 2], [0, 3, 1]], r"K\[1, 2\] = 2.0 but K\[2, 1\] = 3.0"),
+        ([[np.nan]], r"^K\[0, 0\] is NaN"),
+    ],
+)
+def test_refusals_name_the_cause(K, message):
+    with pytest.raises(InvalidInput, match=message):
+        check_psd(K)
+
+
+def test_asymmetry_by_rounding_is_allowed():
+    assert check_psd([[1, 0.1 + 0.2], [0.3, 1]])
+
+
+def test_a_good_matrix_is_accepted_without_eigenvalues(monkeypatch):
+    monkeypatch.delattr(np.linalg, "eigh")
+    for kernel in Linear(), RBF(1e-3), NegativeDistance():
+        assert negative_direction(kernel(X)) is None
+
+
+@pytest.mark.parametrize(("rows", "bad", "looked_at"), [(9, 7, 9), (300, 7, 256), (300, 280, 300)])
+def test_the_quick_check_finds_a_bad_pair_wherever_it_is(rows, bad, looked_at):
+    K = np.eye(rows) + 5
+    K[bad, bad + 1] = K[bad + 1, bad] = 6.001
+    v = negative_direction(K)
+    assert v @ K @ v == pytest.approx(-0.001)
+    assert v.sum() == pytest.approx(0, abs=1e-9)
+    assert not v[looked_at:].any()
+
+
+def test_the_quick_check_looks_only_at_zero_sums():
+    K = -np.ones((300, 300))
+    K[-1, -1] = -2
+    assert abs(negative_direction(K)[-1]) > 0.99
