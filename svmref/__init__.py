@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     from svmref.kernels import Sigmoid as Sigmoid
     from svmref.multiclass import OneVsOne as OneVsOne
     from svmref.oracle.auditor import audit as audit
+    from svmref.oracle.campaign.check import check as check
+    from svmref.oracle.campaign.check import check_one as check_one
+    from svmref.oracle.campaign.command import Command as Command
+    from svmref.oracle.campaign.kernel_check import check_kernel as check_kernel
+    from svmref.oracle.campaign.outcome import CheckFailed as CheckFailed
     from svmref.oracle.candidate import Candidate as Candidate
     from svmref.oracle.report import Cause as Cause
     from svmref.oracle.report import Finding as Finding
@@ -51,6 +56,10 @@ _EXPORTS = {
     "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
     "multiclass": "OneVsOne",
     "oracle.auditor": "audit",
+    "oracle.campaign.check": "check check_one",
+    "oracle.campaign.command": "Command",
+    "oracle.campaign.kernel_check": "check_kernel",
+    "oracle.campaign.outcome": "CheckFailed",
     "oracle.candidate": "Candidate",
     "oracle.report": "Cause Finding Report",
     "problems": "Classification NuClassification NuRegression OneClass Problem Regression",

@@ -1,0 +1,1 @@
+"""Test a program on drawn problems, and shrink and explain what it gets wrong."""

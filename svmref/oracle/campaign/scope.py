@@ -1,0 +1,110 @@
+"""Which problems a campaign may pose."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from svmref.arrays import as_number
+from svmref.errors import InvalidInput, SvmrefError
+from svmref.formats.json_text import choice
+from svmref.formats.problem_json import KERNELS, PROBLEMS
+from svmref.problems import NuClassification, Problem
+from svmref.solution import Solution
+from svmref.solvers import solve
+
+Names = str | Iterable[str]
+
+LEVELS = ("default", "hard")
+CONVEX_KERNELS = tuple(name for name in KERNELS if name != "sigmoid")
+DEFAULT_TASKS, DEFAULT_KERNELS = ("classification",), ("linear", "rbf")
+
+#: The most, in units u, that LIBSVM's stopping rule and its float32 kernels may move f on an
+#: ordinary problem. The audit allows 0.01.
+STOPPING_ALLOWANCE, FLOAT32_ALLOWANCE = 2.5e-3, 1e-4
+LIBSVM_TOLERANCE, FLOAT32_ROUNDING = 1e-3, 2.0**-24
+#: At the largest feasible ν the bias is unbounded, and LIBSVM returns infinity.
+MAX_SHARE_OF_NU = 0.95
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The tasks, kernels, weights and level that a user chose."""
+
+    tasks: tuple[str, ...]
+    kernels: tuple[str, ...]
+    weights: bool
+    level: str
+
+    @classmethod
+    def of(cls, tasks: Names, kernels: Names, weights: bool, level: str) -> Scope:
+        """Check the choices. Names come as a list, or as one text with commas, or as "all"."""
+        if not isinstance(weights, bool | np.bool_):
+            raise InvalidInput(f"weights must be True or False, not {weights!r}")
+        return cls(
+            _names(tasks, "task", PROBLEMS),
+            _names(kernels, "kernel", CONVEX_KERNELS),
+            bool(weights),
+            choice(level, "level", LEVELS),
+        )
+
+    @property
+    def kinds(self) -> list[tuple[str, str]]:
+        """Each pair of a task and a kernel."""
+        return list(product(self.tasks, self.kernels))
+
+    def admits(self, problem: Problem) -> bool:
+        """Whether the problem has a certified answer and, at the default level, is ordinary."""
+        try:
+            solution = solve(problem)
+        except SvmrefError:
+            return False
+        return self.level == "hard" or is_ordinary(problem, solution)
+
+
+def is_ordinary(problem: Problem, solution: Solution) -> bool:
+    """Whether a right solver passes even with float32 kernels and LIBSVM's default tolerance."""
+    if getattr(problem, "nu", 0) > MAX_SHARE_OF_NU * getattr(problem, "max_nu", 1):
+        return False
+    K, c = problem.kernel(problem.X), solution.coef.astype(float)
+    u = problem.unit(K @ c)
+    stopping = LIBSVM_TOLERANCE
+    if isinstance(problem, NuClassification):  # LIBSVM stops before it divides by the margin.
+        stopping *= np.abs(c).sum() / (problem.nu * problem.weights.sum())
+    noise = FLOAT32_ROUNDING * (np.abs(K) @ np.abs(c)).max()
+    return stopping <= STOPPING_ALLOWANCE * u and noise <= FLOAT32_ALLOWANCE * u
+
+
+def as_count(value: Any, name: str, least: int = 1) -> int:
+    """value, which must be a whole number of at least `least`."""
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InvalidInput(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def as_limit(timeout: float | None) -> float:
+    """A time limit in seconds. None means no limit."""
+    return math.inf if timeout is None else as_number(timeout, "timeout", above=0, infinite=True)
+
+
+def _names(given: Names, what: str, known: Collection[str]) -> tuple[str, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [given]
+    names: list[str] = []
+    for text in given:
+        if not isinstance(text, str):
+            raise InvalidInput(f"give each {what} by name ({', '.join(known)}), not as {text!r}")
+        names += text.lower().replace("_", "-").replace(",", " ").split()
+    if "all" in names:
+        return tuple(known)
+    if not names:
+        raise InvalidInput(f"no {what} was chosen, so there is nothing to check")
+    if what == "kernel" and "sigmoid" in names:
+        raise InvalidInput("the sigmoid kernel is not PSD, so its answers cannot be judged")
+    names = ["poly" if name == "polynomial" else name for name in names]
+    return tuple(choice(name, f"the {what}", known) for name in dict.fromkeys(names))

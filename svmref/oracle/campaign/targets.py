@@ -1,0 +1,140 @@
+"""Turn whatever names a program into one that a campaign can run."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import keyword
+import sys
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from svmref.arrays import as_number
+from svmref.errors import InvalidInput
+from svmref.oracle.adapters.sklearn_fit import EstimatorFit, fit_function, is_estimator
+from svmref.oracle.auditor import TOL
+from svmref.oracle.campaign.command import Command
+from svmref.oracle.campaign.function import CAN_ISOLATE, Function, Isolated
+from svmref.oracle.campaign.program import TIMEOUT, Fault, Program, guarded
+from svmref.oracle.campaign.scope import DEFAULT_KERNELS, DEFAULT_TASKS, Names, Scope, as_limit
+from svmref.oracle.campaign.source import literal
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A program under test, and how it is run.
+
+    Attributes:
+        given: What the user passed to name it.
+        program: What runs it.
+        estimator: What it can be asked, if it is an estimator.
+        tol: The audit's tolerance.
+        limit: The seconds allowed for each problem.
+    """
+
+    given: Any
+    program: Program
+    estimator: EstimatorFit | None
+    tol: float
+    limit: float
+
+    @classmethod
+    def of(cls, given: Any, tol: float, timeout: float | None, isolate: bool) -> Subject:
+        """The subject for the arguments of `check`."""
+        settings = as_number(tol, "tol", above=0), as_limit(timeout)
+        fit = load(given) if isinstance(given, str) else given
+        if isinstance(fit, Command):
+            return cls(given, Command(fit.command), None, *settings)
+        if isolate and not CAN_ISOLATE:
+            raise InvalidInput("isolate needs Linux; elsewhere, run the program as a Command")
+        estimator = fit_function(fit) if is_estimator(fit) else None
+        fit = estimator or fit
+        if not callable(fit):
+            raise InvalidInput(
+                "the program must be a function from a problem to a Candidate, a scikit-learn "
+                f"estimator or a Command, not a {type(fit).__name__}"
+            )
+        return cls(given, Isolated(fit) if isolate else Function(fit), estimator, *settings)
+
+    def scope(self, tasks: Names | None, kernels: Names | None, weights: bool, level: str) -> Scope:
+        """The user's choices, or the defaults that suit the program."""
+        own = self.estimator
+        usual = [name for name in DEFAULT_KERNELS if own is None or name in own.kernels]
+        tasks = (own.tasks if own else DEFAULT_TASKS) if tasks is None else tasks
+        scope = Scope.of(tasks, usual if kernels is None else kernels, weights, level)
+        if own and scope.tasks != own.tasks:
+            raise InvalidInput(f"{self.name} does {own.tasks[0]} only")
+        if own and weights and not own.weights:
+            raise InvalidInput(f"{self.name} takes no sample_weight")
+        return scope
+
+    @property
+    def name(self) -> str:
+        """What to call it."""
+        given = self.given
+        if isinstance(given, Command):
+            return (
+                f"`{given.command if isinstance(given.command, str) else ' '.join(given.command)}`"
+            )
+        if isinstance(given, str):
+            return given
+        name = getattr(given, "__name__", type(given).__name__)
+        return name if name.isidentifier() else "the function"
+
+    def source(self, kind: str) -> tuple[str, str, str]:
+        """For a test of this kind of failure: an import, the program, and its other arguments."""
+        options = f", tol={self.tol!r}" * (self.tol != TOL)
+        options += f", timeout={literal(self.limit)}" * (self.limit != TIMEOUT)
+        options += ", isolate=True" * (
+            isinstance(self.program, Isolated) and kind in ("crash", "hang")
+        )
+        if isinstance(self.given, str | Command):
+            return "", repr(self.given), options
+        module, name = (getattr(self.given, key, "") for key in ("__module__", "__name__"))
+        if not name.isidentifier():
+            return "# `fit` stands for the program that was checked.\n", "fit", options
+        importable = getattr(sys.modules.get(module), name, None) is self.given
+        plain = all(p.isidentifier() and not keyword.iskeyword(p) for p in module.split("."))
+        if importable and plain and module != "__main__":
+            return f"from {module} import {name}\n", name, options
+        return f"# Paste this where `{name}` is defined.\n", name, options
+
+
+def load(target: str) -> Any:
+    """The object that "module:name" or "file.py:name" names. Loading it runs its module."""
+    place, colon, name = target.rpartition(":")
+    if not (place and colon and name):
+        raise InvalidInput(f"{target!r} names no function: write module:name or file.py:name")
+    is_file = place.endswith(".py")
+    if is_file and not Path(place).is_file():
+        raise InvalidInput(f"{place}: no such file")
+    # As when Python runs a script or `-m`, the neighbours of the code can be imported.
+    folder = str(Path(place).resolve().parent if is_file else Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    try:
+        module = guarded(_run_file if is_file else importlib.import_module, place)
+    except Fault as fault:
+        extra = '. Install it with pip install "svmref[sklearn]"' * ("'sklearn'" in fault.message)
+        where = "".join(p for p in fault.where.splitlines(True) if "importlib" not in p)
+        message = f"{place} cannot be imported. {fault.message}{extra}\n{where}"
+        raise InvalidInput(message.rstrip()) from None
+    try:
+        return reduce(getattr, name.split("."), module)
+    except AttributeError:
+        names = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
+        raise InvalidInput(
+            f"{place} has no {name!r}; it has {', '.join(names[:20]) or 'no functions'}"
+        ) from None
+
+
+def _run_file(path: str) -> Any:
+    """Run a file as a module, without displacing any other module of the same name."""
+    file = Path(path).resolve()
+    taken = getattr(sys.modules.get(file.stem), "__file__", str(file)) != str(file)
+    spec: Any = importlib.util.spec_from_file_location(file.stem + "_checked" * taken, file)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,112 @@
+"""One run of the program on one problem, and what came of it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from svmref.errors import InvalidInput
+from svmref.oracle.auditor import audit
+from svmref.oracle.campaign.program import Fault, Program
+from svmref.oracle.candidate import Candidate
+from svmref.oracle.diagnosis import fitting
+from svmref.oracle.report import Cause, Finding, Report
+from svmref.problems import Problem
+
+#: While a hang is shrunk, a case counts as one after this many times the slowest answer so far,
+#: or this many seconds. The smallest case is then confirmed with the full time limit.
+PATIENCE, LEAST_PATIENCE = 4, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A problem, the program's answer and the verdict on it.
+
+    Attributes:
+        fault: Why there was no answer to judge, if there was none.
+        output: The end of what the program printed, where that was asked for.
+    """
+
+    problem: Problem
+    report: Report
+    candidate: Candidate | None = None
+    fault: Fault | None = None
+    output: str = ""
+
+    @property
+    def kind(self) -> str | None:
+        """How it failed: "wrong", "not-finite", or a `Fault`'s kind. None if it did not."""
+        if self.fault is not None:
+            return self.fault.kind
+        ids = {finding.id for finding in self.report.findings}
+        return "not-finite" if "not-finite" in ids else "wrong" if ids else None
+
+    @property
+    def signature(self) -> tuple[str | None, str]:
+        """Equal for two trials that failed in the same way."""
+        return self.kind, self.fault.variety if self.fault else ""
+
+
+@dataclass
+class Runner:
+    """Runs a program and audits its answers.
+
+    Attributes:
+        limit: The seconds allowed for each problem.
+        tol: The audit's tolerance.
+    """
+
+    program: Program
+    limit: float
+    tol: float
+    _seconds: list[float] = field(default_factory=list)
+
+    def run(self, problem: Problem, *, impatient: bool = False, output: bool = False) -> Trial:
+        """One trial, without a diagnosis."""
+        start = time.monotonic()
+        try:
+            candidate = self.program.fit(problem, self._patience() if impatient else self.limit)
+            self._seconds.append(time.monotonic() - start)
+            report = self._audit(problem, candidate)
+        except Fault as fault:
+            return self._faulty(problem, fault, output)
+        return Trial(problem, report, candidate, output=self.program.output() if output else "")
+
+    def run_afresh(self, problem: Problem) -> Trial:
+        """One trial in a new process, if the program has one, and with what it printed."""
+        self.program.close()
+        return self.run(problem, output=True)
+
+    def finish(self, last: Trial) -> Trial | None:
+        """End the program's process, and give the failure that this shows, if any."""
+        try:
+            self.program.finish()
+        except Fault as fault:
+            return self._faulty(last.problem, fault, output=True)
+        return None
+
+    def causes(self, trial: Trial, among: Collection[str] | None = None) -> dict[str, Cause]:
+        """The causes that fit, by id. The trial must be the latest, as its functions get called."""
+        if trial.kind != "wrong" or trial.candidate is None:
+            return {}
+        try:
+            found = fitting(trial.problem, trial.candidate, among=among, tol=self.tol)
+        except Fault:
+            return {}
+        return {cause.id: cause for cause in found}
+
+    def _audit(self, problem: Problem, candidate: Candidate) -> Report:
+        try:
+            return audit(problem, candidate, tol=self.tol, diagnose=False)
+        except InvalidInput as error:
+            raise Fault("malformed", f"Its answer cannot be used: {error}.") from None
+
+    def _faulty(self, problem: Problem, fault: Fault, output: bool) -> Trial:
+        report = Report(findings=(Finding(fault.kind, fault.message),))
+        return Trial(problem, report, None, fault, self.program.output() if output else "")
+
+    def _patience(self) -> float:
+        first, *later = self._seconds or [0.25]
+        start_up = 2 * first if self.program.starts or not self._seconds else 0
+        return min(self.limit, max(LEAST_PATIENCE, PATIENCE * max(later, default=0) + start_up))
