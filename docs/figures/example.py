@@ -39,13 +39,13 @@ def crowd(C: float, n: int = 40) -> Classification:
 
 
 def tex(value: Any, decimal: bool = False) -> str:
-    """A simple fraction, or a vector of them, in TeX."""
+    """A simple fraction, or a vector of them, in TeX. Tenths and the like are decimals."""
     if np.ndim(value):
         return "(" + r",\, ".join(tex(entry, decimal) for entry in value) + ")"
     q = Fraction(float(value)).limit_denominator(1000)
     if abs(q - value) > 1e-12:
         raise ValueError(f"{value} is not a number to check on paper")
-    if q.denominator == 1 or decimal:
+    if decimal or q.denominator in (1, 5, 10, 20, 25, 50, 100):
         return f"{float(q):g}"
     return rf"{'-' * (q < 0)}\tfrac{{{abs(q.numerator)}}}{{{q.denominator}}}"
 
@@ -69,7 +69,7 @@ def describe(task: Classification) -> SimpleNamespace:
         "alpha": alpha,
         "m": geometry.margins(task, w, b),
         "r": task.signs - task.X @ w,
-        "xi": geometry.slack(task, w, b),
+        "slack": geometry.slack(task, w, b).sum(),
         "P": found.certificate.primal,
         "D": found.certificate.dual,
     }

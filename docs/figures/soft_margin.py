@@ -37,8 +37,8 @@ def losses() -> Any:
 
 def path_table() -> str:
     rows = [(C, example.at(C)) for C in (0.1, 0.25, 0.5, 0.75, 1, 10)]
-    cells = [[f"${v}$" for v in (C, at.alpha, at.w, at.xi)] for C, at in rows]
-    return table(["$C$", r"$\alpha$", "$w$", r"$\xi$"], cells)
+    cells = [[f"${v}$" for v in (C, at.alpha, at.w, at.b, at.slack)] for C, at in rows]
+    return table(["$C$", r"$\alpha$", "$w$", "$b$", r"$\sum \xi$"], cells)
 
 
 def sweep() -> Iterator[tuple[str, Any]]:

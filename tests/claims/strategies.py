@@ -145,6 +145,6 @@ def kkt_points(draw):
 
 
 def smo_state(problem, alpha=0):
-    """What SMO works on, at these multipliers: K, r, c, lo, hi."""
+    """What SMO works on, at these multipliers: K, r, c, lo, hi, groups."""
     dual, K, c = problem.dual(), problem.kernel(problem.X), alpha * problem.signs
-    return K, dual.p - K @ c, c, dual.lo, dual.hi
+    return K, dual.p - K @ c, c, dual.lo, dual.hi, dual.groups

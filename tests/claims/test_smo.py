@@ -24,14 +24,10 @@ moderate = classifications(C=st.sampled_from([1, 0.01, 0.1, 3]))
 tolerances = st.sampled_from([1e-3, 0.01, 0.5])
 
 
-def one_group(problem):
-    return np.ones((1, problem.n), bool)
-
-
 @claim(case=dual_points(classifications()), order=st.permutations(range(8)))
 def test_smo_step(case, order, step=step):
     problem, alpha = case
-    K, r, c, lo, hi = smo_state(problem, alpha)
+    K, r, c, lo, hi, _ = smo_state(problem, alpha)
     j, i = sorted([k for k in order if k < problem.n][:2], key=r.item)
     start, d = c.copy(), np.eye(problem.n)[i] - np.eye(problem.n)[j]
     ends = max(lo[i] - c[i], c[j] - hi[j]), min(hi[i] - c[i], c[j] - lo[j])
@@ -72,9 +68,9 @@ def test_smo_step_flat_control():
 @claim(case=dual_points(classifications()))
 def test_smo_ascent(case, step=step):
     problem, alpha = case
-    K, r, c, lo, hi = smo_state(problem, alpha)
+    K, r, c, lo, hi, groups = smo_state(problem, alpha)
     for _ in range(10):
-        i, j = select_pair(K, K.diagonal().copy(), r, c, lo, hi, one_group(problem), 1e-9)
+        i, j = select_pair(K, K.diagonal().copy(), r, c, lo, hi, groups, 1e-9)
         if i < 0:
             break
         before, slope = abs(c), r[i] - r[j]
@@ -96,8 +92,8 @@ def test_smo_ascent_control():
 @claim(case=dual_points(classifications()))
 def test_smo_pair(case, select=select_pair):
     problem, alpha = case
-    K, r, c, lo, hi = smo_state(problem, alpha)
-    i, j = select(K, K.diagonal().copy(), r, c, lo, hi, one_group(problem), 1e-9)
+    K, r, c, lo, hi, groups = smo_state(problem, alpha)
+    i, j = select(K, K.diagonal().copy(), r, c, lo, hi, groups, 1e-9)
     slope = r[c < hi].max() - r
     partners = (c > lo) & (slope > 1e-9)
     assert (i >= 0) == partners.any()
@@ -122,11 +118,11 @@ def test_smo_pair_control():
 @claim(problem=moderate, tol=tolerances)
 def test_smo_stop(problem, tol, run=smo):
     best = solve(problem)
-    K, r, c, lo, hi = smo_state(problem, abs(best.coef))
+    K, r, c, lo, hi, groups = smo_state(problem, abs(best.coef))
     assert r[c < hi].max() - r[c > lo].min() <= 2 * f_error(problem, best)
 
-    K, r, c, lo, hi = smo_state(problem)
-    run(K, r, c, lo, hi, one_group(problem), tol, 10**8)
+    K, r, c, lo, hi, groups = smo_state(problem)
+    run(K, r, c, lo, hi, groups, tol, 10**8)
     b = (r[c < hi].max() + r[c > lo].min()) / 2
     most = problem.n * problem.C * tol / 2 + dual_error(problem, c, b)
     assert best.certificate.dual - dual_objective(problem, abs(c)) <= most
@@ -141,8 +137,8 @@ def test_smo_stop_control():
 
 @claim(problem=moderate, tol=tolerances)
 def test_smo_ends(problem, tol, patience=10**8):
-    K, r, c, lo, hi = smo_state(problem)
-    assert smo(K, r, c, lo, hi, one_group(problem), tol, patience) < patience
+    K, r, c, lo, hi, groups = smo_state(problem)
+    assert smo(K, r, c, lo, hi, groups, tol, patience) < patience
     assert r[c < hi].max() - r[c > lo].min() <= tol
 
 
@@ -172,7 +168,7 @@ def test_smo_complete_control():
 def test_smo_finish(case, finish=finish):
     problem, alpha = case
     K, *state = smo_state(problem, alpha)
-    x = Point(*state, one_group(problem))
+    x = Point(*state)
     free, error = x.free, r_error(problem)
     finish(K, x, np.flatnonzero(free), 0, FLOAT64, 5 * problem.n)
     assert all(abs(x.c[~free]) == alpha[~free])
