@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from svmref.kernels import Precomputed as Precomputed
     from svmref.kernels import Sigmoid as Sigmoid
     from svmref.multiclass import OneVsOne as OneVsOne
+    from svmref.oracle.adapters.sklearn_audit import audit_estimator as audit_estimator
     from svmref.oracle.auditor import audit as audit
     from svmref.oracle.campaign.check import check as check
     from svmref.oracle.campaign.check import check_one as check_one
@@ -55,6 +56,7 @@ _EXPORTS = {
     "features": "mercer_features polynomial_features rbf_features",
     "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
     "multiclass": "OneVsOne",
+    "oracle.adapters.sklearn_audit": "audit_estimator",
     "oracle.auditor": "audit",
     "oracle.campaign.check": "check check_one",
     "oracle.campaign.command": "Command",

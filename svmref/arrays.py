@@ -85,6 +85,15 @@ def used_columns(*matrices: Matrix) -> tuple[Array, list[Matrix]]:
     ]
 
 
+def stacked(matrices: list[Matrix]) -> Matrix:
+    """The rows of them all, one below the other. They are all dense or all sparse."""
+    if not is_sparse(matrices[0]):
+        return np.concatenate(matrices)
+    from scipy.sparse import vstack
+
+    return vstack(matrices, format="csr")
+
+
 def _as_floats(values: Any, name: str) -> Array:
     if np.ma.is_masked(values):
         raise InvalidInput(f"{name} has masked (missing) entries")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_vector, frozen, one_per_row
+from svmref.arrays import Array, as_number, as_vector, frozen, one_per_row
 from svmref.errors import InvalidInput
 
 
@@ -32,6 +33,29 @@ def classes_of(labels: Array) -> Array:
             f"y has only one class, {classes.tolist()[0]!r}; at least two are needed"
         )
     return frozen(classes)
+
+
+def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+    """The factor for each class's weights, given the total weight that each class has."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        share = totals.sum() / np.count_nonzero(totals)
+        return np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
+    if not isinstance(class_weight, Mapping):
+        raise InvalidInput(
+            f'class_weight must be "balanced" or a dict from labels to weights, '
+            f"not {class_weight!r}"
+        )
+    labels = classes.tolist()
+    # A fold may lack a class, so a spare key is a slip only if some label has no weight.
+    unknown = [key for key in class_weight if key not in labels]
+    if unknown and not all(label in class_weight for label in labels):
+        raise InvalidInput(f"class_weight has the key {unknown[0]!r}, but the labels are {labels}")
+    factors = [as_number(class_weight.get(c, 1), f"the weight of class {c!r}") for c in labels]
+    if min(factors) < 0:
+        raise InvalidInput(f"the weight of class {labels[np.argmin(factors)]!r} is negative")
+    return np.array(factors)
 
 
 def _of_one_kind(labels: Array) -> Array:

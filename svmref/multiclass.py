@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, as_number, frozen, is_sparse
+from svmref.arrays import Array, Matrix, as_matrix, as_number, frozen, stacked
 from svmref.certificate import Certificate
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.gram import gram_operator
 from svmref.kernels import Custom, Kernel, Linear, Precomputed, as_kernel
-from svmref.labels import as_labels, classes_of
+from svmref.labels import as_labels, class_factors, classes_of
 from svmref.pairs import groups_of, pairs_of, rows_of, votes
 from svmref.precision import FLOAT64
 from svmref.problems import Classification, NuClassification, Problem, as_weights
@@ -158,7 +158,7 @@ class OneVsOne:
             code[rows], coef[rows, np.where(c > 0, i, j - 1)] = np.where(c > 0, j, i), c
         support = np.argsort(code, kind="stable")[:stored]
         counts = tuple(np.bincount(code, minlength=k)[:k].tolist())
-        return Layout(support, counts, _stacked(vectors)[source[support]], coef[support])
+        return Layout(support, counts, stacked(vectors)[source[support]], coef[support])
 
     def decision_function(self, Z: Any) -> Array:
         """One column for each pair: its f, which is positive for the greater label."""
@@ -202,29 +202,6 @@ class OneVsOne:
             gram = gram_operator(self.kernel, X[group], Z)
             sums[(pairs == k).any(axis=1)] += gram.matvec(layout.coef[group]).T
         return sums
-
-
-def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
-    """The factor for each class's weights, given the total weight that each class has."""
-    if class_weight is None:
-        return np.ones(len(classes))
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        share = totals.sum() / np.count_nonzero(totals)
-        return np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
-    if not isinstance(class_weight, Mapping):
-        raise InvalidInput(
-            f'class_weight must be "balanced" or a dict from labels to weights, '
-            f"not {class_weight!r}"
-        )
-    labels = classes.tolist()
-    # A fold may lack a class, so a spare key is a slip only if some label has no weight.
-    unknown = [key for key in class_weight if key not in labels]
-    if unknown and not all(label in class_weight for label in labels):
-        raise InvalidInput(f"class_weight has the key {unknown[0]!r}, but the labels are {labels}")
-    factors = [as_number(class_weight.get(c, 1), f"the weight of class {c!r}") for c in labels]
-    if min(factors) < 0:
-        raise InvalidInput(f"the weight of class {labels[np.argmin(factors)]!r} is negative")
-    return np.array(factors)
 
 
 def _classes_with_weight(classes: Array, totals: Array) -> Array:
@@ -274,11 +251,3 @@ def _place(error: Any, rows: Array, y: Array, name_pair: bool) -> None:
     if name_pair:
         first, second = np.unique(y[rows]).tolist()
         error.args = (f"for classes {first!r} and {second!r}: {error}",)
-
-
-def _stacked(matrices: list[Matrix]) -> Matrix:
-    if not is_sparse(matrices[0]):
-        return np.concatenate(matrices)
-    from scipy.sparse import vstack
-
-    return vstack(matrices, format="csr")

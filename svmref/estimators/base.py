@@ -9,10 +9,14 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmref.arrays import Array, Matrix, as_matrix, frozen, is_sparse
-from svmref.errors import InvalidInput
-from svmref.kernels import Kernel, Linear, Precomputed
-from svmref.oracle.adapters.sklearn_terms import kernel_of
+from svmref.arrays import Array, Matrix, frozen, is_sparse
+from svmref.kernels import Kernel, Linear
+from svmref.oracle.adapters.sklearn_terms import (
+    compares_anything,
+    function_values,
+    gamma_of,
+    kernel_of,
+)
 from svmref.problems import as_weights
 
 
@@ -40,13 +44,14 @@ class Certified:
             NotCertified: If the answer cannot be proved optimal, as when `max_iter` is reached.
         """
         self._validate_params()
-        data, y = self._training_data(_kernel_values(self, X, X) if self._by_function else X, y)
+        by_function = compares_anything(self)
+        data, y = self._training_data(function_values(self, X, X) if by_function else X, y)
         w = None if sample_weight is None else as_weights(sample_weight, data.shape[0])
-        gamma = _gamma(self, data, w)
-        kernel = Precomputed() if self._by_function else kernel_of(self, gamma)
+        gamma = gamma_of(self, data, w)
+        kernel = kernel_of(self, gamma)
         steps = None if self.max_iter == -1 else self.max_iter
         self._solve(data, y, kernel, w, {"max_iter": steps, "cache_size": self.cache_size})
-        self._gamma, self._rows = gamma, X if self._by_function else None
+        self._gamma, self._rows = gamma, X if by_function else None
         self.certificate_ = self.solution_.certificate
         self.shape_fit_, self.fit_status_ = getattr(X, "shape", data.shape), 0
         return self
@@ -81,7 +86,7 @@ class Certified:
     def _new_data(self, X: Any) -> Matrix:
         check_is_fitted(self)
         if self._rows is not None:
-            return _kernel_values(self, X, self._rows)
+            return function_values(self, X, self._rows)
         return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
 
     def _show(self, support: Array, counts: Any, vectors: Matrix, coef: Array, bias: Any) -> None:
@@ -93,43 +98,6 @@ class Certified:
         else:
             self.support_vectors_ = vectors.copy() if vectors.shape[1] else np.empty((0, 0))
             self.dual_coef_ = coef
-
-    @property
-    def _by_function(self) -> bool:
-        """A plain function may compare anything, such as texts, so it sees X as it was given."""
-        return not isinstance(self.kernel, str | Kernel)
-
-
-def scale_gamma(X: Matrix, weights: Array | None) -> float:
-    """1 / (d·variance of all entries), where each row counts as often as its weight says."""
-    n, d = X.shape
-    share = np.full(n, 1 / (n * d)) if weights is None else weights / (weights.sum() * d)
-    if is_sparse(X):
-        X = as_matrix(X)
-        stored = np.diff(X.indptr)
-        mean = np.repeat(share, stored) @ X.data
-        variance = np.repeat(share, stored) @ (X.data - mean) ** 2 + share @ (d - stored) * mean**2
-    else:
-        # Measured from one of the entries, constant data has a variance of exactly zero.
-        deviations = X - X[share.argmax(), 0]
-        deviations -= (share @ deviations).sum()
-        variance = share @ np.vecdot(deviations, deviations)
-    if not np.isfinite(variance):
-        raise InvalidInput("the variance of X overflows float64; scale the features")
-    return 1 / (d * float(variance)) if variance else 1.0
-
-
-def _gamma(estimator: Certified, X: Matrix, weights: Array | None) -> float:
-    """The number that `gamma` stands for, or 0 if the kernel has no use for one."""
-    if estimator.kernel not in ("poly", "rbf", "sigmoid"):
-        return 0.0
-    if estimator.gamma == "scale":
-        return scale_gamma(X, weights)
-    return 1 / X.shape[1] if estimator.gamma == "auto" else estimator.gamma
-
-
-def _kernel_values(estimator: Certified, Z: Any, X: Any) -> Matrix:
-    return as_matrix(estimator.kernel(Z, X), "the kernel's matrix")
 
 
 def _as_sparse(M: Matrix) -> Matrix:

@@ -12,7 +12,8 @@ from svmref.arrays import Array, Matrix
 from svmref.errors import InvalidInput
 from svmref.estimators.base import Certified
 from svmref.kernels import Kernel
-from svmref.multiclass import OneVsOne, class_factors
+from svmref.labels import class_factors
+from svmref.multiclass import OneVsOne
 from svmref.pairs import pairs_of, votes
 
 

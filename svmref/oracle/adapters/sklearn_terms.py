@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import fields
+from inspect import signature
 from typing import Any
 
+import numpy as np
+
+from svmref.arrays import Array, Matrix, as_matrix, is_sparse
 from svmref.errors import InvalidInput
-from svmref.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid, as_kernel
+from svmref.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from svmref.problems import Classification, NuClassification, NuRegression, OneClass, Regression
 
 KERNELS: dict[str, Any] = {
@@ -28,12 +32,16 @@ MACHINES: dict[tuple[str, bool], Any] = {
 
 
 def kernel_of(estimator: Any, gamma: Any) -> Kernel:
-    """The estimator's kernel, given the number that its `gamma` stands for."""
-    if not isinstance(estimator.kernel, str):
-        return as_kernel(estimator.kernel)
-    if estimator.kernel not in KERNELS:
-        raise InvalidInput(f"the kernel {estimator.kernel!r} is none of {', '.join(KERNELS)}")
-    kind = KERNELS[estimator.kernel]
+    """The estimator's kernel, given the number that its `gamma` stands for.
+
+    A plain function counts as precomputed, with `function_values` as the matrix.
+    """
+    given = getattr(estimator, "kernel", "linear")
+    if not isinstance(given, str):
+        return given if isinstance(given, Kernel) else Precomputed()
+    if given not in KERNELS:
+        raise InvalidInput(f"the kernel {given!r} is none of {', '.join(KERNELS)}")
+    kind = KERNELS[given]
     names = [field.name for field in fields(kind)]
     return kind(**{name: gamma if name == "gamma" else getattr(estimator, name) for name in names})
 
@@ -46,17 +54,64 @@ def kernel_parameters(kernel: Kernel) -> dict[str, Any]:
     return {"kernel": kernel}
 
 
+def gamma_of(estimator: Any, X: Matrix, weights: Array | None) -> float:
+    """The number that `gamma` stands for, or 0 if the kernel has no use for one."""
+    if getattr(estimator, "kernel", None) not in ("poly", "rbf", "sigmoid"):
+        return 0.0
+    if estimator.gamma == "scale":
+        return scale_gamma(X, weights)
+    return 1 / X.shape[1] if estimator.gamma == "auto" else estimator.gamma
+
+
+def scale_gamma(X: Matrix, weights: Array | None) -> float:
+    """1 / (d·variance of all entries), where each row counts as often as its weight says."""
+    n, d = X.shape
+    share = np.full(n, 1 / (n * d)) if weights is None else weights / (weights.sum() * d)
+    if is_sparse(X):
+        X = as_matrix(X)
+        stored = np.diff(X.indptr)
+        mean = np.repeat(share, stored) @ X.data
+        variance = np.repeat(share, stored) @ (X.data - mean) ** 2 + share @ (d - stored) * mean**2
+    else:
+        # Measured from one of the entries, constant data has a variance of exactly zero.
+        deviations = X - X[share.argmax(), 0]
+        deviations -= (share @ deviations).sum()
+        variance = share @ np.vecdot(deviations, deviations)
+    if not np.isfinite(variance):
+        raise InvalidInput("the variance of X overflows float64; scale the features")
+    return 1 / (d * float(variance)) if variance else 1.0
+
+
+def compares_anything(estimator: Any) -> bool:
+    """Whether the kernel is a plain function. It sees X as it was given, which may be texts."""
+    return not isinstance(getattr(estimator, "kernel", "linear"), str | Kernel)
+
+
+def function_values(estimator: Any, Z: Any, X: Any) -> Matrix:
+    """The matrix that such a function gives for two sets of rows."""
+    return as_matrix(estimator.kernel(Z, X), "the kernel's matrix")
+
+
+def parameters_of(estimator: Any) -> set[str]:
+    """The names that the estimator's constructor takes."""
+    if hasattr(estimator, "get_params"):
+        return set(estimator.get_params(deep=False))
+    return set(signature(type(estimator)).parameters)
+
+
 def machine_of(estimator: Any) -> Any:
     """The class of the problem that the estimator claims to solve."""
-    parameters = estimator.get_params(deep=False)
-    tags = getattr(estimator, "__sklearn_tags__", None)
-    kind = tags().estimator_type if tags else None
-    if kind is None and "C" in parameters:
-        kind = "regressor" if "epsilon" in parameters else "classifier"
-    kind = kind or "outlier_detector"
-    # scikit-learn's SVR has the attribute `nu` too, but not the parameter.
-    machine = MACHINES.get((kind, "nu" in parameters))
-    if machine is None or not set(settings_of(machine)) <= set(parameters):
+    names = parameters_of(estimator)
+    kind = hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().estimator_type
+    if not kind and {"C", "nu"} <= names:
+        kind = "regressor"
+    elif not kind and "C" in names:
+        kind = "regressor" if "epsilon" in names else "classifier"
+    elif not kind:
+        labelled = signature(estimator.fit).parameters.get("y") if "nu" in names else None
+        kind = "classifier" if labelled and labelled.default is not None else "outlier_detector"
+    machine = MACHINES.get((kind, "nu" in names))
+    if machine is None or not set(settings_of(machine)) <= names:
         raise InvalidInput(
             f"{type(estimator).__name__} is not a support vector machine: it lacks the "
             "parameters of SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC and LinearSVR"
