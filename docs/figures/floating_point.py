@@ -17,7 +17,6 @@ from svmref import (
     Linear,
     Polynomial,
     Regression,
-    Solution,
     certify,
     plot,
     solve,
@@ -33,10 +32,10 @@ X = CLOUDS.X
 HARD = {
     "none": CLOUDS,
     "offset $10^6$": replace(CLOUDS, X=X + 1e6),
-    "offset $10^9$, RBF": replace(CLOUDS, X=X + 1e9, kernel=RBF(1)),
+    "RBF, offset $10^9$": replace(CLOUDS, X=X + 1e9, kernel=RBF(1)),
     "scales 1 and $10^6$": replace(CLOUDS, X=X * [1, 1e6]),
     "$C = 10^{10}$": replace(CLOUDS, C=1e10),
-    r"$\gamma = 10^{-8}$, $C = 10^8$": replace(CLOUDS, kernel=RBF(1e-8), C=1e8),
+    r"RBF, $\gamma = 10^{-8}$ and $C = 10^8$": replace(CLOUDS, kernel=RBF(1e-8), C=1e8),
     "cubic, features near 100": replace(CLOUDS, X=100 + 10 * X, kernel=Polynomial(3)),
 }
 
@@ -69,13 +68,16 @@ def power(x: float) -> str:
     return f"$10^{{{exponent}}}$" if exponent else "1"
 
 
+def reported(error: float, converged: bool) -> str:
+    return power(error) + ("" if converged else " †")
+
+
 def contest() -> str:
     rows = []
     for name, problem in HARD.items():
-        error, converged = peer(problem)
-        outcome = "converged" if converged else "out of steps"
-        rows.append([name, power(floor(problem)), power(error), outcome, solved(problem).precision])
-    return table(["difficulty", "floor", "LIBSVM's error", "its report", "svmref used"], rows)
+        outcome = reported(*peer(problem))
+        rows.append([name, outcome, power(floor(problem)), solved(problem).precision.bits])
+    return table(["difficulty", "LIBSVM's error", "floor", "bits"], rows)
 
 
 def unit_distance(offset: float, expanded: bool) -> float:
@@ -100,7 +102,8 @@ def offsets() -> Any:
 
 def tolerances() -> str:
     problem, tols = replace(CLOUDS, kernel=RBF(0.1), C=1000), (1e-1, 1e-3, 1e-6, 1e-9, 1e-12)
-    errors = [power(peer(problem, tol)[0]) for tol in tols]
+    runs = [peer(problem, tol) for tol in tols]
+    errors = [reported(*run) for run in runs]
     return table(["`tol`", *map(power, tols)], [["error in $f$", *errors]])
 
 
@@ -134,7 +137,7 @@ def rounding_damage() -> float:
 
 def spoiled(problem: Any, by: float) -> Certificate:
     """The certificate of the optimum with this much added to its bias."""
-    best: Solution = solved(problem)
+    best = solved(problem)
     return certify(problem, best.coef, best.bias + by)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from docs.figures import canvas, example, regression
+from docs.figures import canvas, example
 from docs.figures.datasets import clouds, wave
 from svmref import (
     RBF,
@@ -67,12 +67,6 @@ def shares() -> Any:
     ax.set(xlabel="ν", ylabel="share of the points")
     ax.legend()
     return ax
-
-
-def example_tube(nu: float) -> str:
-    """The ε that ν chooses for the three points of the regression chapter, in TeX."""
-    points = regression.problem()
-    return example.tex(solve(NuRegression(points.X, points.y, C=1, nu=nu)).epsilon)
 
 
 def tubes() -> Any:

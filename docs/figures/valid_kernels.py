@@ -64,3 +64,7 @@ def two_summits() -> Any:
 def least_on_line(gamma: float, p: float) -> float:
     """The least eigenvalue of (1 + γxz)ᵖ on the points 0, 1 and 2."""
     return check_psd((1 + gamma * np.outer(range(3), range(3))) ** p).min_eigenvalue
+
+
+def least_quadratic() -> float:
+    return check_psd(Polynomial(2)(RINGS[0])).min_eigenvalue

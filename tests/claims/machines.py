@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from svmref import Classification, Infeasible, Linear, certify, solve
+from svmref import Classification, Infeasible, certify, solve
 from tests.claims.tolerances import f_error
 
 
-def separates(X, y, kernel=Linear()):  # noqa: B008 (immutable)
+def separates(X, y, kernel):
     """Whether the hard margin has a solution, and it labels every point correctly."""
     try:
         solution = solve(Classification(X, y, kernel=kernel, C=math.inf))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from svmref import RBF, Classification, Linear, Polynomial, polynomial_features, solve
 from tests.claims.harness import claim, control, pinned
-from tests.claims.machines import separates
+from tests.claims.machines import is_optimal, separates
 from tests.claims.strategies import (
     any_polynomials,
     classifications,
@@ -34,7 +34,7 @@ def squares(X):
 def test_ellipse(X, semi_axes, centre=(0, 0)):
     X = np.vstack([X, centre, (9, 9)])  # One inside and one outside, at least.
     outside = (((X - centre) / semi_axes) ** 2).sum(axis=1) > 1
-    assert separates(squares(X), np.where(outside, 1, -1))
+    assert separates(squares(X), np.where(outside, 1, -1), Linear())
 
 
 @control(test_ellipse)
@@ -105,6 +105,7 @@ def test_kernel_trick(problem, Z, phi=polynomial_features):
     assert close(g, phi(Z, k) @ explicit.w, error)
     values = implicit.certificate.primal, explicit.certificate.primal
     assert close(*values, 2 * value_error(problem, implicit))
+    assert is_optimal(lifted, implicit)
 
 
 @control(test_kernel_trick)

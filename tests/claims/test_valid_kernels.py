@@ -36,6 +36,7 @@ from tests.claims.strategies import (
 from tests.claims.tolerances import close, rounding
 
 LINE = np.array([[0.0], [1.0], [2.0]])
+NEGATIVE_DISTANCE = NegativeDistance()
 
 
 def has_feature_map(K):
@@ -95,7 +96,7 @@ def test_gram_psd_fractional_degree_control():
 
 
 @claim(X=points(distinct=True))
-def test_negative_distance(X, kernel=NegativeDistance()):  # noqa: B008
+def test_negative_distance(X, kernel=NEGATIVE_DISTANCE):
     K = kernel(X)
     result = check_psd(K)
     assert not result.is_psd
