@@ -15,7 +15,7 @@ RINGS = circles(0)
 TRAP = Sigmoid()([[1], [-1], [20], [-20]])
 LABELS = np.array([1, 1, -1, -1])
 KKT_POINTS = np.array([1, 1, -1, -1]), np.array([1, 0, -1, 0])
-C = 100
+C = 20
 
 
 def spectra() -> Any:

@@ -177,8 +177,9 @@ def violation_and_value(problem, c, b):
     return kkt_violation(problem.dual(), c, y - g - b), c @ y - c @ g / 2
 
 
-@claim(gamma=st.floats(1, 2), C=st.floats(120, 1000))
-def test_sigmoid(gamma, C, make=Sigmoid):
+@claim(gamma=st.floats(1, 4), factor=st.floats(1.01, 100))
+def test_sigmoid(gamma, factor, make=Sigmoid):
+    C = factor * 4 / (1 - math.tanh(gamma))
     X, y = [[1], [-1], [20], [-20]], [1, 1, -1, -1]
     problem = Classification(X, y, kernel=make(gamma), C=C)
     first = violation_and_value(problem, C * np.array([1, 1, -1, -1]), b=0)
@@ -192,4 +193,4 @@ def test_sigmoid(gamma, C, make=Sigmoid):
 @control(test_sigmoid)
 def test_sigmoid_control():
     """Under the linear kernel the first is still a KKT point, so the second cannot be."""
-    return pinned(gamma=1, C=120).but(make=lambda _: Linear())
+    return pinned(gamma=1, factor=2).but(make=lambda _: Linear())
