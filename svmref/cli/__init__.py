@@ -26,6 +26,7 @@ COMMANDS = {
     "vectors": "write test problems with their certified answers",
     "kernel": "test whether a function is a valid kernel",
 }
+CRASHED = 70  # Python would exit with 1, which here is the verdict "fail".
 INTERRUPTED, CLOSED_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
@@ -98,4 +99,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes once more as it exits, which must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return CLOSED_PIPE
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+        print("svmref: this is a fault in svmref, not a verdict on your model", file=sys.stderr)
+        return CRASHED
     return status

@@ -39,13 +39,15 @@ def draw(posed: Posed, model: Solution | OneVsOne, path: str) -> None:
     ax = figure.subplots()
     if isinstance(model, OneVsOne):
         plot.regions(posed.data.X, posed.y, model.predict, ax=ax)
+    elif "regression" not in posed.task:
+        plot.boundary(posed.problem(), model, ax=ax)
     else:
-        (plot.tube if "regression" in posed.task else plot.boundary)(posed.problem(), model, ax=ax)
+        (plot.tube if model.n_features == 1 else plot.surface)(posed.problem(), model, ax=ax)
     layout = posed.data.layout
     names = [
         name for name, role in zip(layout.names, layout.roles, strict=False) if role == "feature"
     ]
-    for name, set_label in zip(names, (ax.set_xlabel, ax.set_ylabel), strict=False):
-        set_label(name, parse_math=False)
+    for name, axis in zip(names, (ax.xaxis, ax.yaxis), strict=False):
+        axis.set_label_text(name, parse_math=False)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=150)

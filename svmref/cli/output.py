@@ -13,11 +13,6 @@ EXIT = {"pass": 0, "fail": 1, "inconclusive": 3}
 BAD_INPUT = 2
 
 
-def printable(text: object) -> str:
-    """A user's text on one line, with nothing in it that a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
-
-
 def print_json(value: Any) -> None:
     """Print one strict JSON value."""
     from svmref.formats.json_text import dumps

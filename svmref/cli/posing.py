@@ -13,13 +13,12 @@ import numpy as np
 from svmref.arrays import Array, as_number
 from svmref.cli import options
 from svmref.errors import InvalidInput
-from svmref.formats import Data
+from svmref.formats import Data, Layout
 from svmref.formats.cells import folded, number
-from svmref.formats.problem_json import PROBLEMS, SCALARS, arguments
+from svmref.formats.problem_json import PROBLEMS, SCALARS, arguments, kernel_to_json
 from svmref.formats.text import listed, shown
 from svmref.kernels import Kernel
-from svmref.labels import as_labels
-from svmref.multiclass import class_factors
+from svmref.labels import as_labels, class_factors
 from svmref.problems import Problem, as_weights
 
 
@@ -84,6 +83,23 @@ class Posed:
         own = self.data.settings.get("sample_weight")
         return None if own is None else as_weights(own, self.data.X.shape[0])
 
+    def summary(self, scalars: Mapping[str, float]) -> list[tuple[str, str]]:
+        """A heading and a line of text for each part of the problem."""
+        (rows, features), layout = self.data.X.shape, self.data.layout
+        (_, kernel), *parameters = kernel_to_json(self.kernel).items()
+        data = f"{rows} rows, {features} feature{'s' * (features != 1)}"
+        if "target" in layout.roles:
+            column = layout.roles.index("target")
+            name = shown(layout.names[column]) if layout.names else column + 1
+            data += f", {'without' if self.task == 'one-class' else 'target in'} column {name}"
+        lines = [
+            ("problem", ", ".join([self.task, *(f"{k} = {x:g}" for k, x in scalars.items())])),
+            ("kernel", ", ".join([kernel, *(f"{k} = {x:g}" for k, x in parameters)])),
+            ("data", data),
+        ]
+        weights = ", ".join(f"{w:g} for class {label}" for label, w in self.class_weight.items())
+        return [*lines, ("weights", weights)] if weights else lines
+
     def problem(self) -> Problem:
         """The problem, with the library's defaults for what was not said."""
         data = [self.data.X] if self.task == "one-class" else [self.data.X, self.y]
@@ -91,19 +107,30 @@ class Posed:
         return PROBLEMS[self.task](*data, **settings)
 
 
-def pose(args: argparse.Namespace, known: Mapping[str, Any]) -> Posed:
-    """Read the data. The options overrule a problem's JSON, and that overrules `known`."""
+def pose(
+    args: argparse.Namespace,
+    known: Mapping[str, Any],
+    like: Layout | None = None,
+    spare_scalars: bool = False,
+) -> Posed:
+    """Read the data. The options overrule a problem's JSON, and that overrules `known`.
+
+    Args:
+        args: The options.
+        known: Whatever a model file says of the task, the kernel, C, nu, epsilon and class_weight.
+        like: The layout of the file that the model was trained on.
+        spare_scalars: Let pass an option that the task has no use for, as `svm-train` does.
+    """
     task = options.stated_task(args)
     precomputed = options.is_precomputed(args, known.get("kernel"))
-    data = options.load_data(args, task or known.get("task", "classification"), precomputed)
+    data = options.load_data(args, task or known.get("task", "classification"), precomputed, like)
     settings = {**known, **data.settings}
     task = task or settings.get("task", "classification")
     wanted, stated = arguments(PROBLEMS[task]), options.stated_scalars(args)
-    for key in sorted(stated.keys() - wanted):
+    for key in [] if spare_scalars else sorted(stated.keys() - wanted):
         tasks = [name for name, kind in PROBLEMS.items() if key in arguments(kind)]
         raise InvalidInput(f"{task} has no {key}; it belongs to --task {' or '.join(tasks)}")
-    settings |= stated
-    scalars = {key: settings[key] for key in SCALARS if key in settings and key in wanted}
+    scalars = {key: settings[key] for key in SCALARS if key in settings and key in wanted} | stated
     kernel = options.kernel(args, data.X.shape[1], settings.get("kernel"))
     weighing = [f"{label}={w!r}" for label, w in known.get("class_weight", {}).items()]
     return Posed(data, task, kernel, scalars, args.class_weight or weighing)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from svmref.cli import options
-from svmref.cli.output import print_json, print_notes, printable
+from svmref.cli.output import print_json, print_notes
 from svmref.errors import InvalidInput
 from svmref.formats import read_model
 from svmref.formats.prediction import Prediction, predict, scores, training_layout
-from svmref.formats.text import about, shown, write_text
+from svmref.formats.text import about, printable, shown, write_text
 from svmref.kernels import Precomputed
 
 
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     model = read_model(args.model)
     if isinstance(model, dict):
         raise InvalidInput(f"{args.model}: this JSON is not a model that svmref saved")
-    precomputed = isinstance(getattr(model, "kernel", None), Precomputed)
+    precomputed = isinstance(model.kernel, Precomputed)
     data = options.load_data(args, model.task, precomputed, like=training_layout(model))
     with about(args.data):
         prediction = predict(model, data, values=args.decision_values)

@@ -11,12 +11,13 @@ import numpy as np
 
 from svmref.certificate import Certificate
 from svmref.cli import drawing, options
-from svmref.cli.output import print_json, printable
+from svmref.cli.output import print_json
 from svmref.cli.posing import Posed, pose
 from svmref.errors import InvalidInput
 from svmref.formats import SavedModel
 from svmref.formats.export import check_exportable, export_libsvm
 from svmref.formats.problem_json import PROBLEMS, SCALARS, arguments, kernel_to_json
+from svmref.formats.text import printable
 from svmref.kernels import Linear
 from svmref.multiclass import OneVsOne
 from svmref.solution import Solution
@@ -70,7 +71,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(_statement(posed, model, settings) | _result(model))
     else:
-        for name, text in _describe(posed, model, settings):
+        answer = _many(model) if isinstance(model, OneVsOne) else _one(model)
+        for name, text in posed.summary(scalars) + answer + _proof(model.certificate):
             print(f"{name:<17}{printable(text)}")
     return 0
 
@@ -116,34 +118,6 @@ def _result(model: Solution | OneVsOne) -> dict[str, Any]:
             result[key] = getattr(model, key)
     has_w = isinstance(model.kernel, Linear) and model.n_features <= W_IN_JSON
     return result | ({"w": model.w} if has_w else {})
-
-
-def _describe(
-    posed: Posed, model: Solution | OneVsOne, settings: dict[str, Any]
-) -> list[tuple[str, str]]:
-    rows, features = posed.data.X.shape
-    name, *parameters = kernel_to_json(posed.kernel).items()
-    scalars = [(key, settings[key]) for key in SCALARS if key in settings]
-    lines = [
-        ("problem", ", ".join([posed.task, *(f"{key} = {x:g}" for key, x in scalars)])),
-        ("kernel", ", ".join([name[1], *(f"{key} = {x:g}" for key, x in parameters)])),
-        ("data", f"{rows} rows, {features} feature{'s' * (features != 1)}{_target(posed)}"),
-    ]
-    if posed.class_weight:
-        lines += [
-            ("class weights", ", ".join(f"{c}: {w:g}" for c, w in posed.class_weight.items()))
-        ]
-    answer = _many(model) if isinstance(model, OneVsOne) else _one(model)
-    return lines + answer + _proof(model.certificate)
-
-
-def _target(posed: Posed) -> str:
-    roles, names = posed.data.layout.roles, posed.data.layout.names
-    if "target" not in roles:
-        return ""
-    column = roles.index("target")
-    use = "without" if posed.task == "one-class" else "target in"
-    return f", {use} column {names[column] if names else column + 1!r}"
 
 
 def _one(solution: Solution) -> list[tuple[str, str]]:

@@ -7,19 +7,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats import cells
 from svmref.formats.columns import choose_columns
 from svmref.formats.data import Data, Layout, Reading, whole_if_possible
 from svmref.formats.table import Table, find_table
 from svmref.formats.text import shown
-
-if TYPE_CHECKING:
-    from svmref.arrays import Array
 
 BATCH = 2**16  # Cells converted at a time.
 

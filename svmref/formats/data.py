@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from svmref.arrays import Array
+from svmref.arrays import Array
 
 Role = Literal["feature", "target", "ignored"]
 

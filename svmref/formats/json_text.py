@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.text import shown
-
-if TYPE_CHECKING:
-    from svmref.arrays import Array
 
 NOT_FINITE = ("inf", "-inf", "nan")
 """The strings that stand for the numbers that JSON lacks."""
@@ -79,11 +77,12 @@ def fields(
 
 
 def choice(value: Any, what: str, choices: Collection[str]) -> str:
-    """A string that must be among `choices`."""
-    if not isinstance(value, str) or value not in choices:
+    """A string that must be among `choices`, in any letter case."""
+    name = value.strip().lower() if isinstance(value, str) else ""
+    if name not in choices:
         given = "is missing" if value is None else f"is {shown(value)}"
         raise InvalidInput(f"{what} {given}, but must be one of {', '.join(choices)}")
-    return value
+    return name
 
 
 def numbers(value: Any, what: str, ndim: int) -> Array:

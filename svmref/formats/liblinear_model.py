@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.header import check_length, split_model
 from svmref.formats.rows import parse_rows
-
-if TYPE_CHECKING:
-    from svmref.arrays import Array
+from svmref.kernels import Linear
 
 SOLVERS = {
     "L2R_LR": 0,
@@ -51,6 +49,8 @@ class LiblinearModel:
     w: Array
     intercept: Array
     bias_feature: float | None
+
+    kernel = Linear()
 
     @property
     def task(self) -> str:

@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.data import Data, Layout, Reading, whole_if_possible
 from svmref.formats.rows import Line, SparseRows, parse_rows
-
-if TYPE_CHECKING:
-    from svmref.arrays import Array
 
 FIRST_PAIR = re.compile(r"\s*+(?:(?:[^\s,;:]++|[\d,]++)\s++)?(?:qid|[-+]?\d++):")
 QUERY_ID = re.compile(r"(?<=\s)qid:-?\d+(?!\S)")
@@ -90,13 +87,13 @@ def _looks_precomputed(rows: SparseRows) -> bool:
 
 def _serials(rows: SparseRows, body: Sequence[Line], like: Layout | None) -> Array:
     """For each training row, the index at which every line holds its kernel value."""
+    needed = max(like.serials, default=like.width) if like else 0
+    if rows.last_index < needed:
+        raise InvalidInput(f"the rows hold {rows.last_index} kernel values, but need {needed}")
+    if rows.last_index > len(rows.values):
+        raise InvalidInput(f"index {rows.last_index} is too large for a precomputed kernel's file")
     if like:
-        serials = np.array(like.serials or range(1, like.width + 1))
-        if rows.last_index < serials.max():
-            raise InvalidInput(
-                f"the rows hold {rows.last_index} kernel values, but need {serials.max()}"
-            )
-        return serials
+        return np.array(like.serials) if like.serials else np.arange(1, like.width + 1)
     for (number, _), (start, end) in zip(body, pairwise(rows.starts), strict=True):
         serial = rows.values[start] if end > start and rows.indices[start] == 0 else 0
         if not (1 <= serial <= rows.last_index and serial % 1 == 0):

@@ -5,18 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.header import check_length, split_model
 from svmref.formats.problem_json import arguments
 from svmref.formats.rows import SparseRows, parse_rows
 from svmref.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
-
-if TYPE_CHECKING:
-    from svmref.arrays import Array
 
 TASKS = {
     "c_svc": "classification",

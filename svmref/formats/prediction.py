@@ -12,6 +12,7 @@ from svmref.errors import InvalidInput
 from svmref.formats.data import Data, Layout
 from svmref.formats.liblinear_model import LiblinearModel
 from svmref.formats.libsvm_model import LibsvmModel
+from svmref.formats.rows import widened
 from svmref.formats.saved import SavedModel
 from svmref.gram import gram_operator
 from svmref.kernels import DistanceKernel, Precomputed
@@ -50,11 +51,12 @@ def training_layout(model: Predictor) -> Layout:
 
 def predict(model: Predictor, data: Data, values: bool = False) -> Prediction:
     """The predictions for data that was read with `like=training_layout(model)`."""
-    width, wanted = data.X.shape[1], training_layout(model).width
-    if width < wanted or (width > wanted and data.layout.first_index is None):
-        raise InvalidInput(f"the model has {wanted} features, but the data has {width}")
+    width, training = data.X.shape[1], training_layout(model)
+    open_ended = data.layout.first_index is not None and not training.roles
+    if width < training.width or (width > training.width and not open_ended):
+        raise InvalidInput(f"the model has {training.width} features, but the data has {width}")
     if isinstance(model, SavedModel):
-        machine, Z = _widened(model.model, data.X)
+        machine, Z = _of_one_width(model.model, data.X)
         return Prediction(machine.predict(Z), machine.decision_function(Z) if values else None)
     if isinstance(model, LibsvmModel):
         f = _kernel_values(model, data)
@@ -71,7 +73,7 @@ def predict(model: Predictor, data: Data, values: bool = False) -> Prediction:
     return Prediction(y, f[:, 0] if f.shape[1] == 1 else f)
 
 
-def _widened(model: Any, Z: Matrix) -> tuple[Any, Matrix]:
+def _of_one_width(model: Any, Z: Matrix) -> tuple[Any, Matrix]:
     """A model and rows of one width. Features beyond the training file's were zero in it.
 
     They add nothing to an inner product, but they do add to a distance.
@@ -81,12 +83,8 @@ def _widened(model: Any, Z: Matrix) -> tuple[Any, Matrix]:
     if not isinstance(model.kernel, DistanceKernel):
         return model, Z[:, : model.n_features]
     if isinstance(model, OneVsOne):
-        return replace(model, solutions=tuple(_widened(s, Z)[0] for s in model.solutions)), Z
-    from scipy.sparse import csr_array
-
-    X = csr_array(model.support_vectors)
-    wide = csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], Z.shape[1]))
-    return replace(model, support_vectors=wide), Z
+        return replace(model, solutions=tuple(_of_one_width(s, Z)[0] for s in model.solutions)), Z
+    return replace(model, support_vectors=widened(model.support_vectors, Z.shape[1])), Z
 
 
 def _kernel_values(model: LibsvmModel, data: Data) -> Array:

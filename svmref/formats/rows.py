@@ -7,15 +7,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from svmref.arrays import Array, Matrix, is_sparse
 from svmref.errors import InvalidInput
 from svmref.formats.text import shown
-
-if TYPE_CHECKING:
-    from svmref.arrays import Array
 
 Line = tuple[int, str]
 """A line's number in its file, and its text."""
@@ -54,7 +51,7 @@ class SparseRows:
         """The largest index in use."""
         return int(self.indices.max(initial=0))
 
-    def matrix(self, first_index: int = 1, width: int = 1) -> Any:
+    def matrix(self, first_index: int = 1, width: int = 1) -> Matrix:
         """The rows as a matrix: dense if small or well filled, and otherwise a CSR array.
 
         Args:
@@ -157,7 +154,19 @@ def _check_line(line: Line, leading: int, name: str) -> None:
         previous = int(index)
 
 
-def format_rows(X: Any, first_index: int = 1) -> list[str]:
+def widened(X: Matrix, width: int) -> Matrix:
+    """X with columns of zeros added, since sparse files leave out what is zero."""
+    if X.shape[1] >= width:
+        return X
+    if not is_sparse(X) and X.shape[0] * width <= 2 * X.size + SMALL:
+        return np.pad(X, [(0, 0), (0, width - X.shape[1])])
+    from scipy.sparse import csr_array
+
+    X = csr_array(X)
+    return csr_array((X.data, X.indices, X.indptr), (X.shape[0], width))
+
+
+def format_rows(X: Matrix, first_index: int = 1) -> list[str]:
     """Each row's non-zero entries as index:value text that reads back to the same bits."""
     from scipy.sparse import csr_array
 

@@ -19,7 +19,7 @@ from svmref.formats.solution_json import (
     solution_from_json,
     solution_to_json,
 )
-from svmref.formats.text import FilePath, about, read_lines, shown, write_text
+from svmref.formats.text import FilePath, about, read_lines, write_text
 from svmref.kernels import Kernel
 from svmref.multiclass import OneVsOne
 from svmref.solution import Solution
@@ -103,7 +103,7 @@ def saved_from_json(value: Any, verify: bool = True) -> SavedModel:
         raise InvalidInput(f'not a model saved by svmref: it lacks "format": "{FORMAT}"')
     if value.get("version") != VERSION:
         raise InvalidInput(
-            f"the model's format version is {shown(value.get('version'))}, "
+            f"the model's format version is {json.dumps(value.get('version'))[:40]}, "
             f"but this svmref reads version {VERSION}; upgrade svmref"
         )
     kind = "one_vs_one" if "one_vs_one" in value else "solution"

@@ -32,6 +32,7 @@ from svmref.solution import Solution
 PRECISIONS = {str(precision): precision for precision in LADDER}
 OPTIONAL = ("classes", "epsilon", "centre")
 REQUIRED = ("precision", *(key for key in arguments(Solution) if key not in OPTIONAL))
+MAX_ROWS = 10**8  # Predicting takes memory in proportion to the count that a file claims.
 DECIMAL = re.compile(r"-?(inf|[0-9]+(\.[0-9]*)?(e[-+]?[0-9]{1,6})?)")
 
 
@@ -127,6 +128,8 @@ def one_vs_one_from_json(value: Any) -> OneVsOne:
     parts, count = (given["solutions"], given["rows"]), math.comb(len(classes), 2)
     if not count or not all(isinstance(part, list) and len(part) == count for part in parts):
         raise InvalidInput("the model is damaged: each pair of classes needs a solution and rows")
+    if n > MAX_ROWS:
+        raise InvalidInput(f"the model is damaged: it claims {n:,} training rows")
     solutions = tuple(map(solution_from_json, given["solutions"]))
     rows = tuple(frozen(integers(part, "rows")) for part in given["rows"])
     kinds = {(s.task, s.kernel, s.support_vectors.shape[1]) for s in solutions}

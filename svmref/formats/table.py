@@ -51,8 +51,8 @@ class Table:
                 yield line, cells[: self.width]
             elif not cells[0].startswith("#"):
                 raise InvalidInput(
-                    f"line {line}: the row has {_used(cells)} cells, "
-                    f"but the table has {self.width} columns"
+                    f"line {line}: the table has {self.width} columns, but this row has "
+                    f"{_used(cells)}: {shown(self.separator.join(cells))}"
                 )
 
     def is_text(self, position: int) -> bool:

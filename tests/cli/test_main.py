@@ -55,6 +55,13 @@ def test_an_interruption_is_quiet(svmref, monkeypatch):
     assert (result.status, result.err) == (130, "")
 
 
+def test_a_crash_is_not_the_verdict_fail(svmref, monkeypatch):
+    monkeypatch.setattr(solve, "run", lambda args: 1 / 0)
+    result = svmref("solve data")
+    assert result.status == 70
+    assert "ZeroDivisionError" in result.err
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["predict", "model", "data"]])
 def test_a_closed_pipe_is_quiet(svmref, tmp_path, arguments):
     (tmp_path / "data").write_text("1 1:1\n-1 1:-1\n")

@@ -89,7 +89,7 @@ def test_a_huge_feature_index_is_solved(svmref):
     [
         (XOR + "1 1:nan\n", "", "line 5.*NaN"),
         (SQUARE + "inf,1,up\n", "", "line 6.*infinite"),
-        (SQUARE + "1,up\n", "", "line 6.*2 cells"),
+        (SQUARE + "1,up\n", "", "line 6.*has 2"),
         ("x,y,side\n", "", "no rows"),
         ("", "", "empty"),
         ("1 1:1\n1 1:2\n", "", "only one class"),
@@ -154,7 +154,7 @@ def test_a_kkt_point_is_not_called_optimal(svmref):
 @pytest.mark.parametrize(("svm_type", "classes"), [(0, 2), (0, 3), (2, 2), (3, 2)])
 def test_plots(svmref, features, svm_type, classes):
     X, y = sample(svm_type, classes, rows=20)
-    header = ",".join([r"$\price$", "size"][:features] + ["label"])
+    header = ",".join([*[r"$\price$", "size"][:features], "label"])
     np.savetxt("a.csv", np.c_[X[:, :features], y], delimiter=",", header=header)
     assert svmref(f"solve a.csv -s {svm_type} --plot p.svg").status == 0
     assert r"$\price$" in Path("p.svg").read_text()

@@ -71,8 +71,8 @@ def test_what_is_left_out_is_noted(file):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("1,2,dog", "3 cells"),
-        ("1,2,3,4,dog", "5 cells"),
+        ("1,2,dog", "has 3"),
+        ("1,2,3,4,dog", "has 5"),
         ("1,,3,dog", "empty"),
         ("n/a,n/a,n/a,dog", "missing values"),
         ("1,nan,3,dog", "NaN or infinite"),

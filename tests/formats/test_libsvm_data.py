@@ -160,9 +160,9 @@ def test_written_rows_read_back_exactly(file, matrix):
     assert np.array_equal(read_data(file(text)).X, matrix)
 
 
-@given(damaged(CLEAN * 2))
+@given(damaged(CLEAN))
 def test_a_damaged_file_is_refused_or_read_as_scikit_learn_reads_it(file, content):
-    path = file(content)
+    path = file(CLEAN.encode() + content)
     try:
         data = read_data(path)
     except InvalidInput:

@@ -117,7 +117,7 @@ def test_models_of_version_1_always_load():
 def test_a_newer_version_and_a_changed_number_are_refused(file):
     value = json.loads((FIXTURES / "binary.json").read_text())
     assert svmref.load(file(json.dumps(value, indent=2, sort_keys=True))).bias == -3
-    with pytest.raises(svmref.InvalidInput, match="version is '2'"):
+    with pytest.raises(svmref.InvalidInput, match="version is 2"):
         svmref.load(file(json.dumps(value | {"version": 2})))
     value["solution"]["bias"] = -4
     with pytest.raises(svmref.InvalidInput, match="checksum"):
@@ -163,7 +163,7 @@ PROBLEM = {
     "task": "classification",
     "X": [[0, 1], [1, 0]],
     "y": [-1, 1],
-    "kernel": {"name": "rbf", "sigma": 1},
+    "kernel": {"name": "RBF", "sigma": 1},
     "C": "inf",
 }
 
