@@ -76,6 +76,11 @@ def test_an_optimal_value_of_zero_is_accepted():
     assert (solution.support.tolist(), solution.bias_interval) == ([], (-1, 2))
 
 
+def test_a_path_that_stalls_is_not_taken_for_the_optimum():
+    problem = Regression([[-2], [3]], [0, 2], C=100, epsilon=1)
+    assert solve_dual(problem).value == pytest.approx(0, abs=1e-9)
+
+
 def test_a_thin_margin_is_not_called_infeasible():
     X = [[-1e-7, 1], [-1e-7, -1], [1e-7, 0], [1, 0], [-1, 0]]
     with pytest.raises(NotCertified, match='method="smo"'):

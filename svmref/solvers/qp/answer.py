@@ -65,7 +65,8 @@ def _roundings(problem: Problem, gram: Gram, optimum: DualOptimum) -> list[Array
     size = np.minimum(
         dual.hi - dual.lo, max(np.abs(c).max(), 1e-3 * min(1, largest_alpha(problem)))
     )
-    found = []
+    # Where w = 0 solves a regression, the objective is so flat that the crumbs are large.
+    found = [0 * optimum.coef] if regression else []
     for slack in (np.clip(r, 1e-7, 1e-3) * size, 1e-10 * size, 0):
         swept = dual.snapped(c, slack)
         free = (dual.lo < swept) & (swept < dual.hi)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import cvxpy as cp
@@ -25,9 +24,16 @@ SETTINGS = {
     **dict.fromkeys(["iterative_refinement_abstol", "iterative_refinement_reltol"], 1e-15),
     "iterative_refinement_max_iter": 30,
     "iterative_refinement_stop_ratio": 1.5,
-    "accept_unknown": True,
     "max_threads": 1,
 }
+_STRICT = dict.fromkeys(["reduced_tol_gap_abs", "reduced_tol_gap_rel", "reduced_tol_feas"], 1e-9)
+#: Now and then it stalls short of the optimum, and another path gets there. The last is lenient.
+PATHS: list[dict[str, Any]] = [
+    _STRICT,
+    _STRICT | {"equilibrate_enable": False, "max_step_fraction": 0.9},
+    _STRICT | {"static_regularization_constant": 1e-11, "max_step_fraction": 0.8},
+    {"max_step_fraction": 0.9},
+]
 
 
 def require_solvable(problem: Problem) -> None:
@@ -71,23 +77,24 @@ def total_coef(problem: Problem) -> float:
 def run(objective: Any, constraints: list[Any], max_iter: int | None = None) -> tuple[float, int]:
     """Solve a program, leaving the result in its variables. Give its value and the steps taken.
 
-    Clarabel's own opinion of its accuracy is ignored: the certificate is the judge.
+    An iterate that stalled is never given, but one that the caller's `max_iter` cut short is.
     """
     program = cp.Problem(objective, constraints)
-    settings = SETTINGS | {"max_iter": 200 if max_iter is None else min(max_iter, 10_000)}
-    # These are the steps of `program.solve`, which would also warn about inexact answers.
-    data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=settings)
-    with serial_blas(), np.errstate(all="ignore"):
-        raw = chain.solve_via_data(program, data, solver_opts=settings)
-        result = chain.invert(raw, inverse)
-        if result.status in cp.settings.SOLUTION_PRESENT:
-            program.unpack(result)
-    if program.value is None or not math.isfinite(program.value):
-        raise NotCertified(
-            f"the QP has no answer: Clarabel ended with {raw.status}. "
-            'Standardise the features, or use method="smo", which can raise its precision'
-        )
-    return float(program.value), int(raw.iterations)
+    limit = {} if max_iter is None else {"max_iter": min(max_iter, 10_000)}
+    for path in PATHS:
+        settings = SETTINGS | path | limit
+        # These are the steps of `program.solve`, which would also warn about inexact answers.
+        data, chain, inverse = program.get_problem_data(cp.CLARABEL, solver_opts=settings)
+        with serial_blas(), np.errstate(all="ignore"):
+            raw = chain.solve_via_data(program, data, solver_opts=settings)
+            cut_short = str(raw.status) == "MaxIterations" and max_iter is not None
+            if cut_short or str(raw.status) in ("Solved", "AlmostSolved"):
+                program.unpack(chain.invert(raw, inverse))
+                return float(program.value), int(raw.iterations)
+    raise NotCertified(
+        f"the QP has no answer: Clarabel ended with {raw.status}. "
+        'Standardise the features, or use method="smo", which can raise its precision'
+    )
 
 
 def per_row(values: Any, rows: Array, n: int) -> Array:
