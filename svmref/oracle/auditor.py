@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from svmref.arrays import as_number
 from svmref.errors import InvalidInput
 from svmref.gram import gram_operator
 from svmref.kernels import Precomputed
-from svmref.oracle.answer import Unusable, read_answer
+from svmref.oracle.answer import Unusable
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.case import Case
 from svmref.oracle.evidence import spaced
-from svmref.oracle.outputs import outputs_of
 from svmref.oracle.report import Report
 from svmref.oracle.rules import FUNCTION
 from svmref.problems import Problem
@@ -47,39 +44,38 @@ def audit(
     if not isinstance(candidate, Candidate):
         kind = type(candidate).__name__
         raise InvalidInput(f"an answer must be a Candidate(coef=..., bias=...), not {kind}")
-    tol = as_number(tol, "tol", above=0)
-    try:
-        case = open_case(problem, candidate, tol)
-        report = _verdict(case)
-    except Unusable as unusable:
-        case, report = None, Report(findings=(unusable.finding,))
+    case = Case(problem, candidate, as_number(tol, "tol", above=0))
+    report = verdict(case)
+    if diagnose and report.findings:
+        from svmref.oracle.diagnosis import explain
+
+        report += explain(case, report)
     return report
 
 
-def open_case(problem: Problem, candidate: Candidate, tol: float) -> Case:
-    """Read the candidate, and call its functions."""
-    answer = read_answer(problem, candidate)
-    return Case(problem, answer, outputs_of(problem, candidate, answer, tol), tol)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _verdict(case: Case) -> Report:
+def verdict(case: Case) -> Report:
+    """The report on a case, without a diagnosis."""
     try:
-        case.problem.require_convex()
-    except InvalidInput as error:
-        model = _not_convex(case, error)
-    else:
-        model = case.model
-    report = model + case.predictions
-    if case.answer.ambiguous and report.findings:
+        answer, _ = case.answer, case.outputs
+        with np.errstate(over="ignore", invalid="ignore"):
+            report = _model(case) + case.predictions
+    except Unusable as unusable:
+        return Report(findings=(unusable.finding,))
+    if answer.ambiguous and report.findings:
         doubt = (
             "The support vectors are rounded so much that they fit several rows. With the nearest "
             "rows the answer fails. Give the rows as support, or more digits."
         )
         report = Report(doubts=(doubt,))
-    return replace(
-        report.adding(notes=_rounded(case)), findings=case.answer.findings + report.findings
-    )
+    return Report(findings=answer.findings, notes=_rounded(case)) + report
+
+
+def _model(case: Case) -> Report:
+    try:
+        case.problem.require_convex()
+    except InvalidInput as error:
+        return _not_convex(case, error)
+    return case.model
 
 
 def _not_convex(case: Case, error: InvalidInput) -> Report:
@@ -92,16 +88,16 @@ def _not_convex(case: Case, error: InvalidInput) -> Report:
     return report.adding(notes=broken or [met])
 
 
-def _rounded(case: Case) -> list[str]:
+def _rounded(case: Case) -> tuple[str, ...]:
     """The verdict is on the training rows that were meant. Say if the rounding matters."""
     if case.answer.rounded is None or isinstance(case.problem.kernel, Precomputed):
-        return []
+        return ()
     V, values = case.answer.rounded
     Z = case.problem.X[spaced(case.problem.n, 32)]
     moved = np.abs(gram_operator(case.problem.kernel, V, Z).matvec(values) - case.f(Z, 0.0)).max()
     if moved <= FUNCTION * case.tol * case.standing.u:
-        return []
-    return [
+        return ()
+    return (
         "The support vectors were matched to the training rows, and the verdict is on those rows. "
-        f"Their rounding moves f by {moved:.3g}, so keep more digits in a model that predicts."
-    ]
+        f"Their rounding moves f by {moved:.3g}, so keep more digits in a model that predicts.",
+    )

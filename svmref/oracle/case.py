@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array, Matrix
-from svmref.oracle.answer import Answer, Unusable
+from svmref.oracle.answer import Answer, Unusable, read_answer
+from svmref.oracle.candidate import Candidate
 from svmref.oracle.comparison import Optimum, compare, optimum_of
 from svmref.oracle.evidence import Evidence, decision_values, gather
-from svmref.oracle.outputs import Output, plane
+from svmref.oracle.outputs import Output, outputs_of, plane
 from svmref.oracle.report import Finding, Report
 from svmref.oracle.rules import FUNCTION, judge, stray_effect
 from svmref.oracle.standing import Standing, stand
@@ -22,36 +23,53 @@ from svmref.problems import NuClassification, Problem, RealTargets
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A problem and an answer. Each costly step is taken when first needed, and only once.
+    """A problem and a candidate. Each costly step is taken when first needed, and only once.
 
     Attributes:
         problem: The stated problem.
-        answer: The candidate's numbers.
-        outputs: What its w, decision_function and predict give.
+        candidate: The answer, as it was given.
         tol: The tolerance, in units u.
         max_iter: The most steps to spend on a solution to compare with.
     """
 
     problem: Problem
-    answer: Answer
-    outputs: tuple[Output, ...]
+    candidate: Candidate
     tol: float
     max_iter: int | None = None
 
-    def but(self, problem: Problem | None = None, **numbers: Any) -> Case:
-        """This case with another problem, or other numbers. What still holds is not recomputed."""
-        problem = problem or self.problem
-        outputs = numbers.pop("outputs", self.outputs)
-        case = replace(
-            self, problem=problem, answer=replace(self.answer, **numbers), outputs=outputs
-        )
-        same_kernel = problem.kernel == self.problem.kernel and problem.X is self.problem.X
-        kept = {
-            "evidence": same_kernel and "coef" not in numbers,
-            "optimum": problem is self.problem,
-        }
-        vars(case).update({k: v for k, v in vars(self).items() if kept.get(k)})
-        return case
+    def restated(self, **changes: Any) -> Case:
+        """The same answer to a problem with other arguments."""
+        case = replace(self, problem=replace(self.problem, **changes))
+        if not changes.keys() & {"X", "y", "sample_weight"}:
+            case.knowing(answer=self.answer)
+        same_coef = "X" not in changes and np.array_equal(case.answer.coef, self.answer.coef)  # type: ignore[arg-type]
+        if same_coef and "kernel" not in changes and self.answer.coef is not None:
+            case.knowing(evidence=self.evidence)
+        return case if "X" in changes else case.knowing(outputs=self.outputs)
+
+    def corrected(self, outputs: tuple[Output, ...] | None = None, **numbers: Any) -> Case:
+        """The same problem, with other numbers in the answer or other outputs."""
+        case = replace(self).knowing(answer=replace(self.answer, **numbers))
+        if "optimum" in vars(self):
+            case.knowing(optimum=self.optimum)
+        if "coef" not in numbers and self.answer.coef is not None:
+            case.knowing(evidence=self.evidence)
+        return case.knowing(outputs=self.outputs if outputs is None else outputs)
+
+    def knowing(self, **steps: Any) -> Case:
+        """This case, spared the steps whose results are given."""
+        vars(self).update(steps)
+        return self
+
+    @cached_property
+    def answer(self) -> Answer:
+        """The candidate's numbers."""
+        return read_answer(self.problem, self.candidate)
+
+    @cached_property
+    def outputs(self) -> tuple[Output, ...]:
+        """What its w, decision_function and predict give."""
+        return outputs_of(self.problem, self.candidate, self.answer, self.tol)
 
     @cached_property
     def evidence(self) -> Evidence:

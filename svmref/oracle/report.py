@@ -145,11 +145,13 @@ class Report:
         return plain({"verdict": self.verdict, **asdict(self), "findings": findings})
 
     def __str__(self) -> str:
+        from svmref.formats.text import printable
+
         lines = [f"{self.verdict.upper()}: {_HEADLINES[self.verdict]}"]
         for label, text, details in self._entries():
             lines.append(f"  {label}{text}")
             lines += [f"      {details}"] * bool(details)
-        return "\n".join("".join(map(_printable, line)) for line in lines)
+        return "\n".join(map(printable, lines))
 
     __repr__ = __str__
 
@@ -199,11 +201,6 @@ def worst(excess: Array, rows: Array) -> tuple[int, ...]:
 
 def _placed(where: str, text: str) -> str:
     return f"[{where}] {text}" if where else text
-
-
-def _printable(character: str) -> str:
-    """Labels and names come from users, and must not steer a terminal."""
-    return character if character.isprintable() else repr(character)[1:-1]
 
 
 def _remarks(by_machine: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:

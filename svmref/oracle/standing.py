@@ -76,6 +76,10 @@ class Standing:
         rise, fall = (np.clip(room - slack, 0, self.S) for room in (self.above, self.below))
         return rise / self.S, fall / self.S
 
+    def within(self, lo: Array, hi: Array) -> Standing:
+        """The same variables in another box."""
+        return replace(self, lo=lo, hi=hi, above=hi - self.c, below=self.c - lo)
+
     def violations(self, bias: float) -> Array:
         """Each residual r = t − b, weighted by its variable's freedom to follow it."""
         (rise, fall), r = self.freedom, self.t - bias

@@ -1,0 +1,179 @@
+"""Answers that are right for other settings: C, ν, ε, the weights or the labels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from svmref.dual import middle
+from svmref.errors import Infeasible, InvalidInput, NotCertified
+from svmref.oracle.case import Case
+from svmref.oracle.causes.trial import (
+    SOLVED_ROWS,
+    Trial,
+    Trials,
+    broken,
+    close_roundings,
+    relation,
+    resolved,
+    search,
+    sizes,
+)
+from svmref.problems import (
+    Classification,
+    NuClassification,
+    NuRegression,
+    OneClass,
+    RealTargets,
+    Regression,
+    TwoClasses,
+)
+
+
+def mean_loss(case: Case) -> Trials:
+    problem = case.problem
+    if isinstance(problem, Classification | RealTargets):
+        for C in dict.fromkeys([problem.C / problem.n, problem.C / problem.weights.sum()]):
+            message = (
+                f"The answer is optimal for C/n = {C:g}, so the loss is a mean over the rows. "
+                "Here C multiplies their sum."
+            )
+            yield Trial(message, case.restated(C=C), C)
+
+
+def other_C(case: Case) -> Trials:
+    problem = case.problem
+    if not isinstance(problem, Classification | RealTargets):
+        return
+    if case.answer.coef is None:
+        found = resolved(case, min(problem.C, 1e3 * problem.n), lambda C: {"C": C})
+    elif isinstance(problem, NuRegression):
+        found = close_roundings(sizes(case).sum() / (problem.nu * problem.weights.sum()))
+        found += close_roundings(_largest(case))
+    else:
+        found = close_roundings(_largest(case))
+    if "box" in broken(case) and isinstance(problem, Classification):
+        message = (
+            f"The answer is optimal for any C from {found[0]:g} up, not the stated {problem.C:g}: "
+            "the upper bound is too high, or is not enforced."
+        )
+        yield Trial(message, case.restated(C=math.inf), found[0])
+    names = {float(problem.n): "n times", problem.C**-2: "the reciprocal of"}
+    for C in found:
+        message = f"The answer is optimal for C = {C:g}{relation(C, problem.C, names)}."
+        yield Trial(message, case.restated(C=C), C)
+
+
+def other_nu(case: Case) -> Trials:
+    problem = case.problem
+    if not isinstance(problem, NuClassification | NuRegression | OneClass):
+        return
+    if case.answer.coef is None:
+        found = resolved(case, problem.nu, lambda nu: {"nu": nu})
+    else:
+        C = _largest(case) if isinstance(problem, NuClassification) else getattr(problem, "C", 1)
+        found = close_roundings(sizes(case).sum() / (C * problem.weights.sum()))
+    for nu in found:
+        message = f"The answer is optimal for ν = {nu:g}{relation(nu, problem.nu)}."
+        yield Trial(message, case.restated(nu=nu), nu)
+
+
+def epsilon_halved(case: Case) -> Trials:
+    if isinstance(case.problem, Regression):
+        epsilon = case.problem.epsilon / 2
+        message = (
+            f"The answer is optimal with ε halved, to {epsilon:g}. "
+            "The tube reaches ε to each side of f, so its full width is 2ε."
+        )
+        yield Trial(message, case.restated(epsilon=epsilon), epsilon)
+
+
+def epsilon_doubled(case: Case) -> Trials:
+    if isinstance(case.problem, Regression):
+        epsilon = 2 * case.problem.epsilon
+        message = (
+            f"The answer is optimal with ε doubled, to {epsilon:g}. "
+            "The tube reaches only ε to each side of f."
+        )
+        yield Trial(message, case.restated(epsilon=epsilon), epsilon)
+
+
+def other_epsilon(case: Case) -> Trials:
+    problem = case.problem
+    if not isinstance(problem, Regression):
+        return
+    if case.answer.coef is None:
+        found = resolved(case, problem.epsilon or 0.01, lambda epsilon: {"epsilon": epsilon})
+    else:
+        s, side = case.standing, np.repeat([1, -1], problem.n)
+
+        def misfit(epsilon: float) -> float:
+            moved = replace(s, t=s.t - side * (epsilon - problem.epsilon))
+            b = middle(*moved.allowed_biases(s.tol * s.u)) if s.bias is None else s.bias
+            return float(moved.violations(b).max())
+
+        found = search(misfit, problem.epsilon or s.u / 100, points=15)
+    for epsilon in (0.0, *found):
+        message = f"The answer is optimal for ε = {epsilon:g}{relation(epsilon, problem.epsilon)}."
+        yield Trial(message, case.restated(epsilon=epsilon), epsilon)
+
+
+def weights_ignored(case: Case) -> Trials:
+    if (case.problem.weights != 1).any():
+        message = (
+            "The weights are ignored: the answer is optimal if every row has weight 1. "
+            "A row's weight multiplies its upper bound."
+        )
+        yield Trial(message, case.restated(sample_weight=None))
+
+
+def weights_swapped(case: Case) -> Trials:
+    problem = case.problem
+    if isinstance(problem, TwoClasses) and (problem.weights != 1).any():
+        w, positive = problem.weights, problem.signs > 0
+        ratio = w[~positive].mean() / w[positive].mean()
+        message = "The weights are swapped: the answer is optimal if each class has the other's."
+        yield Trial(message, case.restated(sample_weight=w * np.where(positive, ratio, 1 / ratio)))
+
+
+def labels_flipped(case: Case) -> Trials:
+    problem = case.problem
+    if isinstance(problem, TwoClasses):
+        negative, positive = problem.classes.tolist()
+        message = (
+            f"The labels are flipped: the answer is optimal if {negative!r:.40} is the positive "
+            f"class. Here f is positive for the greater label, {positive!r:.40}."
+        )
+        yield Trial(message, case.restated(y=-problem.signs))
+
+
+def no_margin(case: Case) -> Trials:
+    """The stated problem has no solution, or only w = 0, so a solver returns noise."""
+    from svmref.solvers import solve
+
+    problem = case.problem
+    hard = getattr(problem, "C", 1) == math.inf
+    if not (hard or isinstance(problem, NuClassification | OneClass)) or problem.n > SOLVED_ROWS:
+        return
+    try:
+        solution = solve(problem, max_iter=case.max_iter)
+    except (Infeasible, InvalidInput) as error:
+        yield Trial(f"No answer can be right, as the problem has no margin: {error}.")
+    except NotCertified:
+        return
+    else:
+        g = solution.decision_function(problem.X) - float(solution.bias)
+        if isinstance(problem, OneClass) and np.abs(g).max() < 1e-3 * problem.unit(g):
+            yield Trial(
+                "The problem has no margin: the origin lies among the rows in feature space, so "
+                "the optimal f is zero everywhere and any boundary is noise. "
+                "Use an RBF kernel, or a larger ν."
+            )
+
+
+def _largest(case: Case) -> float:
+    """The least C whose box holds the coefficients."""
+    weights = case.problem.weights
+    return float((sizes(case)[weights > 0] / weights[weights > 0]).max())
