@@ -1,0 +1,69 @@
+"""Timing, time limits and tables."""
+
+import math
+import multiprocessing
+import time
+from dataclasses import dataclass
+from importlib.util import find_spec
+from statistics import geometric_mean
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How long a call took and what it gave. If it was `capped`, it took longer and gave None."""
+
+    seconds: float
+    value: object = None
+    capped: bool = False
+
+    def __str__(self):
+        unit, scale = ("s", 1) if self.seconds >= 0.9995 else ("ms", 1000)
+        return f"{'> ' * self.capped}{self.seconds * scale:.3g} {unit}"
+
+
+def timed(function, *arguments, runs=5):
+    """The best of several calls. No more are started after half a second."""
+    best, began = math.inf, time.perf_counter()
+    for _ in range(runs):
+        start = time.perf_counter()
+        value = function(*arguments)
+        best = min(best, time.perf_counter() - start)
+        if time.perf_counter() - began > 0.5:
+            break
+    return Timing(best, value)
+
+
+def apart(limit, function, *arguments):
+    """What the function gives in a process of its own, or None if that passes the limit."""
+    context = multiprocessing.get_context("forkserver")
+    heavy = ["sklearn.svm", "sklearnex.svm", "svmref.solvers.qp", "tests.benchmarks.peers"]
+    context.set_forkserver_preload([name for name in heavy if find_spec(name.split(".")[0])])
+    with context.Pool(1) as pool:
+        pool.apply(int)  # The clock starts once the process is up.
+        try:
+            return pool.apply_async(function, arguments).get(limit)
+        except multiprocessing.TimeoutError:
+            return None
+
+
+def head(*columns):
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def speedup(ours, theirs):
+    """How many times as fast we are. Against a capped run it is a lower bound."""
+    return f"{'> ' * theirs.capped}{theirs.seconds / ours.seconds:.2f}×"
+
+
+def summarise(against, pairs):
+    """The geometric mean and the range of the speed-ups, given pairs of our time and theirs."""
+    ratios = [theirs.seconds / ours.seconds for ours, theirs in pairs]
+    print(
+        f"\nAgainst {against}: geometric mean {geometric_mean(ratios):.2f}×, "
+        f"from {min(ratios):.2f}× to {max(ratios):.2f}×, over {len(ratios)} cases."
+    )
