@@ -78,8 +78,9 @@ def run(args: argparse.Namespace) -> int:
 def _audit_candidate(value: dict[str, Any], args: argparse.Namespace) -> Report:
     with about(args.model):
         candidate = Candidate.from_json(value.get("candidate", value))
-    posed = pose(args, {} if candidate.w is None else {"kernel": Linear()})
-    if not (args.kernel or args.gamma or args.sigma or posed.data.settings or "w" in value):
+    known = {} if candidate.w is None else {"kernel": Linear()}
+    posed = pose(args, known)
+    if not (known or posed.data.settings or args.kernel or args.gamma or args.sigma):
         raise InvalidInput("a JSON candidate does not record its kernel; name it with --kernel")
     if posed.multiclass:
         raise InvalidInput("a JSON candidate is one machine, but the data has over two classes")

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from svmref.oracle.report import Report
+from typing import Any, Protocol
 
 EXIT = {"pass": 0, "fail": 1, "inconclusive": 3}
 BAD_INPUT = 2
+
+
+class Judgement(Protocol):
+    """Any of the oracle's reports."""
+
+    @property
+    def verdict(self) -> str: ...
+
+    def to_json(self) -> dict[str, Any]: ...
 
 
 def print_json(value: Any) -> None:
@@ -34,7 +40,7 @@ def print_error(error: Exception, as_json: bool) -> None:
         print_json({"error": type(error).__name__, "message": str(error), "witness": witness})
 
 
-def print_report(report: Report, as_json: bool) -> int:
+def print_report(report: Judgement, as_json: bool) -> int:
     """Print the oracle's report, and return the exit status of its verdict."""
     if as_json:
         print_json(report.to_json())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from svmref.errors import InvalidInput
@@ -13,6 +14,7 @@ Cell = tuple[int, str]
 """A cell's line number and its text."""
 
 MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a"}
+TOTALS = {"total", "totals", "sum", "mean", "average"}
 NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
 LOOK_ALIKES = str.maketrans("−－＋．，", "--+.,")
 OTHER_MARK = {".": ",", ",": "."}
@@ -106,23 +108,25 @@ def folded(text: str) -> str:
 
 
 def check_labels(cells: Sequence[Cell], exact: bool) -> None:
-    """Refuse text labels that stand for a missing value or respell another label."""
+    """Refuse an empty text label and, unless `exact`, one that is more likely a slip."""
+    counts = Counter(text for _, text in cells)
     first_lines = {text: line for line, text in reversed(cells)}
+    words = [text for text in counts if not marks_of(text)]
     seen: dict[str, str] = {}
-    for text, line in sorted(first_lines.items(), key=lambda item: item[1]):
-        key = folded(text)
+    for text, count in counts.items():
+        key, where = folded(text), f"line {first_lines[text]}: the target"
         if not text:
-            raise InvalidInput(f"line {line}: the target is empty")
-        if exact:
-            continue
-        hint = "if it is a class of its own, pass --exact-labels"
-        if key in MISSING or NOT_FINITE.fullmatch(key):
-            raise InvalidInput(
-                f"line {line}: the target {shown(text)} is missing or not finite; {hint}"
-            )
+            raise InvalidInput(f"{where} is empty")
         other = seen.setdefault(key.rstrip("."), text)
-        if other != text:
-            raise InvalidInput(
-                f"line {line}: the label {shown(text)} is another spelling of {shown(other)} "
-                f"on line {first_lines[other]}; {hint}"
-            )
+        slips = {
+            "is missing or not finite": key in MISSING or NOT_FINITE.fullmatch(key),
+            f"is another spelling of {shown(other)} on line {first_lines[other]}": other != text,
+            "is the only one that is not a number": count == 1 < len(counts) - 1
+            and words == [text],
+            "looks like a row of totals": count == 1 and key in TOTALS,
+        }
+        for slip, found in slips.items():
+            if found and not exact:
+                raise InvalidInput(
+                    f"{where} {shown(text)} {slip}; if it is a class of its own, pass --exact-labels"
+                )

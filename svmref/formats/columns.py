@@ -38,6 +38,8 @@ def choose_columns(table: Table, reading: Reading) -> Columns:
     target = None if reading.label is None else _find(table, reading.label)
     if table.names and table.names[0] in ROW_NAMES:
         ignored.add(0)
+    first_row = next(table.rows(), (0, []))[1]
+    ignored |= {j for j, cell in enumerate(first_row) if not cell.strip() and table.is_spacer(j)}
     free = [j for j in range(table.width) if j not in ignored and j != target]
     if reading.like and reading.like.names and table.names:
         return _match_names(table, free, target, reading.like)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +16,6 @@ from svmref.formats import cells
 from svmref.formats.columns import choose_columns
 from svmref.formats.data import Data, Layout, Reading, whole_if_possible
 from svmref.formats.table import Table, find_table
-from svmref.formats.text import shown
 
 BATCH = 2**16  # Cells converted at a time.
 
@@ -108,20 +106,13 @@ def _targets(
     targets: list[cells.Cell], column: int, numbers: Numbers, reading: Reading
 ) -> Array | None:
     """The target column as numbers if it can be, and otherwise as text."""
-    counts = Counter(text for _, text in targets)
-    if not reading.needs_target and all(text.casefold() in cells.MISSING for text in counts):
+    distinct = {text for _, text in targets}
+    if not reading.needs_target and all(text.casefold() in cells.MISSING for text in distinct):
         return None
-    words = [] if reading.target == "number" else [t for t in counts if not cells.marks_of(t)]
-    if not words:
+    if reading.target == "number" or all(map(cells.marks_of, distinct)):
         rows = [(line, {column: text}) for line, text in targets]
         return whole_if_possible(numbers.matrix(rows, [column])[:, 0])
     cells.check_labels(targets, reading.exact_labels)
-    if len(words) == 1 == counts[words[0]] < len(counts) - 1 and not reading.exact_labels:
-        line = next(line for line, text in targets if text == words[0])
-        raise InvalidInput(
-            f"line {line}: the target {shown(words[0])} is the only one that is not a number; "
-            "if it is a class of its own, pass --exact-labels"
-        )
     return np.array([text for _, text in targets])
 
 

@@ -13,7 +13,9 @@ from svmref.errors import InvalidInput
 from svmref.formats.data import Data, Layout, Reading, whole_if_possible
 from svmref.formats.rows import Line, SparseRows, parse_rows
 
-FIRST_PAIR = re.compile(r"\s*+(?:(?:[^\s,;:]++|[\d,]++)\s++)?(?:qid|[-+]?\d++):")
+FIRST_PAIR = re.compile(
+    r"\s*+(?:(?:[^\s,;:]++|[\d,]++)\s++)?(?:qid|[-+]?\d++):[^\s,;]*+(?:,\d++)?(?!\S)"
+)
 QUERY_ID = re.compile(r"(?<=\s)qid:-?\d+(?!\S)")
 
 

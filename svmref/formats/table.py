@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from svmref.errors import InvalidInput
-from svmref.formats.cells import folded, is_value, marks_of, tidy
+from svmref.formats.cells import MISSING, folded, is_value, marks_of, number, tidy
 from svmref.formats.text import shown
 
 Row = tuple[int, list[str]]
@@ -54,6 +54,11 @@ class Table:
                     f"line {line}: the table has {self.width} columns, but this row has "
                     f"{_used(cells)}: {shown(self.separator.join(cells))}"
                 )
+
+    def is_spacer(self, position: int) -> bool:
+        """Whether a column has neither a name nor anything in it."""
+        named = self.names and self.names[position]
+        return not named and not any(cells[position].strip() for _, cells in self.rows())
 
     def is_text(self, position: int) -> bool:
         """Whether a column's first cells are none of them numbers."""
@@ -99,19 +104,26 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, float]:
     return cuts, sum(map(sum, rows)) / max(sum(map(len, rows)), 1)
 
 
-def _is_header(row: Row, below: Sequence[Row]) -> bool:
+def _is_header(row: Row, below: Sequence[Row], lines: Sequence[str]) -> bool:
     """Whether the table's first row holds names."""
     line, cells = row
     if not any(marks_of(cell) for cell in cells):
         gaps = sum(is_value(cell) or not cell.strip() for cell in cells[1 : _used(cells)])
         return gaps + is_value(cells[0]) < max(_used(cells) - 1, 1)
-    for j, cell in enumerate(cells):
-        if folded(cell) in TARGET_NAMES and all(other[j : j + 1] != [cell] for _, other in below):
-            return True
-    counted = [cell.strip() for cell in cells[not cells[0] : _used(cells)]]
-    if len(counted) > 2 and counted == [str(j) for j in range(len(counted))]:
+    words = [(j, cell) for j, cell in enumerate(cells) if cell.strip() and not is_value(cell)]
+    lone = [(j, word) for j, word in words if all(row[j : j + 1] != [word] for _, row in below)]
+    if any(folded(word) in TARGET_NAMES for _, word in lone):
+        return True
+    # Columns are often named by pandas' 0, 1, 2, ..., or by wavelengths or years.
+    values = [value for cell in cells if (value := number(cell, ".")) is not None]
+    counted = len(values) > 2 and not words and values == list(range(len(values)))
+    rising = len(values) > 1 and values == sorted(set(values))
+    others = [tuple(row[j : j + 1]) for j, _ in lone[-1:] for _, row in below]
+    odd = rising and len(set(others)) < len(others)
+    if counted or (odd and not any(lone[-1][1] in text for text in islice(lines, line, None))):
         raise InvalidInput(
-            f"line {line}: 0, 1, 2, ... may be column names or data; pass --header or --no-header"
+            f"line {line}: these rising numbers may be column names or data; "
+            "pass --header or --no-header"
         )
     return False
 
@@ -138,8 +150,8 @@ def find_table(lines: Sequence[str], header: bool | None) -> Table:
     width = max(widths, key=lambda used: (widths[used], used))
     first = _first_row(sample, width, separator)
     line, cells = sample[first]
-    title = tuple(number for number, _ in sample[:first])
-    if not (_is_header(sample[first], sample[first + 1 :]) if header is None else header):
+    title = tuple(row[0] for row in sample[:first])
+    if not (_is_header(sample[first], sample[first + 1 :], lines) if header is None else header):
         return Table(lines, separator, width, (), line, title)
     names = [tidy(cell) for cell in cells]
     if names[0].startswith("# ") or (names[0] == "#" and separator == " "):  # NumPy's savetxt.
@@ -156,9 +168,18 @@ def find_table(lines: Sequence[str], header: bool | None) -> Table:
 
 def _first_row(sample: Sequence[Row], width: int, separator: str) -> int:
     """The position in the sample of the header or, without one, of the first data row."""
-    for position, (_, cells) in enumerate(sample):
+    for position, (line, cells) in enumerate(sample):
         if separator == " " and cells[0] == "#" and len(cells) == width + 1:
             return position
-        if not _is_title(cells, width):
+        below = sample[position + 1 :]
+        set_apart = _used(cells) != width or bool(below and below[0][0] > line + 1)
+        prose = set_apart and not is_value(cells[0]) and _has_names(below, width)
+        if not (prose or _is_title(cells, width)):
             return position
     return 0
+
+
+def _has_names(rows: Sequence[Row], width: int) -> bool:
+    """Whether the first full row holds nothing but names."""
+    full = next((cells for _, cells in rows if _used(cells) == width), ["0"])
+    return not any(marks_of(cell) or folded(cell) in MISSING - {"", "na"} for cell in full)

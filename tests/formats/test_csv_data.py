@@ -50,6 +50,9 @@ SAME = {
     "comments": "# from a survey\n" + CLEAN + "# the end\n",
     "separator line": "sep=;\n" + EUROPEAN,
     "numbered names": "0,1,2,label\n" + BODY,
+    "title as wide as the table": "Pets, cats, dogs, mice\n\n" + CLEAN,
+    "export details": "Exported,2024-01-02,by me\n" + CLEAN,
+    "spacer columns": CLEAN.replace(",", ",,"),
     "sodium": "RI,Na,Mg,Type\n" + BODY,
 }
 
@@ -72,7 +75,7 @@ def test_what_is_left_out_is_noted(file):
     ("row", "cause"),
     [
         ("1,2,dog", "has 3"),
-        ("1,2,3,4,dog", "has 5"),
+        ("4,3,2,1,dog", "has 5"),
         ("1,,3,dog", "empty"),
         ("n/a,n/a,n/a,dog", "missing values"),
         ("1,nan,3,dog", "NaN or infinite"),
@@ -100,6 +103,9 @@ def test_a_broken_row_is_named_even_where_a_title_could_be(file, header, first, 
         ("1.234;2,5;a\n5;6;b\n", "--decimal", {"decimal": ","}, [1234, 2.5]),
         ("0,1,2\n5,6,1\n7,8,0\n", "--no-header", {"header": True}, [5, 6]),
         ("0,1,2\n5,6,1\n7,8,0\n", "--no-header", {"header": False}, [0, 1]),
+        ("400,410,kind\n5,6,a\n7,8,a\n", "--no-header", {"header": True}, [5, 6]),
+        ("t,a,y\n12:30,5,1\n12:31,7,0\n", "--ignore 1", {"ignore": [1]}, [5]),
+        ("1,a\n2,b\n3,Total\n", "line 3.*totals", {"exact_labels": True}, [1]),
         ("Label,a,b\n1,5,6\n0,7,8\n", "--label Label", {"label": "LABEL"}, [5, 6]),
         ("Label,a,b\n1,5,6\n0,7,8\n", "--label 3", {"label": "3"}, [1, 5]),
         ("1 5 6\n0 7 8\n", "--label 1", {"label": 1}, [5, 6]),
