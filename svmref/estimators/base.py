@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +44,7 @@ class Certified:
             Infeasible: For `C=inf` on classes that cannot be separated.
             NotCertified: If the answer cannot be proved optimal, as when `max_iter` is reached.
         """
+        vars(self).pop("certificate_", None)  # If this fit fails, the last one is not kept.
         self._validate_params()
         by_function = compares_anything(self)
         data, y = self._training_data(function_values(self, X, X) if by_function else X, y)
@@ -51,7 +53,7 @@ class Certified:
         kernel = kernel_of(self, gamma)
         steps = None if self.max_iter == -1 else self.max_iter
         self._solve(data, y, kernel, w, {"max_iter": steps, "cache_size": self.cache_size})
-        self._gamma, self._rows = gamma, X if by_function else None
+        self._gamma, self._rows = gamma, deepcopy(X) if by_function else None
         self.certificate_ = self.solution_.certificate
         self.shape_fit_, self.fit_status_ = getattr(X, "shape", data.shape), 0
         return self

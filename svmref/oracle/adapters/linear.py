@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -111,16 +110,19 @@ class Plane:
         """The C, to three digits, whose optimum has the norm that these weights have."""
         wanted = self.objective.size(self.W)
 
-        def too_small(doublings: float) -> bool:
-            return self.objective.size(self.optimum(start * 2**doublings, tol)[0]) < wanted
+        @cache
+        def size(doublings: float) -> float:
+            return self.objective.size(self.optimum(start * 2**doublings, 10 * tol)[0])
 
-        rising = too_small(0)
+        rising = size(0) < wanted
         near, far = 0.0, 3.0 if rising else -3.0
-        while abs(far) < DOUBLINGS and too_small(far) == rising:
+        while (size(far) < wanted) == rising:
+            if abs(far) >= DOUBLINGS or (rising and size(far) <= size(near) * (1 + 1e-6)):
+                return start * 2**near  # Past some C, the optimum no longer changes.
             near, far = far, 2 * far - near
         for _ in range(BISECTIONS):
             middle = (near + far) / 2
-            near, far = (middle, far) if too_small(middle) == rising else (near, middle)
+            near, far = (middle, far) if (size(middle) < wanted) == rising else (near, middle)
         return float(f"{start * 2 ** ((near + far) / 2):.3g}")
 
     def _function(self, given: Array, f: Array, errors: Array, allowed: Array) -> Finding:
@@ -154,6 +156,7 @@ _TOO_HARD = (
     "The optimum of this objective could not be found closely enough to decide: the features are "
     "badly scaled, or the problem is past the size limit for an L1 or a joint objective."
 )
+_NO_C = "C was not given, and no C fits. The findings are for the default, C = 1."
 _TOO_FLAT = "The optimal f spans only {:.3g} over the rows, so an error of {:.3g} may matter."
 _STOPPED_EARLY = Cause(
     "stopped-early",
@@ -190,22 +193,23 @@ def audit_linear(
     if is_sparse(X) and X.nnz:  # Empty columns cost nothing, unless the model gives them weight.
         used = np.union1d(used_columns(X)[0], model.w.any(axis=1).nonzero()[0])
         X, model = X[:, used], replace(model, w=model.w[used])
-    stated, reports, notes = C, {}, [_difference(model)]
-    for name, plane in _planes(model, X, y, weights, factors):
+    planes, notes = _planes(model, X, y, weights, factors), [_difference(model)]
+    name, first = next(planes)
+    report, cause = first.judge(C or 1.0, tol), None
+    if report.findings:
+        cause = _cause(first, C or 1.0, tol)
+    if C is None and cause and cause.value:
+        C, cause, report = cause.value, None, first.judge(cause.value, tol)
+        notes.append(inference_note(f"C = {C:g}", ["C"]))
+    elif C is None:
+        notes.append(_NO_C if cause else inference_note("C = 1", ["C"]))
+    reports = {name: report}
+    for name, plane in planes:
         reports[name] = plane.judge(C or 1.0, tol)
-        if reports[name].findings and sum(bool(r.findings) for r in reports.values()) == 1:
-            other = plane.fitting_C(C or 1.0, tol)
-            second = plane.judge(other, tol)
-            if C is None and second:
-                reports[name], C = second, other
-            else:
-                reports[name] = reports[name].adding(causes=[_cause(other if second else None)])
-        C = C or 1.0
-    if stated is None:
-        fits = not next(iter(reports.values())).findings
-        none = "C was not given, and no C fits. The findings are for the default, C = 1."
-        notes.append(inference_note(f"C = {C:g}", ["C"]) if fits else none)
-    return (reports[""] if "" in reports else Report.merge(reports)).adding(notes=notes)
+        if reports[name].findings and not cause:
+            cause = _cause(plane, C or 1.0, tol)
+    report = Report.merge(reports) if len(reports) > 1 else report
+    return report.adding(notes=notes, causes=[cause] if cause else [])
 
 
 def _planes(
@@ -230,10 +234,10 @@ def _planes(
         yield f"{label} against the rest", Plane(objective, svm, svm.signs, W[:, [k]])
 
 
-def _cause(C: float | None) -> Cause:
-    if C is None or not math.isfinite(C):
+def _cause(plane: Plane, C: float, tol: float) -> Cause:
+    if not plane.judge(other := plane.fitting_C(C, tol), tol):
         return _STOPPED_EARLY
-    return Cause("other-C", f"The model is optimal for another C, about {C:g}.", C)
+    return Cause("other-C", f"The model is optimal for another C, about {other:.3g}.", other)
 
 
 def _difference(model: LinearModel) -> str:

@@ -22,6 +22,8 @@ from svmref.precision import FLOAT64
 
 #: Up to this many features, or active rows, Newton's equations are solved directly.
 DIRECT = 600
+#: The softness is quartered in each of the first rounds.
+STIFFEST = 12
 ROUNDS, NEWTON_STEPS, CG_STEPS, HALVINGS = 30, 60, 500, 30
 
 
@@ -61,12 +63,14 @@ def minimise(X: Matrix, loss: Loss, start: Array, enough: float) -> tuple[Array,
     best, softness = (w, math.inf), (np.ptp(loss.y) or 1.0) / (loss.hi - loss.lo)
     for k in range(ROUNDS):
         # Subtracting ½ s·(c − c₀)² from each term makes it smooth, and moves only its target.
-        s = softness / 4.0 ** min(k, 12)
+        s = softness / 4.0 ** min(k, STIFFEST)
         smooth = loss if loss.softness.all() else replace(loss, y=loss.y + s * c, softness=s)
         w = _newton(X, smooth, w, enough / 4)
         c = smooth.slope(X @ w)
-        best = min(best, (w, distance_bound(X, loss, w, c)), key=lambda found: found[1])
-        if best[1] <= enough or smooth is loss:
+        bound = distance_bound(X, loss, w, c)
+        stalled = k > STIFFEST and bound > best[1] / 2
+        best = (w, bound) if bound < best[1] else best
+        if bound <= enough or stalled or smooth is loss:
             break
     return best
 

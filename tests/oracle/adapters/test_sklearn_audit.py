@@ -1,0 +1,191 @@
+"""`audit_estimator` passes sound models in every form, and fails damaged ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_matrix
+from sklearn import svm
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from svmref import RBF, InvalidInput, audit_estimator, estimators
+from tests.libsvm_tools import sample
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+MACHINES = [("SVC", 2), ("SVC", 4), ("NuSVC", 2), ("NuSVC", 3), ("SVR", 0), ("NuSVR", 0)]
+MACHINES += [("OneClassSVM", 1)]
+WEIGHTS = np.arange(60) % 5 / 2
+TIGHT = {"tol": 1e-7, "max_iter": 100_000, "random_state": 0, "C": 0.1}
+LINEAR = [
+    *((svm.LinearSVC(**TIGHT), k) for k in (2, 3)),
+    *((svm.LinearSVC(loss="hinge", intercept_scaling=3, **TIGHT), k) for k in (2, 3)),
+    *((svm.LinearSVC(class_weight="balanced", **TIGHT), k) for k in (2, 3)),
+    *((svm.LinearSVC(multi_class="crammer_singer", **TIGHT), k) for k in (2, 3)),
+    (svm.LinearSVC(class_weight={5: 4}, fit_intercept=False, **TIGHT), 3),
+    (svm.LinearSVC(penalty="l1", **TIGHT), 2),
+    (svm.LinearSVR(**TIGHT), 0),
+    (svm.LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.3, **TIGHT), 0),
+]
+
+
+def data(classes):
+    return sample(0 if classes else 3, max(classes, 1))
+
+
+@pytest.mark.parametrize("library", [svm, estimators])
+@pytest.mark.parametrize("form", ["dense", "sparse", "weighted", "stored", "function", "linear"])
+@pytest.mark.parametrize(("name", "classes"), MACHINES)
+def test_sound_models_pass(name, classes, form, library):
+    (X, y), rbf = data(classes), RBF(gamma=0.4)
+    kernel = {"stored": "precomputed", "function": lambda A, B: rbf(A, B), "linear": "linear"}
+    X = {"sparse": csr_matrix(X), "stored": rbf(X)}.get(form, X)
+    w = WEIGHTS if form in ("weighted", "sparse") else None
+    settings = {"kernel": kernel.get(form, "rbf"), **({"nu": 0.7} if name == "NuSVC" else {})}
+    report = audit_estimator(getattr(library, name)(**settings).fit(X, y, w), X, y, w)
+    assert report, report
+    assert "predictions follow" in str(report)
+
+
+@pytest.mark.parametrize(("name", "classes"), MACHINES)
+def test_early_stops_other_settings_and_forgotten_weights_fail(name, classes):
+    (X, y), make = data(classes), getattr(svm, name)
+    other = {"nu": 0.4} if "nu" in make().get_params() else {"C": 2}
+    for fitted in (
+        make(max_iter=3).fit(X, y),
+        make().fit(X, y).set_params(**other),
+        make(gamma=0.5).fit(X, y).set_params(gamma=1.0),
+        make().fit(X, y, WEIGHTS + 0.5),
+    ):
+        assert audit_estimator(fitted, X, y).verdict == "fail"
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {5: 3, 9: 0.3}])
+def test_class_weights(class_weight):
+    X, y = (part[:50] for part in data(4))
+    fitted = svm.SVC(class_weight=class_weight).fit(X, y)
+    assert audit_estimator(fitted, X, y)
+    assert audit_estimator(fitted.set_params(class_weight=None), X, y).verdict == "fail"
+
+
+@pytest.mark.parametrize("method", ["predict", "decision_function"])
+@pytest.mark.parametrize(
+    ("estimator", "classes"), [(svm.SVC(), 2), (svm.SVC(), 4), (svm.OneClassSVM(), 1), *LINEAR[:2]]
+)
+def test_predictions_that_do_not_follow_from_the_model_fail(estimator, classes, method):
+    def rolled(self, X):
+        return np.roll(getattr(type(estimator), method)(self, X), 1, axis=0)
+
+    X, y = data(classes)
+    fitted = type("Broken", (type(estimator),), {method: rolled})(**estimator.get_params()).fit(
+        X, y
+    )
+    assert {finding.id for finding in audit_estimator(fitted, X, y).findings} == {"predictions"}
+
+
+def test_a_finding_names_its_pair_and_rows_of_the_whole_data():
+    X, y = data(4)
+    fitted = svm.SVC().fit(X, y)
+    fitted.intercept_[5] += 0.1
+    fitted._intercept_[5] += 0.1
+    (finding,) = audit_estimator(fitted, X, y).findings
+    assert (finding.id, finding.where) == ("bias", "5 against 9")
+    assert set(y[list(finding.rows)]) <= {5, 9}
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_zero_weights_break_scikit_learns_precomputed_predictions(classes):
+    X, y = data(classes)
+    fitted = svm.SVC(kernel="precomputed").fit(X @ X.T, y, WEIGHTS)
+    report = audit_estimator(fitted, X @ X.T, y, WEIGHTS)
+    assert {finding.id for finding in report.findings} == {"predictions"}
+    assert "wrong kernel columns" in str(report)
+
+
+@pytest.mark.filterwarnings("error")
+def test_pipelines_searches_tables_and_text_labels():
+    X, y = data(3)
+    frame, labels = pd.DataFrame(100 * X, columns=list("abc")), pd.Series(y).map("no. {}".format)
+    inner = make_pipeline("passthrough", PCA(2), svm.SVC())
+    pipeline = make_pipeline(StandardScaler(), inner).set_output(transform="pandas")
+    search = GridSearchCV(pipeline, {"pipeline__svc__C": [0.5, 5]}, cv=3)
+    for estimator in (
+        svm.SVC(),
+        pipeline,
+        search,
+        make_pipeline(StandardScaler(), svm.LinearSVC()),
+    ):
+        assert audit_estimator(estimator.fit(frame, labels), frame, labels)
+        with pytest.raises(InvalidInput, match="column|feature names"):
+            audit_estimator(estimator, frame[list("cba")], labels)
+    assert audit_estimator(pipeline, frame / 100, labels).verdict == "fail"
+
+
+def test_the_data_may_be_sparse_on_one_side_only():
+    X, y = data(3)
+    assert audit_estimator(svm.SVC().fit(X, y), csr_matrix(X), y)
+    assert audit_estimator(svm.SVC().fit(csr_matrix(X), y), X, y)
+
+
+@pytest.mark.parametrize("w", [None, WEIGHTS])
+@pytest.mark.parametrize(("estimator", "classes"), LINEAR)
+def test_linear_models_are_judged_against_their_own_objective(estimator, classes, w):
+    X, y = data(classes)
+    fitted = clone(estimator).fit(X, y, w)
+    report = audit_estimator(fitted, X, y, w)
+    assert report, report
+    assert "differs from the SVM" in str(report)
+    assert audit_estimator(fitted.set_params(C=0.01), X, y, w).verdict == "fail"
+
+
+def test_a_linear_model_that_did_not_converge_fails():
+    X, y = data(2)
+    fitted = svm.LinearSVC(loss="hinge", max_iter=20, random_state=0).fit(100 * X, y)
+    report = audit_estimator(fitted, 100 * X, y)
+    assert report.verdict == "fail" and report.causes[0].id == "stopped-early"
+
+
+@pytest.mark.parametrize("estimator", [svm.SVC(), svm.NuSVC(), svm.LinearSVC(), estimators.SVC()])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_other_data_never_passes(estimator, classes):
+    X, y = data(classes)
+    fitted = estimator.fit(X, y)
+    for other in [(sample(0, classes, seed=1)[0], y), (X, y[::-1]), (3 * X, y)]:
+        assert audit_estimator(fitted, *other).verdict == "fail"
+    for other, message in [
+        ((X[:, :2], y), "fitted on"),
+        ((X, y + 1), "classes"),
+        ((X,), "needs the y"),
+    ]:
+        with pytest.raises(InvalidInput, match=message):
+            audit_estimator(fitted, *other)
+
+
+def test_a_test_set_is_refused():
+    X, y = data(2)
+    with pytest.raises(InvalidInput, match="not a test set"):
+        audit_estimator(svm.SVC().fit(X[:40], y[:40]), X[40:], y[40:])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda X, y: svm.SVC(), "fitted first"),
+        (lambda X, y: svm.SVC, "takes a fitted estimator"),
+        (lambda X, y: None, "takes a fitted estimator"),
+        (lambda X, y: make_pipeline(StandardScaler(), svm.SVC()), "not fitted"),
+        (lambda X, y: GridSearchCV(svm.SVC(), {}), "fit it first"),
+        (lambda X, y: Ridge().fit(X, y), "not a support vector machine"),
+        (lambda X, y: LogisticRegression().fit(X, y), "not a support vector machine"),
+        (lambda X, y: OneVsRestClassifier(svm.SVC()).fit(X, y), "wraps other estimators"),
+    ],
+)
+def test_what_is_not_a_fitted_svm_is_refused(make, message):
+    X, y = data(2)
+    with pytest.raises(InvalidInput, match=message):
+        audit_estimator(make(X, y), X, y)
