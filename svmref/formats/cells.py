@@ -128,5 +128,6 @@ def check_labels(cells: Sequence[Cell], exact: bool) -> None:
         for slip, found in slips.items():
             if found and not exact:
                 raise InvalidInput(
-                    f"{where} {shown(text)} {slip}; if it is a class of its own, pass --exact-labels"
+                    f"{where} {shown(text)} {slip}; "
+                    "if it is a class of its own, pass --exact-labels"
                 )

@@ -52,7 +52,8 @@ def training_layout(model: Predictor) -> Layout:
 def predict(model: Predictor, data: Data, values: bool = False) -> Prediction:
     """The predictions for data that was read with `like=training_layout(model)`."""
     width, training = data.X.shape[1], training_layout(model)
-    open_ended = data.layout.first_index is not None and not training.roles
+    sparse_files = data.layout.first_index is not None and not training.roles
+    open_ended = sparse_files or isinstance(model, LibsvmModel)  # Its vectors show no width.
     if width < training.width or (width > training.width and not open_ended):
         raise InvalidInput(f"the model has {training.width} features, but the data has {width}")
     if isinstance(model, SavedModel):
