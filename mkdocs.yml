@@ -95,7 +95,10 @@ plugins:
           options:
             heading_level: 3
             members_order: source
+            merge_init_into_class: true
             separate_signature: true
+            show_bases: false
+            show_labels: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false

@@ -21,9 +21,8 @@ def claim_section(book: Book, claim: Claim, stash: Stash) -> str:
         wrap("div", 'class="statement"', f"**{claim.title}.**{star(claim)} {claim.statement}"),
         claim.derivation,
         care and wrap("div", 'class="care"', care),
-        _rests_on(book, claim),
     )
-    evidence = stash(_evidence(book, claim))
+    evidence = aside(stash(_evidence(book, claim)), _rests_on(book, claim))
     return wrap("section", f'class="claim" id="{claim.id}"', argument, evidence)
 
 
@@ -55,7 +54,7 @@ def test_listing(role: str, test: Test, shown: set[str], is_open: bool) -> str:
 
 def aside(*parts: str) -> str:
     """The column that holds code."""
-    return f'<div class="evidence" data-search-exclude>{"".join(parts)}</div>'
+    return wrap("div", 'class="evidence" data-search-exclude="true"', *parts)
 
 
 def _evidence(book: Book, claim: Claim) -> str:
@@ -70,7 +69,7 @@ def _evidence(book: Book, claim: Claim) -> str:
         lines += text.count("\n")
         listings.append(listing("Code", name, text, is_open=lines <= LONG or not listings))
     command = f"pytest {tests.path.as_posix()} --claim {claim.id}"
-    return aside(
+    parts = [
         f'<p class="label"><a href="#{claim.id}">#{claim.id}</a>{badge(book, claim)}</p>',
         *listings,
         test_listing("Test", tests.test, shown, is_open=True),
@@ -79,7 +78,8 @@ def _evidence(book: Book, claim: Claim) -> str:
             for control in tests.controls
         ),
         f'<div class="highlight run"><pre><code>{command}</code></pre></div>',
-    )
+    ]
+    return "".join(parts)
 
 
 def _rests_on(book: Book, claim: Claim) -> str:
@@ -89,4 +89,4 @@ def _rests_on(book: Book, claim: Claim) -> str:
             links.append(book[need].link())
         except Fault as fault:
             report(f"{fault}, which {claim.id} needs")
-    return f"Rests on: {' · '.join(links)}\n{{ .needs }}" if links else ""
+    return f"**Rests on** {' · '.join(links)}\n{{ .needs }}" if links else ""

@@ -64,7 +64,7 @@ class _Expander(Preprocessor):
             case "source":
                 code = (listing("Code", name, source_of(name)) for name in names(block.argument))
                 argument = wrap("div", 'class="argument"', block.body)
-                return wrap("section", 'class="claim"', argument, self.stash(aside(*code)))
+                return wrap("section", 'class="claim"', argument, aside(*map(self.stash, code)))
             case "figure":
                 return self._figure(drawing.figure(block.argument), block.body)
             case "slider":

@@ -75,10 +75,17 @@ def with_maths(text: str, stash: Callable[[str], str]) -> str:
         if match["stray"]:
             return report(f"a $ is not closed: {text[match.start() :][:60]}")
         tex, display = match["display"] or match["inline"], bool(match["display"])
+        # As in LaTeX, a sign that continues an aligned formula is a binary one.
+        tex = re.sub(r"(&\s*\\q?quad\s*)(?=[+-])", r"\1{}", tex)
         try:
             mathml = CONVERTER.convert_with_local_state(tex, displaystyle=display)
         except LatexError as error:
             return report(f"bad TeX in {match[0]}: {error}")
-        return stash(f'<span class="{"equation" if display else "maths"}">{mathml}</span>')
+        before, after = match["before"], match["after"]
+        if display:
+            return before + stash(f'<span class="equation">{mathml}</span>') + after
+        return stash(f'<span class="maths">{before}{mathml}{after}</span>')
 
-    return outside_code(TEX + r"|(?<!\\)(?P<stray>\$)(?! )").sub(replace, text)
+    # Punctuation goes inside a formula's span, so that no line breaks between them.
+    formula = rf"(?P<before>\(?)(?:{TEX})(?P<after>[.,;:?!)]*)"
+    return outside_code(formula + r"|(?<!\\)(?P<stray>\$)(?! )").sub(replace, text)

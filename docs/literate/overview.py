@@ -34,18 +34,18 @@ def mistakes(book: Book, stash: Stash) -> str:
             argument = wrap(
                 "div", 'class="argument"', claim.care, wrap("div", 'class="statement"', truth)
             )
-            evidence = aside(*(test_listing("Control", test, set(), True) for test in controls))
+            evidence = aside(*(stash(test_listing("Control", c, set(), True)) for c in controls))
             parts.append(f"## “{claim.myth}” {{ #{claim.id} .myth }}")
-            parts.append(wrap("section", 'class="claim"', argument, stash(evidence)))
+            parts.append(wrap("section", 'class="claim"', argument, evidence))
     return "\n\n".join(parts)
 
 
 def dependency_map(book: Book) -> str:
     """An SVG of what rests on what, for a page at the top level of the site."""
-    graph = pygraphviz.AGraph(directed=True, rankdir="LR", bgcolor="transparent")
-    graph.graph_attr.update(nodesep=0.1, ranksep=0.3)
-    graph.node_attr.update(shape="box", style="rounded", fontname="Helvetica", fontsize=11)
-    graph.node_attr.update(height=0.28, margin="0.1,0.02")
+    graph = pygraphviz.AGraph(directed=True, bgcolor="transparent")
+    graph.graph_attr.update(nodesep=0.08, ranksep=0.45)
+    graph.node_attr.update(shape="box", style="rounded", fontname="Helvetica", fontsize=12)
+    graph.node_attr.update(height=0.28, margin="0.06,0.02")
     graph.edge_attr.update(arrowsize=0.5)
     key = []
     for number, (chapter, claims) in enumerate(_by_chapter(book)):
