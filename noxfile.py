@@ -77,7 +77,6 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def mutate(session: nox.Session) -> None:
-    """Mutate the core, and list the mutants that the tests let live."""
-    session.install("-e", ".[test]", "mutmut")
-    session.run("mutmut", "run", *session.posargs, env=ONE_THREAD | {"NUMBA_DISABLE_JIT": "1"})
-    session.run("mutmut", "results")
+    """Mutate the core, list the mutants that the tests let live, and fail above 5% of them."""
+    session.install("-e", ".[test]", "mutmut>=3.10")
+    session.run("python", "-m", "tests.mutation", *session.posargs, env=ONE_THREAD)

@@ -126,6 +126,11 @@ def test_a_miss_by_rounding_is_no_infeasibility_but_a_larger_one_is():
         assert found.kkt_violation == found.infeasibility
 
 
+def test_a_sum_that_misses_by_rounding_is_left_alone():
+    problem = Classification([[0], [2], [2], [1]], [-1, 1, 1, 1])
+    assert certify(problem, [-0.5, 0.25, 0.25 - EPS, 0], -1).infeasibility == 0
+
+
 def test_the_repair_of_a_sum_goes_where_the_residual_points():
     problem = Classification([[0], [2], [9]], [-1, 1, 1])
     assert certify(problem, [-0.5, 0.25, 0], -0.5).dual == 0.5

@@ -18,6 +18,7 @@ from svmref import (
     NuClassification,
     NuRegression,
     OneClass,
+    Polynomial,
     Precomputed,
     Regression,
     Sigmoid,
@@ -143,6 +144,7 @@ def test_unused_mass_goes_only_where_there_is_room():
         (Regression(X, [0, 0, 0], epsilon=0.5), 0.5),
         (Regression([[1]], [0.25], epsilon=0), 0.25),
         (NuRegression(X, [0, 0, 0]), 1),
+        (NuRegression(X, [0.25] * 3), 0.25),
         (OneClass(X, sample_weight=[0.5, 0.5, 0]), 5),
     ],
 )
@@ -177,6 +179,7 @@ def test_arguments_are_shown_and_can_be_replaced():
     assert (problem.n, type(problem.C), problem.kernel) == (3, float, Custom(np.inner))
     assert (problem.classes.tolist(), problem.signs.tolist()) == (["a", "b"], [1, -1, 1])
     assert (problem.y.tolist(), problem.class_weights) == (LABELS, (4, 4))
+    assert Classification(X, LABELS, C=INF).C == INF
     assert OneClass(X, nu=1).weights.tolist() == [1, 1, 1]
 
 
@@ -250,6 +253,13 @@ def test_an_indefinite_kernel_is_refused_with_its_witness(precomputed):
     assert f"vᵀKv = {v @ K @ v:.3g}" in str(caught.value)
     assert v.sum() == pytest.approx(0)
     assert not v[problem.weights == 0].any()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_gram_matrix_that_overflows_is_named():
+    problem = OneClass([[1e200], [1]], kernel=Polynomial(coef0=-1))
+    with pytest.raises(InvalidInput, match=r"^the Gram matrix\[0, 0\] is infinite|overflows"):
+        problem.require_convex()
 
 
 def test_rows_of_weight_zero_cannot_make_a_problem_indefinite():

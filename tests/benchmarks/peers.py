@@ -25,7 +25,9 @@ def fit(peer, problem, **options):
         estimator = machines(peer).SVR(epsilon=problem.epsilon, **options)
     else:
         estimator = machines(peer).SVC(**options)
-    X = csr_matrix(problem.X) if issparse(problem.X) else problem.X
+    X = problem.X
+    if issparse(X):  # This constructor narrows the indices to the 32 bits that the peers need.
+        X = csr_matrix((X.data, X.indices, X.indptr), X.shape)
     weights = None if problem.sample_weight is None else problem.sample_weight.copy()
     return estimator.fit(X, problem.y, weights)
 
