@@ -63,8 +63,8 @@ def claims(session: nox.Session) -> None:
 
 @nox.session
 def deep(session: nox.Session) -> None:
-    """Test the claims on many more examples, with fresh seeds."""
-    run_pytest(session, "tests/claims", "--hypothesis-profile=deep")
+    """Test the claims and the hard inputs on many more examples, with fresh seeds."""
+    run_pytest(session, "tests/claims", "tests/solvers/test_hard.py", "--hypothesis-profile=deep")
 
 
 @nox.session

@@ -8,20 +8,17 @@ import numpy as np
 import pytest
 
 from svmref import (
-    RBF,
     Classification,
     IndefiniteKernel,
     InvalidInput,
-    Linear,
     NuClassification,
     NuRegression,
     OneClass,
-    Polynomial,
-    Precomputed,
     Regression,
     certificate,
     certify,
 )
+from svmref.kernels import RBF, Linear, Polynomial, Precomputed
 from svmref.precision import LADDER
 from tests.samples import sample, uneven_weights
 
