@@ -93,12 +93,13 @@ plugins:
       handlers:
         python:
           options:
+            docstring_section_style: list
             heading_level: 3
+            line_length: 400 # The page wraps long signatures, so no formatter is needed.
             members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_labels: false
             show_root_heading: true
-            show_signature_annotations: true
             show_source: false

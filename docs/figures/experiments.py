@@ -86,7 +86,8 @@ def circle_table() -> str:
 
     def cell(values: Any, places: int) -> str:
         low, high = np.percentile(values, [2.5, 97.5])
-        return f"{values[0]:.{places}f} ({low:.{places}f} to {high:.{places}f})".replace("-", "−")
+        spread = f"<small>({low:.{places}f} to {high:.{places}f})</small>"
+        return f"{values[0]:.{places}f}<br>{spread}".replace("-", "−")
 
     rows = [
         [measure, *(cell(circle_results(name)[:, k], places) for name in RIVALS)]

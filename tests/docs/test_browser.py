@@ -93,7 +93,8 @@ def site(tmp_path):
 def test_the_site(site):
     """One test, so that parallel workers do not each build the site."""
     with browsing(site) as (tab, home):
-        assert faults_of(site, tab, home) == []
+        faults = faults_of(site, tab, home)
+        assert not faults, "\n".join(faults)
 
         tab.goto(home + "book/experiments/")
         slider = tab.locator(".slider").first
