@@ -105,9 +105,9 @@ def check_one(
     subject = Subject.of(fit, tol, timeout, isolate)
     with closing(subject.program) as program:
         runner = Runner(program, subject.limit, subject.tol)
-        trial = runner.run(problem, output=True)
-        causes = leading(list(runner.causes(trial).values()))
-        trial = runner.finish(trial) or replace(trial, report=trial.report.adding(causes=causes))
+        trial = replace(runner.run(problem), output=program.output())
+        causes = leading(runner.causes(trial).values())
+        trial = runner.finish(trial) or trial.adding(causes=causes)
     failures = (Failure.of(trial, 1),) if trial.kind else ()
     return _passed(Outcome(subject, None, None, (trial,), failures))
 

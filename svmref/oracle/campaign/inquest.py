@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from svmref.oracle.campaign.outcome import Failure
 from svmref.oracle.campaign.scope import Scope
@@ -18,11 +19,26 @@ from svmref.progress import progress
 
 #: A tiny case fits many causes, so each is tried on this many failing cases of all sizes.
 WITNESSES = 8
+#: A cause is certain only if it alone fits all the other cases tried, and they are this many.
+CONFIRMATIONS = 3
 #: Shrinking starts from this many of the smallest cases, until one gets down to a few rows.
 STARTS, SMALL_ENOUGH = 4, 3
+#: How often a program whose answers vary is run on a case before the case is given up.
+TRIES = 6
 #: The seconds after which diagnosis and shrinking settle for what they have.
-DIAGNOSIS_SECONDS, SHRINK_SECONDS = 10.0, 10.0
+DIAGNOSIS_SECONDS, SHRINK_SECONDS = 6.0, 8.0
+#: The time limit while a hang is shrunk, and anything else. The result is rerun with the full one.
+HANG_HURRY, HURRY = 0.2, 3.0
+#: The audit's rules, from the most basic.
+RULES = ("support", "box", "balance", "optimality", "bias", "w", "function", "predictions")
 
+VARIES = "Its answers to one problem vary, so the test below may take several runs to fail."
+NOT_REPEATED = (
+    "It did not fail in this way when started afresh on this case. The fault depends on chance, "
+    "on timing or on the problems before it."
+)
+
+#: Failed trials, each with the causes that fit it, by id.
 Evidence = list[tuple[Trial, dict[str, Cause]]]
 
 
@@ -30,43 +46,124 @@ class _OutOfTime(Exception):
     """Ends the shrinking."""
 
 
-def inquest(runner: Runner, scope: Scope, trials: Sequence[Trial]) -> Failure:
+def inquest(runner: Runner, scope: Scope, failed: Sequence[Trial]) -> Failure:
     """Diagnose and shrink failures that have one signature."""
-    trials = sorted(trials, key=lambda trial: size(trial.problem))
-    evidence = _evidence(runner, trials) if trials[0].kind == "wrong" else []
-    suspects = _suspects(evidence)
-    tested = {cause.id for cause in suspects if cause.tested}
+    trials = sorted(failed, key=lambda trial: size(trial.problem))
+    varies = trials[0].candidate is not None and any(
+        runner.run(trial.problem).report != trial.report for trial in trials[-2:]
+    )
+    search = Search(runner, scope, TRIES if varies else 1)
+    evidence, notes = search.evidence(trials), [VARIES] * varies
+    explained = any(cause.tested for cause in _suspects(evidence))
+    if not explained and len(rules := Counter(map(_rule, trials))) > 1:
+        # There may be several faults. The most basic comes first, as it can cause the others.
+        order = sorted(rules, key=_depth)
+        trials = [trial for trial in trials if _rule(trial) == order[0]]
+        evidence = search.evidence(trials, order[0])
+        counts = ", ".join(f"{rule} {rules[rule]}" for rule in order)
+        notes += [f"Cases by the first rule that they break: {counts}. Mend this one, and rerun."]
 
-    smallest = _smallest(runner, scope, trials, evidence, tested)
-    final = runner.run_afresh(smallest.problem)
-    if final.signature != smallest.signature:
-        note = (
-            "It did not fail in this way when the case was run again. The fault depends on "
-            "chance, on timing or on the problems before it."
-        )
-        final = replace(trials[0], report=trials[0].report.adding(notes=[note]))
-        return Failure.of(final, len(trials))
+    suspects = {cause.id for cause in _suspects(evidence)}
+    starts = [trial for trial, fits in evidence if suspects and suspects <= fits.keys()]
+    suspects = suspects if starts else set()
+    smallest = search.smallest(starts or trials, suspects)
+    runner.program.close()
+    final = search.like(smallest, smallest.problem, suspects, patient=True)
+    if final is None:
+        return Failure.of(trials[0].adding(notes=[NOT_REPEATED]), len(failed))
 
-    causes = leading(list(runner.causes(final, {cause.id for cause in suspects}).values()))
+    final = replace(final, output=runner.program.output())
+    causes = leading(runner.causes(final, suspects).values())
     others = [fits for trial, fits in evidence if trial.problem is not final.problem]
-    agreeing = sum(all(cause.id in fits for cause in causes) for fits in others)
-    final = replace(final, report=final.report.adding(causes=causes))
-    return Failure.of(final, len(trials), agreeing if causes else 0, len(others))
+    agreeing = sum(suspects <= fits.keys() for fits in others) if causes else 0
+    sole = explained and [cause.tested for cause in causes] == [True]
+    certain = sole and agreeing == len(others) >= CONFIRMATIONS
+    failure = Failure.of(final.adding(causes=causes, notes=notes), len(failed))
+    return replace(failure, certain=certain, agreeing=agreeing, others=len(others))
 
 
-def _evidence(runner: Runner, trials: Sequence[Trial]) -> Evidence:
-    """The causes that fit each of some failing cases, from the smallest to the largest."""
-    last, evidence = len(trials) - 1, []
-    deadline = time.monotonic() + DIAGNOSIS_SECONDS
-    with progress("diagnosing", "cases", min(WITNESSES, len(trials))) as tick:
-        for index in sorted({round(last * k / (WITNESSES - 1)) for k in range(WITNESSES)}):
-            trial = runner.run(trials[index].problem)
-            if trial.kind == "wrong":
-                evidence.append((trial, runner.causes(trial)))
-            if time.monotonic() > deadline:
-                break
-            tick("")
-    return evidence
+@dataclass(frozen=True)
+class Search:
+    """Runs the program again, on cases that failed and on variants of them.
+
+    Attributes:
+        tries: How often a case is run before it counts as not failing.
+    """
+
+    runner: Runner
+    scope: Scope
+    tries: int
+
+    def evidence(self, trials: Sequence[Trial], rule: str | None = None) -> Evidence:
+        """The causes that fit each of some wrong answers, from the smallest to the largest."""
+        wrong, evidence = [trial for trial in trials if trial.kind == "wrong"], []
+        spread = {round((len(wrong) - 1) * k / (WITNESSES - 1)) for k in range(WITNESSES)}
+        with progress("diagnosing", "cases") as tick:
+            late = _timer(DIAGNOSIS_SECONDS)
+            for index in sorted(spread) if wrong else ():
+                for trial in self._runs(wrong[index].problem, self.tries):
+                    if trial.kind == "wrong" and rule in (None, _rule(trial)):
+                        evidence.append((trial, self.runner.causes(trial)))
+                        break
+                if late():
+                    break
+                tick("")
+        return evidence
+
+    def like(
+        self, model: Trial, problem: Problem, causes: set[str], patient: bool = False
+    ) -> Trial | None:
+        """A failure on the problem that the causes fit or, with none, that is like the model."""
+        hurry = HANG_HURRY if model.kind == "hang" else HURRY
+        runs = (self.tries**2, None) if patient else (self.tries, hurry)
+        for trial in self._runs(problem, *runs):
+            if trial.signature != model.signature:
+                continue
+            if causes and self.runner.causes(trial, causes).keys() == causes:
+                return trial
+            if not causes and _rule(trial) == _rule(model):
+                return trial
+        return None
+
+    def smallest(self, starts: Sequence[Trial], causes: set[str]) -> Trial:
+        """The simplest failure found that is like the first of the starts."""
+        found, late = [starts[0]], _timer(SHRINK_SECONDS)
+
+        def fails(problem: Problem) -> bool:
+            if late():
+                raise _OutOfTime
+            tick(f"{found[-1].problem.n} rows")
+            trial = self.like(starts[0], problem, causes) if self.scope.admits(problem) else None
+            found.extend([trial] if trial else [])
+            return trial is not None
+
+        with progress("shrinking", "cases") as tick, suppress(_OutOfTime):
+            for start in starts[:STARTS]:
+                least = shrink(start.problem, fails, linear="linear" in self.scope.kernels)
+                if least.n <= SMALL_ENOUGH or start.kind == "hang":
+                    break
+        return min(found, key=lambda trial: size(trial.problem))
+
+    def _runs(self, problem: Problem, tries: int, hurry: float | None = None) -> Iterator[Trial]:
+        """The trials of one problem. A hang ends them, as it costs the whole time limit."""
+        for _ in range(tries):
+            yield (trial := self.runner.run(problem, hurry))
+            if trial.kind == "hang":
+                return
+
+
+def _timer(seconds: float) -> Callable[[], bool]:
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() > deadline
+
+
+def _depth(rule: str) -> int:
+    return RULES.index(rule) if rule in RULES else len(RULES)
+
+
+def _rule(trial: Trial) -> str:
+    """The most basic rule that a failed trial breaks."""
+    return min((finding.id for finding in trial.report.findings), key=_depth)
 
 
 def _suspects(evidence: Evidence) -> Sequence[Cause]:
@@ -76,38 +173,4 @@ def _suspects(evidence: Evidence) -> Sequence[Cause]:
     strong = [id for id in votes if causes[id].tested and 2 * votes[id] >= len(evidence)]
     pool = strong or [id for id in votes if not causes[id].tested]
     most = max((votes[id] for id in pool), default=0)
-    return leading([causes[id] for id in pool if votes[id] == most])
-
-
-def _smallest(
-    runner: Runner, scope: Scope, trials: Sequence[Trial], evidence: Evidence, causes: set[str]
-) -> Trial:
-    """The simplest failure found that has the same signature, and that the causes still fit."""
-    starts = [trial for trial, fits in evidence if causes <= fits.keys()] if causes else trials
-    best = (starts or trials)[0]
-    deadline = time.monotonic() + SHRINK_SECONDS
-
-    def fails(problem: Problem) -> bool:
-        nonlocal best
-        if time.monotonic() > deadline:
-            raise _OutOfTime
-        tick(f"{best.problem.n} rows")
-        if not scope.admits(problem):
-            return False
-        trial = runner.run(problem, impatient=True)
-        if trial.signature != best.signature:
-            return False
-        if causes and runner.causes(trial, causes).keys() != causes:
-            return False
-        best = min(best, trial, key=lambda trial: size(trial.problem))
-        return True
-
-    with progress("shrinking", "cases") as tick:
-        try:
-            for start in starts[:STARTS]:
-                shrink(start.problem, fails, linear="linear" in scope.kernels)
-                if best.problem.n <= SMALL_ENOUGH or best.kind == "hang":
-                    break
-        except _OutOfTime:
-            pass
-    return best
+    return leading(causes[id] for id in pool if votes[id] == most)

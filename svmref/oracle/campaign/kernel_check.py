@@ -95,7 +95,7 @@ def check_kernel(
         X: Rows from which to draw the points. Without them, points of many scales are made up.
         features: The number of features. By default it varies from 1 to 8.
         positive: Make up positive features only, as a histogram kernel needs.
-        examples: How many sets of points to try.
+        examples: How many sets of points to draw. A few regular grids are tried as well.
         seed: The seed of the draws.
         timeout: The seconds allowed for each matrix, or None for no limit.
     """
@@ -107,33 +107,43 @@ def check_kernel(
     features = features if rows is None else rows.shape[1]
     if features is not None and as_count(features, "features") > MAX_FEATURES:
         raise InvalidInput(f"a kernel is tested on at most {MAX_FEATURES:,} features")
-    count, dice = (
-        as_count(examples, "examples"),
-        Dice(random.Random(as_count(seed, "seed", 0)).randint),
-    )
-    sets = [_draw(dice, index / count, rows, features, positive) for index in range(count)]
-    sampled = _sampled(kernel, sets[0], as_limit(timeout))
+    count = as_count(examples, "examples")
+    dice = Dice(random.Random(as_count(seed, "seed", 0)).randint)
 
-    judged = 0
-    with progress("checking", "sets", count) as tick:
-        for points in sets:
+    def sets() -> Iterator[Array]:
+        yield from (_draw(dice, index / count, rows, features, positive) for index in range(count))
+        yield from _lattices(features) if rows is None else ()
+
+    sampled = _sampled(kernel, next(sets()), as_limit(timeout))
+    tried, overflows, doubt = 0, 0, None
+    with progress("checking", "sets") as tick:
+        for tried, points in enumerate(sets(), 1):
             breach = first_breach(sampled, points)
-            # On large points, a NaN is as likely to be ∞/∞ as a fault.
-            large = rows is None and np.abs(points).max() > 4
-            if breach is None:
-                judged += 1
-            elif breach.kind not in ("overflow", "not-finite" if large else ""):
+            if breach is not None and breach.proven:
                 if breach.kind != "hang":
                     points = _shrunk(sampled, points, breach.kind, rows is None, features, positive)
                     breach = first_breach(sampled, points) or breach
-                return _failure(breach, points, judged + 1, _remark(sampled, breach, sets))
+                message = f"{breach.message}\n{_remark(sampled, breach, sets())}".rstrip()
+                found = breach.kind, points, breach.matrix, breach.witness
+                return KernelReport("fail", message, tried - overflows, *found)
+            if breach is not None:
+                overflows += breach.kind == "overflow"
+                doubt = doubt or (breach.message if breach.kind == "doubtful" else None)
             tick("")
-    if 2 * judged < count:
-        message = f"It overflowed on {count - judged} of {count} sets of points. Give it data."
-        return KernelReport("inconclusive", message, judged)
-    most = max(map(len, sets))
-    message = f"It is symmetric and positive semidefinite on {judged} sets of up to {most} points."
-    return KernelReport("pass", message, judged)
+    if overflows and (rows is not None or 2 * overflows > tried):
+        doubt = f"It is not finite on {overflows} of {tried} sets of points."
+    message = f"It is symmetric and positive semidefinite on {tried - overflows} sets of points."
+    message += f" It overflows on {overflows} more." * bool(overflows)
+    return KernelReport("inconclusive" if doubt else "pass", doubt or message, tried - overflows)
+
+
+def _lattices(features: int | None) -> Iterator[Array]:
+    """Regular grids, which alone expose some kernels that vanish beyond a distance."""
+    for side, d in ((8, 2), (4, 3), (2, 6)):
+        if d <= (features or d):
+            grid = np.indices((side,) * d).reshape(d, -1).T
+            grid = np.pad(grid, [(0, 0), (0, (features or d) - d)]) + 1
+            yield from (grid * round(2 ** (k / 2), 2) for k in range(-6, 5))
 
 
 def _draw(dice: Dice, share: float, rows: Any, features: int | None, positive: bool) -> Array:
@@ -157,7 +167,7 @@ def _sampled(kernel: Callable[[Any, Any], Any], points: Array, limit: float) -> 
         try:
             form(X, Z)
         except Fault as fault:
-            if fault.kind == "hang":
+            if fault.kind == "hang" or fault.variety == "OverflowError":
                 return form
             faults.append(fault.message)
         else:
@@ -184,15 +194,10 @@ def _shrunk(
     return descend(points, moves, lambda X: (*X.shape, total_ugliness(X)), fails)
 
 
-def _remark(kernel: Sampled, breach: Breach, sets: list[Array]) -> str:
+def _remark(kernel: Sampled, breach: Breach, sets: Iterator[Array]) -> str:
     if breach.kind != "not-psd":
         return ADVICE.get(breach.kind, "")
     on_zero_sums = (first_breach(kernel, points, zero_sum=True) for points in sets)
-    if any(other and other.kind != "overflow" for other in on_zero_sums):
+    if any(other and other.proven for other in on_zero_sums):
         return ""
     return "No v with Σv = 0 was found, so an SVM with a bias may still be convex under it."
-
-
-def _failure(breach: Breach, points: Array, sets: int, remark: str) -> KernelReport:
-    message = f"{breach.message}\n{remark}".rstrip()
-    return KernelReport("fail", message, sets, breach.kind, points, breach.matrix, breach.witness)

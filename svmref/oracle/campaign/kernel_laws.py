@@ -13,7 +13,7 @@ from svmref.oracle.campaign.program import Fault, Overrun, guarded, hang, within
 from svmref.psd import check_psd
 
 #: How far each value may be off, relative to the largest. A user's formula may cancel some
-#: digits, which `check_psd` does not allow for.
+#: digits, or pass through float32, which `check_psd` does not allow for.
 FLOAT64_ERROR, FLOAT32_ERROR = 1e-11, 1e-6
 
 
@@ -49,7 +49,7 @@ class Breach:
 
     Attributes:
         kind: "not-psd", "asymmetric", "inconsistent", "not-finite", "crash", "hang" or
-            "malformed"; or "overflow", which says nothing about the kernel.
+            "malformed"; or "overflow" or "doubtful", which prove nothing.
         message: What is wrong.
         matrix: The Gram matrix, if there is one.
         witness: For "not-psd", a vector v with vᵀKv < 0.
@@ -60,6 +60,11 @@ class Breach:
     matrix: Array | None = None
     witness: Array | None = None
 
+    @property
+    def proven(self) -> bool:
+        """Whether this shows that the function is no kernel."""
+        return self.kind not in ("overflow", "doubtful")
+
 
 def first_breach(kernel: Sampled, X: Array, zero_sum: bool = False) -> Breach | None:
     """The first law that the kernel breaks on these points. `zero_sum` is as in `check_psd`."""
@@ -69,24 +74,33 @@ def first_breach(kernel: Sampled, X: Array, zero_sum: bool = False) -> Breach | 
     except Fault as fault:
         kind = "overflow" if fault.variety == "OverflowError" else fault.kind
         return Breach(kind, f"{fault.message}\n{fault.where}".rstrip())
-    if np.isnan(K).any():
+    # On large points, a NaN is as likely to be ∞/∞ as a fault.
+    if np.isnan(K).any() and np.abs(X).max() <= 4:
         i, j = np.argwhere(np.isnan(K))[0]
         return Breach("not-finite", f"It is not a number at K[{i}, {j}].", K)
     if not np.abs(K).max() < 1e300:
-        return Breach("overflow", "It is infinite.", K)
-    error = np.abs(K).max() * (FLOAT32_ERROR if _is_float32(K) else FLOAT64_ERROR)
+        return Breach("overflow", "It is not finite.", K)
+    error = np.abs(K).max() * FLOAT32_ERROR
     i, j = np.unravel_index(np.abs(K - K.T).argmax(), K.shape)
     if abs(K[i, j] - K[j, i]) > 2 * error:
-        values = f"K[{i}, {j}] = {K[i, j]:.12g}, but K[{j}, {i}] = {K[j, i]:.12g}"
+        values = f"K[{i}, {j}] = {K[i, j]:.8g}, but K[{j}, {i}] = {K[j, i]:.8g}"
         return Breach("asymmetric", f"It is not symmetric: {values}.", K)
-    if not abs(alone[0, 0] - K[0, -1]) <= FLOAT32_ERROR * 10 * np.abs(K).max():
+    if not abs(alone[0, 0] - K[0, -1]) <= 100 * error:
         values = f"K[0, {len(K) - 1}] = {K[0, -1]:.6g}, but that pair alone gives {alone[0, 0]:.6g}"
         return Breach("inconsistent", f"It depends on the other rows: {values}.", K)
     result = check_psd((K + K.T) / 2, zero_sum=zero_sum)
-    if result.witness is None or result.min_eigenvalue >= -len(K) * error:
-        return None
-    v = _tidy(result.witness, K, len(K) * error)
-    return Breach("not-psd", f"It is not positive semidefinite: vᵀKv = {v @ K @ v:.6g}.", K, v)
+    if result.witness is not None and result.min_eigenvalue < -len(K) * error:
+        v = _tidy(result.witness, K, len(K) * error)
+        return Breach("not-psd", f"It is not positive semidefinite: vᵀKv = {v @ K @ v:.6g}.", K, v)
+    flaw = max(-result.min_eigenvalue / len(K), abs(K[i, j] - K[j, i]) / 2)
+    if flaw > FLOAT64_ERROR * np.abs(K).max() and not _is_float32(K):
+        message = (
+            f"It misses being symmetric and positive semidefinite by {flaw / np.abs(K).max():.1g} "
+            "of its largest value. That is too much for float64 rounding, but float32 or a "
+            "formula that cancels would explain it."
+        )
+        return Breach("doubtful", message, K)
+    return None
 
 
 def _real(values: Any, shape: tuple[int, int]) -> Array:

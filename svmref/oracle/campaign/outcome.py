@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -18,9 +18,6 @@ from svmref.problems import Problem
 from svmref.solution import Solution
 from svmref.solvers import solve
 
-#: A cause is certain only if it alone fits at least this many other failing cases, and all tried.
-CONFIRMATIONS = 3
-
 
 @dataclass(frozen=True, eq=False)
 class Failure:
@@ -31,37 +28,33 @@ class Failure:
         problem: The smallest problem found.
         report: The audit of the program's answer to it, with the causes that fit the most cases.
         cases: How many of the campaign's problems failed in this way.
-        agreeing: How many other failing cases the report's causes fit.
-        others: How many other failing cases they were tried on.
         answer: The numbers in the program's answer, by the names that `Candidate` gives them.
         traceback: Where a Python program crashed or hung.
         output: The end of what the program printed, if it ran in a process of its own.
+        certain: Whether one tested cause alone explains every failing case that it was tried on.
+        agreeing: How many other failing cases the report's causes fit.
+        others: How many other failing cases they were tried on.
     """
 
     kind: str
     problem: Problem
     report: Report
     cases: int
-    agreeing: int
-    others: int
     answer: dict[str, Any]
     traceback: str
     output: str
+    certain: bool = False
+    agreeing: int = 0
+    others: int = 0
 
     @classmethod
-    def of(cls, trial: Trial, cases: int, agreeing: int = 0, others: int = 0) -> Failure:
+    def of(cls, trial: Trial, cases: int) -> Failure:
         """The failure that a trial shows."""
         fields = vars(trial.candidate) if trial.candidate else {}
         answer = {name: v for name, v in fields.items() if v is not None and not callable(v)}
         where = trial.fault.where if trial.fault else ""
         found = trial.kind or "undecided", trial.problem, trial.report
-        return cls(*found, cases, agreeing, others, answer, where, trial.output)
-
-    @property
-    def certain(self) -> bool:
-        """Whether one tested cause alone explains every failing case on which it was tried."""
-        alone = [cause.tested for cause in self.report.causes] == [True]
-        return alone and self.agreeing == self.others >= CONFIRMATIONS
+        return cls(*found, cases, answer, where, trial.output)
 
     @cached_property
     def solution(self) -> Solution | None:
@@ -88,7 +81,7 @@ class Outcome:
     scope: Scope | None
     seed: int | None
     trials: tuple[Trial, ...]
-    failures: tuple[Failure, ...] = field(default=())
+    failures: tuple[Failure, ...]
 
     @cached_property
     def tally(self) -> dict[tuple[str, str], Counter[str]]:

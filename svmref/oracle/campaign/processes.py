@@ -27,7 +27,7 @@ class Tail:
 
     def text(self) -> str:
         """The last lines, after a moment for those still on their way."""
-        self._thread.join(0.05)
+        self._thread.join(0.01)
         return "\n".join(self._kept.decode(errors="replace").splitlines()[-SHOWN_LINES:])
 
     def _drain(self, stream: IO[bytes]) -> None:

@@ -14,8 +14,7 @@ from svmref.arrays import as_number
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
 from svmref.formats.problem_json import KERNELS, PROBLEMS
-from svmref.problems import NuClassification, Problem
-from svmref.solution import Solution
+from svmref.problems import Classification, NuClassification, Problem
 from svmref.solvers import solve
 
 Names = str | Iterable[str]
@@ -61,23 +60,32 @@ class Scope:
     def admits(self, problem: Problem) -> bool:
         """Whether the problem has a certified answer and, at the default level, is ordinary."""
         try:
-            solution = solve(problem)
+            return bool(solve(problem)) if self.level == "hard" else is_ordinary(problem)
         except SvmrefError:
             return False
-        return self.level == "hard" or is_ordinary(problem, solution)
 
 
-def is_ordinary(problem: Problem, solution: Solution) -> bool:
+def is_ordinary(problem: Problem) -> bool:
     """Whether a right solver passes even with float32 kernels and LIBSVM's default tolerance."""
     if getattr(problem, "nu", 0) > MAX_SHARE_OF_NU * getattr(problem, "max_nu", 1):
         return False
-    K, c = problem.kernel(problem.X), solution.coef.astype(float)
+    if isinstance(problem, NuClassification) and problem.nu <= 1.001 * _least_nu(problem):
+        return False
+    # Whatever float64 cannot certify is far from ordinary, so no higher precision is asked for.
+    K, c = problem.kernel(problem.X), solve(problem, tol=10).coef.astype(float)
     u = problem.unit(K @ c)
-    stopping = LIBSVM_TOLERANCE
-    if isinstance(problem, NuClassification):  # LIBSVM stops before it divides by the margin.
-        stopping *= np.abs(c).sum() / (problem.nu * problem.weights.sum())
     noise = FLOAT32_ROUNDING * (np.abs(K) @ np.abs(c)).max()
-    return stopping <= STOPPING_ALLOWANCE * u and noise <= FLOAT32_ALLOWANCE * u
+    return u * STOPPING_ALLOWANCE >= LIBSVM_TOLERANCE and u * FLOAT32_ALLOWANCE >= noise
+
+
+def _least_nu(problem: NuClassification) -> float:
+    """The least ν whose margin ρ is wide enough, as LIBSVM's error is its tolerance over ρ.
+
+    A ν-SVC is the C-SVC with C = 1/ρ and ν = Σ|c| / (CΣw), and this ν falls as C grows.
+    """
+    C, w = STOPPING_ALLOWANCE / LIBSVM_TOLERANCE, problem.weights
+    twin = Classification(problem.X, problem.y, kernel=problem.kernel, sample_weight=w, C=C)
+    return float(np.abs(solve(twin).coef).sum() / (C * w.sum()))
 
 
 def as_count(value: Any, name: str, least: int = 1) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
@@ -96,7 +97,8 @@ def _failure(outcome: Outcome, failure: Failure) -> Iterator[str]:
     yield "\n".join(_findings(failure))
     for title, text in (("Traceback", failure.traceback), ("Its last output", failure.output)):
         if text.strip():
-            yield f"{title}:\n{textwrap.indent(textwrap.dedent(text).rstrip().expandtabs(), '    ')}"
+            body = textwrap.dedent(text).rstrip().expandtabs()
+            yield f"{title}:\n{textwrap.indent(body, '    ')}"
     if outcome.scope is not None:
         yield "A regression test to paste:"
         yield textwrap.indent(outcome.regression_test(failure), "    ")
@@ -104,7 +106,8 @@ def _failure(outcome: Outcome, failure: Failure) -> Iterator[str]:
 
 def _case(problem: Problem, title: str) -> Iterator[str]:
     scalars = [f"{k} = {literal(getattr(problem, k))}" for k in SCALARS if hasattr(problem, k)]
-    yield f"{title} has {problem.n} rows: {', '.join([problem.task, str(problem.kernel), *scalars])}"
+    terms = ", ".join([problem.task, str(problem.kernel), *scalars])
+    yield f"{title} has {problem.n} rows: {terms}"
     if problem.n <= SHOWN_ROWS and problem.X.shape[1] <= 4 and isinstance(problem.X, np.ndarray):
         columns = {
             "row": np.arange(problem.n),
@@ -118,32 +121,42 @@ def _case(problem: Problem, title: str) -> Iterator[str]:
 
 def _answers(failure: Failure) -> Iterator[str]:
     if failure.answer:
-        yield _labelled("Its answer", _numbers(failure.answer))
+        yield _listed("Its answer", _numbers(failure.answer))
     if (right := failure.solution) is not None:
-        fields: dict[str, Any] = {"coef": right.coef, "bias": right.bias}
+        fields = {"coef": right.coef, "bias": right.bias}
+        if "alpha" in failure.answer and right.classes is not None:
+            fields = {"alpha": abs(right.coef), "bias": right.bias}
         if isinstance(right.kernel, Linear):
             fields["w"] = right.w
-        least, greatest = (_short(end) for end in right.bias_interval)
-        free = f" (any bias from {least} to {greatest} is optimal)" if least != greatest else ""
-        yield _labelled("Right answer", _numbers(fields) + free)
-        yield _labelled("", _numbers({"f": right.decision_function(failure.problem.X)}))
+        items = _numbers(fields | {"f": right.decision_function(failure.problem.X)})
+        least, greatest = map(_short, right.bias_interval)
+        items[1] += f" (or any from {least} to {greatest})" * (least != greatest)
+        yield _listed("Right answer", items)
 
 
 def _findings(failure: Failure) -> Iterator[str]:
-    causes = failure.report.causes
-    for line in str(replace(failure.report, causes=())).split("\n")[1:]:
+    report, causes = failure.report, failure.report.causes
+    for line in str(replace(report, causes=(), notes=())).split("\n")[1:]:
         yield _wrapped(line.lstrip(), " " * (len(line) - len(line.lstrip())))
     for cause in causes:
         yield _wrapped(f"{'Cause' if failure.certain else 'Possible cause'}: {cause}", "  ")
     if causes and failure.others:
-        these = "This fits" if len(causes) == 1 else "Each of these fits"
-        share = f"{failure.agreeing} of {failure.others} other failing cases that were tried"
-        more = ", so there may be a second fault" if failure.agreeing < failure.others else ""
+        these = "This fits" if len(causes) == 1 else "These fit"
+        share = f"{failure.agreeing} of the {failure.others} other failing cases tried"
+        more = ", so it is not the whole story" if failure.agreeing < failure.others else ""
         yield _wrapped(f"{these} {share}{more}.", "      ")
+    yield from (_wrapped(f"Note: {note}", "  ") for note in report.notes)
 
 
-def _numbers(fields: dict[str, Any]) -> str:
-    return ", ".join(f"{name} = {_short(values)}" for name, values in fields.items())
+def _numbers(fields: dict[str, Any]) -> list[str]:
+    return [f"{name} = {_short(values)}" for name, values in fields.items()]
+
+
+def _listed(label: str, items: list[str]) -> str:
+    """The items on one line if they fit, and otherwise on one each."""
+    line = _labelled(label, ", ".join(items))
+    labels = [label, *[""] * (len(items) - 1)]
+    return "\n".join(map(_labelled, labels, items)) if "\n" in line else line
 
 
 def _short(values: Any) -> str:
@@ -153,7 +166,8 @@ def _short(values: Any) -> str:
         return " ".join(str(values).split())[:200]
     # Rounding noise would read as a number that matters.
     noise = 1e-12 * np.abs(numbers).max(where=np.isfinite(numbers), initial=1 * (numbers.size < 2))
-    return " ".join(literal(np.where(np.abs(numbers) < noise, 0, numbers), figures=4).split())
+    text = " ".join(literal(np.where(np.abs(numbers) < noise, 0, numbers), figures=4).split())
+    return textwrap.shorten(re.sub(r'float\("(.*?)"\)', r"\1", text), 400, placeholder=" ...")
 
 
 def _span(values: list[float]) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from svmref.errors import InvalidInput
 from svmref.oracle.auditor import audit
@@ -14,9 +15,8 @@ from svmref.oracle.diagnosis import fitting
 from svmref.oracle.report import Cause, Finding, Report
 from svmref.problems import Problem
 
-#: While a hang is shrunk, a case counts as one after this many times the slowest answer so far,
-#: or this many seconds. The smallest case is then confirmed with the full time limit.
-PATIENCE, LEAST_PATIENCE = 4, 0.2
+#: A shortened time limit is at least this many times the slowest answer so far.
+PATIENCE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Trial:
 
     Attributes:
         fault: Why there was no answer to judge, if there was none.
-        output: The end of what the program printed, where that was asked for.
+        output: The end of what the program printed, where that is worth showing.
     """
 
     problem: Problem
@@ -33,6 +33,10 @@ class Trial:
     candidate: Candidate | None = None
     fault: Fault | None = None
     output: str = ""
+
+    def adding(self, **more: Iterable[Any]) -> Trial:
+        """This trial with more in its report."""
+        return replace(self, report=self.report.adding(**more))
 
     @property
     def kind(self) -> str | None:
@@ -62,33 +66,27 @@ class Runner:
     tol: float
     _seconds: list[float] = field(default_factory=list)
 
-    def run(self, problem: Problem, *, impatient: bool = False, output: bool = False) -> Trial:
-        """One trial, without a diagnosis."""
+    def run(self, problem: Problem, hurry: float | None = None) -> Trial:
+        """One trial. `hurry` shortens the time limit to about so many seconds."""
         start = time.monotonic()
         try:
-            candidate = self.program.fit(problem, self._patience() if impatient else self.limit)
+            candidate = self.program.fit(problem, self._shortened(hurry) if hurry else self.limit)
             self._seconds.append(time.monotonic() - start)
-            report = self._audit(problem, candidate)
+            return Trial(problem, self._audit(problem, candidate), candidate)
         except Fault as fault:
-            return self._faulty(problem, fault, output)
-        return Trial(problem, report, candidate, output=self.program.output() if output else "")
-
-    def run_afresh(self, problem: Problem) -> Trial:
-        """One trial in a new process, if the program has one, and with what it printed."""
-        self.program.close()
-        return self.run(problem, output=True)
+            return self._faulty(problem, fault)
 
     def finish(self, last: Trial) -> Trial | None:
         """End the program's process, and give the failure that this shows, if any."""
         try:
             self.program.finish()
         except Fault as fault:
-            return self._faulty(last.problem, fault, output=True)
+            return self._faulty(last.problem, fault)
         return None
 
     def causes(self, trial: Trial, among: Collection[str] | None = None) -> dict[str, Cause]:
         """The causes that fit, by id. The trial must be the latest, as its functions get called."""
-        if trial.kind != "wrong" or trial.candidate is None:
+        if trial.kind != "wrong" or trial.candidate is None or among == set():
             return {}
         try:
             found = fitting(trial.problem, trial.candidate, among=among, tol=self.tol)
@@ -102,11 +100,11 @@ class Runner:
         except InvalidInput as error:
             raise Fault("malformed", f"Its answer cannot be used: {error}.") from None
 
-    def _faulty(self, problem: Problem, fault: Fault, output: bool) -> Trial:
+    def _faulty(self, problem: Problem, fault: Fault) -> Trial:
         report = Report(findings=(Finding(fault.kind, fault.message),))
-        return Trial(problem, report, None, fault, self.program.output() if output else "")
+        return Trial(problem, report, None, fault, self.program.output())
 
-    def _patience(self) -> float:
+    def _shortened(self, seconds: float) -> float:
         first, *later = self._seconds or [0.25]
         start_up = 2 * first if self.program.starts or not self._seconds else 0
-        return min(self.limit, max(LEAST_PATIENCE, PATIENCE * max(later, default=0) + start_up))
+        return min(self.limit, max(seconds, PATIENCE * max(later, default=0) + start_up))

@@ -344,3 +344,25 @@ def labels_recoded_in_place(problem):
     answer = right(problem)
     problem.y[problem.y < 0] = 0
     return answer
+
+
+# Faults that no hypothesis describes. They must be caught, and not given a cause as certain.
+
+
+@faulty("bias-formula")
+def bias_halved(problem):
+    return replace(answer := right(problem), bias=answer.bias / 2)
+
+
+@faulty()
+def features_truncated_to_integers(problem):
+    return on_other_terms(problem, scale=np.trunc)
+
+
+@faulty()
+def least_squares_svm(problem):
+    K = problem.kernel(problem.X) + np.eye(problem.n) / problem.C
+    system = np.pad(K, (0, 1), constant_values=1)
+    system[-1, -1] = 0
+    *coef, bias = np.linalg.solve(system, np.append(problem.y, 0))
+    return Candidate(coef=coef, bias=bias)
