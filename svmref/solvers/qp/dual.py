@@ -94,7 +94,7 @@ def solve_dual(problem: Problem, max_iter: int | None = None) -> DualOptimum:
     require_margin(problem)
     rows = np.flatnonzero(problem.weights)
     # Clarabel's tolerances are absolute for small numbers, so small ones are magnified.
-    scale = min(1.0, largest_alpha(problem))
+    scale = min(1.0, max(largest_alpha(problem), 1e-150))
     unit = scale if hasattr(problem, "C") else scale**2
     alpha, star = (scale * cp.Variable(len(rows), nonneg=True) for _ in range(2))
     objective, constraints = _program(problem, alpha, star, rows)
