@@ -106,9 +106,9 @@ def kkt_violation(dual: Dual, c: Array, r: Array) -> Any:
 
 def judge(dual: Dual, a: Array, b: Any, response: Response, eps: float) -> Certificate:
     """The certificate of the variables a, which are given to a relative precision eps."""
-    g = response.g
-    boxed = dual.snapped(a, ULPS * response.precision.lift(eps) * np.abs(a))
-    biases = [b + offset for offset in offsets(dual, boxed, g)]
+    g, precision = response.g, response.precision
+    boxed = dual.snapped(a, ULPS * precision.lift(eps) * np.abs(a))
+    biases = [b + offset for offset in offsets(dual, g, b, precision.lift(eps))]
     r = dual.residuals(g, biases)
     c, g_c, repair = _feasible(dual, a, boxed, r, response)
     value = dual_value(dual, c, g_c, biases)
@@ -122,7 +122,7 @@ def judge(dual: Dual, a: Array, b: Any, response: Response, eps: float) -> Certi
         distance = max(dual.coef(s * a - c) @ (s * g - g_c), 0) / 2
         gap = distance + slackness(dual, c, dual.residuals(s * g, [s * b for b in biases])).sum()
 
-    exact = response.precision == EXACT
+    exact = precision == EXACT
     return Certificate(
         primal=_rounded(value + gap, math.inf if exact else None),
         dual=_rounded(value, -math.inf if exact else None),
@@ -130,8 +130,8 @@ def judge(dual: Dual, a: Array, b: Any, response: Response, eps: float) -> Certi
         relative_gap=float(gap / max(abs(value + gap), abs(value)) if 0 < gap < math.inf else gap),
         kkt_violation=float(max(kkt_violation(dual, boxed, r), repair)),
         infeasibility=float(repair),
-        rounding=float(response.rounding + 2 * response.precision.eps * max(map(abs, biases))),
-        precision=str(response.precision),
+        rounding=float(response.rounding + 2 * precision.eps * max(map(abs, biases))),
+        precision=str(precision),
     )
 
 

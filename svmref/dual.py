@@ -78,6 +78,12 @@ class Dual:
                 c[order] = np.where(moved == room, bound[order], c[order] + step)
         return c
 
+    def settled(self, c: Array, willingness: Any = 1, slack: Any = 0) -> Array:
+        """c `balanced` by its free variables as far as they can, the most willing first."""
+        free = (self.lo < c) & (c < self.hi)
+        way = self.spread([-1 if excess > 0 else 1 for excess in self.imbalance(c)])
+        return self.balanced(c, way * free * willingness, slack)
+
 
 def pour(amount: Any, room: Array) -> Array:
     """Fill the rooms in order until the amount is used up, and give what each one took."""
@@ -92,8 +98,8 @@ def bias_limits(r: Array, c: Array, lo: Array, hi: Array, group: Any) -> tuple[A
     A variable that can rise needs r ≤ b, and one that can fall needs r ≥ b. The limits cross
     when c is not optimal, and the amount by which they cross is the violation.
     """
-    least = r.max(where=group & (c < hi), initial=-math.inf)
-    greatest = r.min(where=group & (c > lo), initial=math.inf)
+    least = np.where(group & (c < hi), r, -math.inf).max()
+    greatest = np.where(group & (c > lo), r, math.inf).min()
     return least, greatest
 
 
@@ -103,23 +109,49 @@ def middle(least: Any, greatest: Any) -> Any:
     return (ends[0] + ends[-1]) / 2
 
 
-def group_biases(dual: Dual, c: Array, g: Array) -> list[Any]:
-    """The bias for each group that violates the KKT conditions least."""
+def group_limits(dual: Dual, c: Array, g: Array) -> list[tuple[Any, Any]]:
+    """Each group's interval of biases by the KKT conditions. Limits that cross meet halfway."""
     r = dual.p - g[dual.row]
-    return [middle(*bias_limits(r, c, dual.lo, dual.hi, group)) for group in dual.groups]
-
-
-def offsets(dual: Dual, c: Array, g: Array) -> list[Any]:
-    """How far each group's bias lies from the machine's: 0, or ±ε in ν-regression."""
-    if len(dual.groups) == 1:
-        return [0]
-    upper, lower = group_biases(dual, c, g)
-    epsilon = max((upper - lower) / 2, 0)
-    return [epsilon, -epsilon]
+    limits = [bias_limits(r, c, dual.lo, dual.hi, group) for group in dual.groups]
+    return [(a, b) if a <= b else (middle(a, b),) * 2 for a, b in limits]
 
 
 def bias_interval(dual: Dual, c: Array, g: Array) -> tuple[Any, Any]:
     """Every bias that is optimal with c. One free variable closes the interval to a point."""
-    r = dual.residuals(g, offsets(dual, c, g))
-    least, greatest = bias_limits(r, c, dual.lo, dual.hi, np.True_)
+    return centres(group_limits(dual, c, g))
+
+
+def centres(limits: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+    """The machine's biases, from its groups'. In ν-regression those are b + ε and b − ε, ε ≥ 0."""
+    if len(limits) == 1:
+        return limits[0]
+    (top_least, top_greatest), (bottom_least, bottom_greatest) = limits
+    least = (max(top_least, bottom_least) + bottom_least) / 2
+    greatest = (top_greatest + min(top_greatest, bottom_greatest)) / 2
     return (least, greatest) if least <= greatest else (middle(least, greatest),) * 2
+
+
+def best_biases(r: Array, lo: Array, hi: Array, delta: Any, eps: Any) -> tuple[Any, Any]:
+    """The interval of b that minimises the primal's loss, Σ max(lo·(r − b), hi·(r − b)) + bΔ.
+
+    The slope starts at Δ − Σhi, and rises by hi − lo as b passes each r. So unlike the KKT
+    conditions, this does not ask which coefficients are on a bound.
+    """
+    width = hi - lo
+    if (width == math.inf).any():
+        return (middle(*bias_limits(r, 0 * r, lo, hi, np.True_)),) * 2
+    order = np.flatnonzero(width)[np.argsort(r[width > 0])]
+    kinks = np.concatenate([[-math.inf], r[order], [math.inf]])
+    slopes = delta - hi.sum() + np.concatenate([[0], np.cumsum(width[order])])
+    flat = ULPS * eps * width.sum()
+    return kinks[np.sum(slopes < -flat)], kinks[np.sum(slopes <= flat)]
+
+
+def offsets(dual: Dual, g: Array, b: Any, eps: Any) -> list[Any]:
+    """How far each group's bias lies from b: 0 or, in ν-regression, ±ε for the best ε ≥ 0."""
+    if len(dual.groups) == 1:
+        return [0]
+    outward = dual.spread([1, -1]) * dual.residuals(g, [b, b])
+    width, mass = dual.hi - dual.lo, dual.delta[0] - dual.delta[1]
+    epsilon = middle(*(max(e, 0 * b) for e in best_biases(outward, 0 * width, width, mass, eps)))
+    return [epsilon, -epsilon]

@@ -5,6 +5,7 @@ It never holds the whole matrix. Entries are made in tiles that fit the processo
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable
 from functools import cached_property
@@ -26,7 +27,7 @@ from svmref.kernels import (
     squared_norms,
 )
 from svmref.precision import FLOAT64, MAX_PRECISE_WORK, Precision
-from svmref.threads import for_each
+from svmref.threads import even_slices, for_each
 
 TILE_ENTRIES = 1 << 17
 TILE_WIDTH = 512
@@ -42,6 +43,9 @@ class Gram:
     This class serves any kernel that is given in float64. Its subclasses know more.
     """
 
+    #: The arrays whose product makes a tile.
+    operands: tuple[str, ...] = ()
+
     def __init__(self, kernel: Any, Z: Matrix, X: Matrix, precision: Precision) -> None:
         self.kernel, self.Z, self.X, self.precision = kernel, Z, X, precision
         self.all_rows = np.arange(Z.shape[0])
@@ -50,17 +54,31 @@ class Gram:
         """A small block, as a new array."""
         return self.precision.lift(self.kernel.matrix(self.Z[rows], self.X[columns]))
 
-    def block(self, rows: Array, columns: Array, out: Array | None = None) -> Array:
+    def block(self, rows: Array, columns: Array) -> Array:
         """The entries in the given rows and columns."""
-        if out is None and len(rows) * len(columns) <= TILE_ENTRIES:
+        if len(rows) * len(columns) <= TILE_ENTRIES:
             return self.tile(rows, columns)
-        K = np.empty((len(rows), len(columns)), self.precision.dtype) if out is None else out
+        K: Array = np.empty((len(rows), len(columns)), self.precision.dtype)
 
         def fill(i: slice, j: slice) -> None:
             K[i, j] = self.tile(rows[i], columns[j])
 
         self._each_tile(fill, len(rows), len(columns))
         return K
+
+    def complete(self, K: Array, rows: Array, known: int) -> None:
+        """Fill in the symmetric block of these rows, whose first `known` rows and columns are set."""
+        strips = even_slices(len(rows) - known, 256, start=known)
+        pieces = [(i, j) for i in strips for j in even_slices(known, 256)]
+        pieces += [(i, j) for k, i in enumerate(strips) for j in strips[: k + 1]]
+
+        def fill(piece: tuple[slice, slice]) -> None:
+            i, j = piece
+            K[i, j] = tile = self.tile(rows[i], rows[j])
+            if i != j:
+                K[j, i] = tile.T
+
+        for_each(fill, pieces, self.threaded)
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Kc, at all rows or at the given ones. Zeros in c cost nothing; c may be a matrix."""
@@ -85,6 +103,24 @@ class Gram:
     def work(self, columns: Any) -> int:
         """About how many multiplications Kc takes when c has that many non-zero entries."""
         return len(self.all_rows) * columns
+
+    @cached_property
+    def quick(self) -> Gram:
+        """The same operator in float32, at twice the speed, or itself if it has no such form."""
+        operands = {name: getattr(self, name) for name in self.operands}
+        sizes = (0 if is_sparse(A) else max(A.max(), -A.min()) for A in operands.values())
+        if self.precision != FLOAT64 or not operands or self.column_bounds.max() > 1e20:
+            return self
+        if not all(1e-3 < size < 1e4 for size in sizes):
+            return self
+        twin = copy.copy(self)
+        vars(twin).update({name: A.astype(np.float32) for name, A in operands.items()})
+        return twin
+
+    @property
+    def threaded(self) -> bool:
+        """Whether threads may make tiles. Precise numbers and users' functions are not safe."""
+        return self.precision == FLOAT64 and type(self) is not Gram
 
     @property
     def rank(self) -> float:
@@ -111,26 +147,22 @@ class Gram:
         c = c[columns]
 
         def add(i: slice, j: slice) -> None:
-            product[i] += tile(rows[i], columns[j]) @ c[j]
+            K = tile(rows[i], columns[j])
+            product[i] += K @ c[j].astype(K.dtype, copy=False)
 
         self._each_tile(add, len(rows), len(columns))
         return product
 
     def _each_tile(self, work: Callable[[slice, slice], None], rows: int, columns: int) -> None:
         """Visit every tile. One thread does a whole strip of rows, so sums keep their order."""
-        across = _even_slices(columns, TILE_WIDTH)
-        strips = _even_slices(rows, TILE_ENTRIES // min(max(columns, 16), TILE_WIDTH))
+        across = even_slices(columns, TILE_WIDTH)
+        strips = even_slices(rows, TILE_ENTRIES // min(max(columns, 16), TILE_WIDTH))
 
         def do_strip(i: slice) -> None:
             for j in across:
                 work(i, j)
 
-        # Precise numbers and users' functions hold the interpreter, and may not be thread-safe.
-        if self.precision == FLOAT64 and type(self) is not Gram:
-            for_each(do_strip, strips)
-        else:
-            for strip in strips:
-                do_strip(strip)
+        for_each(do_strip, strips, self.threaded)
 
 
 class StoredGram(Gram):
@@ -154,8 +186,20 @@ class FormulaGram(Gram):
         return super().work(columns) * (self.features + 8)
 
 
+class DistanceGram(FormulaGram):
+    """A kernel that is a function of ‖x − z‖, by its definition."""
+
+    @cached_property
+    def column_bounds(self) -> Array:
+        if self.kernel.psd:
+            return np.ones(len(self.all_rows))
+        return _in_range(self.kernel, super().column_bounds)
+
+
 class InnerProductGram(FormulaGram):
     """A kernel that is a function of x·z."""
+
+    operands: tuple[str, ...] = ("Z", "X")
 
     def diagonal(self) -> Array:
         return self.kernel.of_inner_product(squared_norms(self.X))
@@ -171,9 +215,7 @@ class InnerProductGram(FormulaGram):
         with np.errstate(over="ignore", invalid="ignore"):
             lengths = np.sqrt(FLOAT64.lift(squared_norms(self.X)))
             bounds = self.kernel.magnitude(lengths * lengths.max())
-        if not bounds.max() < 1e300:
-            raise InvalidInput(f"{self.kernel} overflows float64 on this data; scale the features")
-        return bounds
+        return _in_range(self.kernel, bounds)
 
     def _magnitudes(self, size: Array) -> Array:
         A = abs(self.X)
@@ -184,6 +226,8 @@ class InnerProductGram(FormulaGram):
 
 class LinearGram(InnerProductGram):
     """The linear kernel, whose products go through w = Xᵀc and need no kernel values."""
+
+    operands = ()
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         columns = _used(c)
@@ -206,13 +250,15 @@ class GaussianGram(FormulaGram):
     """RBF in float64: each tile is one matrix product and one `exp`.
 
     With x and z centred and scaled by √(2γ), the exponent is x·z − ½‖x‖² − ½‖z‖². That cancels
-    when both rows are far from the centre, so those pairs take the direct formula.
+    when both rows are far from the centre, so those pairs take the direct formula unless
+    they are too far apart to matter.
     """
 
+    operands = ("left", "right")
     #: A row is far when γ‖x‖² is above this.
-    FAR = 256.0
+    FAR = 32.0
     #: Exponents are kept above this, since `exp` is fifty times slower when it underflows.
-    LOWEST = -100.0
+    LOWEST = -60.0
 
     def __init__(self, kernel: RBF, Z: Matrix, X: Matrix, precision: Precision) -> None:
         super().__init__(kernel, Z, X, precision)
@@ -223,21 +269,28 @@ class GaussianGram(FormulaGram):
         self.left = _with_columns(z, -self.z_size, 1.0)
         self.right = _with_columns(x, 1.0, -self.x_size)
         x_most, z_most = self.x_size.max(initial=0), self.z_size.max(initial=0)
-        if not x_most + z_most < 1e300:
-            raise InvalidInput(f"{kernel} overflows float64 on this data; scale the features")
-        self.may_underflow = (math.sqrt(x_most) + math.sqrt(z_most)) ** 2 > 600
+        _in_range(kernel, x_most + z_most)
+        self.may_underflow = (math.sqrt(x_most) + math.sqrt(z_most)) ** 2 > 80
         self.has_far_pairs = min(x_most, z_most) > self.FAR
+        # Below this exponent, which allows for its own error, k times that error is under ε.
+        size = x_most + z_most + 1
+        self.negligible = -math.log(16 * size) - 16 * FLOAT64.eps * size
 
     def tile(self, rows: Array, columns: Array) -> Array:
         K = inner_products(self.left[rows], self.right[columns])
-        if self.may_underflow:
-            np.clip(K, self.LOWEST, 0, out=K)
-        np.exp(K, out=K)
         if self.has_far_pairs:
-            i, j = self.z_size[rows] > self.FAR, self.x_size[columns] > self.FAR
-            if i.any() and j.any():
-                K[np.ix_(i, j)] = super().tile(rows[i], columns[j])
-        return K
+            self._mend_far_pairs(K, rows, columns)
+        if self.may_underflow:
+            np.maximum(K, self.LOWEST, out=K)
+        return np.exp(K, out=K)
+
+    def _mend_far_pairs(self, exponents: Array, rows: Array, columns: Array) -> None:
+        far = (self.z_size[rows] > self.FAR).nonzero()[0]
+        doubtful = (exponents[far] > self.negligible) & (self.x_size[columns] > self.FAR)
+        i, j = np.divmod(np.flatnonzero(doubtful), len(columns))
+        for k in even_slices(len(i), 256 + TILE_ENTRIES // (1 + self.features)):
+            differences = self.Z[rows[far[i[k]]]] - self.X[columns[j[k]]]
+            exponents[far[i[k]], j[k]] = -self.kernel.gamma * squared_norms(differences)
 
     def diagonal(self) -> Array:
         return np.ones(len(self.all_rows))
@@ -272,7 +325,7 @@ def gram_operator(
     if not isinstance(kernel, InnerProductKernel | DistanceKernel):
         return Gram(kernel, X if Z is None else Z, X, precision)
     data = _working_copies([X] if Z is None else [X, Z], precision, centre)
-    kind = FormulaGram
+    kind: type[Gram] = DistanceGram
     if isinstance(kernel, InnerProductKernel):
         kind = LinearGram if isinstance(kernel, Linear) else InnerProductGram
     elif isinstance(kernel, RBF) and precision == FLOAT64:
@@ -294,6 +347,12 @@ def _working_copies(data: list[Matrix], precision: Precision, centre: Array | No
     return [precision.lift(dense(M)) for M in data]
 
 
+def _in_range(kernel: Kernel, sizes: Any) -> Any:
+    if not sizes.max() < 1e300:
+        raise InvalidInput(f"{kernel} overflows float64 on this data; scale the features")
+    return sizes
+
+
 def _used(c: Array) -> Array:
     """The rows of c that are not zero."""
     return (c if c.ndim == 1 else (c != 0).any(axis=1)).nonzero()[0]
@@ -308,9 +367,3 @@ def _with_columns(X: Matrix, first: Any, second: Any) -> Matrix:
     from scipy.sparse import csr_array, hstack
 
     return hstack([X, csr_array(extra)], format="csr")
-
-
-def _even_slices(length: int, most: int) -> list[slice]:
-    """Cut a range into equal slices that hold at most so many."""
-    count = -(-length // most)
-    return [slice(k * length // count, (k + 1) * length // count) for k in range(count)]

@@ -120,7 +120,9 @@ class Polynomial(InnerProductKernel):
         return self.coef0 >= 0
 
     def of_inner_product(self, s: Array) -> Array:
-        return _power(like(self.gamma, s) * s + like(self.coef0, s), self.degree)
+        base = like(self.gamma, s) * s
+        base += like(self.coef0, s)
+        return _power(base, self.degree)
 
     def magnitude(self, s: Array) -> Array:
         return self.degree * _power(self.gamma * s + abs(self.coef0), self.degree)

@@ -108,7 +108,7 @@ class Solution:
         # Precise numbers are large objects, so only a few rows are converted at a time.
         step = Z.shape[0] + 1 if self.precision == FLOAT64 else 1024
         f = np.empty(Z.shape[0])
-        with self.precision.context():
+        with self.precision.context(), np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, len(f), step):
                 gram = gram_operator(
                     self.kernel, X, Z[start : start + step], self.precision, self.centre
@@ -121,9 +121,13 @@ class Solution:
     def predict(self, Z: Any) -> Array:
         """The value f in regression, and otherwise a label: the positive one where f > 0.
 
-        One-class labels are +1 for inside and −1 for an outlier.
+        One-class labels are −1 for an outlier and +1 for inside. The boundary, where the free
+        support vectors lie to within rounding, is inside.
         """
         f = self.decision_function(Z)
         if self.task == "one-class":
-            return np.where(f > 0, 1, -1)
+            proof = self.certificate
+            return np.where(
+                f >= -2 * min(proof.kkt_violation + proof.rounding, 1e-6 * abs(self.bias)), 1, -1
+            )
         return f if self.classes is None else self.classes[(f > 0).astype(int)]

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 T = TypeVar("T")
 
 _lock = threading.Lock()
 _holders = 0
+_spreading = ContextVar("spreading", default=False)
 _allowed: dict[Any, int] = {}
 
 
@@ -49,24 +55,48 @@ def serial_blas() -> Iterator[int]:
                 library.set_num_threads(threads)
 
 
-def for_each(work: Callable[[T], object], pieces: Sequence[T]) -> None:
-    """Do the work on each piece. The caller takes its share, so Ctrl-C is heard between pieces."""
-    if len(pieces) == 1:
-        work(pieces[0])
-        return
+@cache
+def _pool(helpers: int, process: int) -> ThreadPoolExecutor:
+    """Threads do not survive a fork, so each process has its own."""
     from concurrent.futures import ThreadPoolExecutor
 
+    return ThreadPoolExecutor(helpers, "svmref")
+
+
+def for_each(work: Callable[[T], object], pieces: Sequence[T], threaded: bool = True) -> None:
+    """Do the work on each piece, in threads if `threaded`.
+
+    The caller takes pieces too, so Ctrl-C is heard between pieces. A call from inside another
+    one runs in a single thread, as the others are busy.
+    """
     waiting = iter(pieces)
 
     def take_pieces() -> None:
+        _spreading.set(True)
         try:
             for piece in waiting:
                 work(piece)
         finally:
             list(waiting)  # After a failure, leave the other threads nothing to start.
 
-    with serial_blas() as workers, ThreadPoolExecutor(workers) as pool:
-        others = [pool.submit(take_pieces) for _ in range(min(workers, len(pieces)) - 1)]
-        take_pieces()
-        for other in others:
-            other.result()
+    if len(pieces) <= 1 or not threaded or _spreading.get():
+        for piece in pieces:
+            work(piece)
+        return
+    with serial_blas() as workers:
+        helpers = [
+            _pool(workers - 1, os.getpid()).submit(copy_context().run, take_pieces)
+            for _ in range(min(workers, len(pieces)) - 1)
+        ]
+        copy_context().run(take_pieces)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+def even_slices(length: int, most: int, start: int = 0) -> list[slice]:
+    """Cut a range into equal slices that hold at most so many."""
+    count = -(-length // most)
+    return [
+        slice(start + k * length // count, start + (k + 1) * length // count) for k in range(count)
+    ]

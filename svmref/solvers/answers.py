@@ -10,10 +10,9 @@ import numpy as np
 
 from svmref.arrays import Array, frozen
 from svmref.certificate import judge
-from svmref.dual import ULPS, bias_interval, middle, offsets
-from svmref.gram import gram_operator
+from svmref.dual import ULPS, Dual, bias_interval, middle, offsets
 from svmref.kernels import Precomputed
-from svmref.precision import LADDER
+from svmref.precision import FLOAT64, LADDER, total
 from svmref.problems import NuRegression, Problem
 from svmref.response import Response
 from svmref.solution import Solution
@@ -39,12 +38,18 @@ def assemble(
     precision, g = response.precision, response.g
     dual, a = problem.variables(coef, precision)
     c = dual.snapped(a, ULPS * precision.eps * np.abs(a))
+    if problem.centre is not None:
+        coef = _summing_to_zero(dual, c, coef)
     least, greatest = interval or bias_interval(dual, c, g)
     bias = middle(least, greatest)
     support = coef.nonzero()[0]
     shift = _shift(problem, coef, support, response)
     number = float if coef.dtype != object else precision.lift
-    tube = float(offsets(dual, c, g)[0]) if isinstance(problem, NuRegression) else None
+    tube = (
+        float(offsets(dual, g, bias, precision.eps)[0])
+        if isinstance(problem, NuRegression)
+        else None
+    )
     precomputed = isinstance(problem.kernel, Precomputed)
     return Solution(
         task=problem.task,
@@ -68,14 +73,29 @@ def without_proof(solution: Solution) -> Solution:
     return replace(solution, certificate=void)
 
 
+def _summing_to_zero(dual: Dual, c: Array, coef: Array) -> Array:
+    """coef with the last bits of its sum removed, since k(m, m) multiplies them far from the origin.
+
+    The smallest free coefficient has the finest bits to give.
+    """
+    coef, room = coef.copy(), np.minimum(c - dual.lo, dual.hi - c)
+    for _ in range(3):
+        excess = total(coef)
+        able = dual.row[room > 2 * abs(excess)]
+        if excess != 0 and len(able := able[np.abs(coef[able]) > 2 * abs(excess)]):
+            coef[able[np.abs(coef[able]).argmin()]] -= excess
+    return coef
+
+
 def _shift(problem: Problem, coef: Array, support: Array, response: Response) -> Any:
     """w·m: how far centring on m has moved the bias. Its terms cancel, so it may need digits."""
     if (m := problem.centre) is None or not len(support):
         return 0
-    for precision in LADDER[LADDER.index(response.precision) :]:
-        with precision.context():
-            gram = gram_operator(problem.kernel, problem.X[support], m[None], precision)
-            shift = gram.matvec(precision.lift(coef[support]))[0]
-            if gram.rounding(coef[support], math.inf) <= 1e-10 * problem.unit(response.g):
-                break
-    return shift
+    X, c = problem.X[support], coef[support]
+    size = float(np.abs(FLOAT64.lift(c)) @ np.abs(X - m) @ np.abs(m))
+    precision = response.precision
+    if precision == FLOAT64 and precision.eps * size > 1e-10 * problem.unit(response.g):
+        precision = LADDER[1]
+    with precision.context():
+        m = precision.lift(m)
+        return precision.lift(c) @ (precision.lift(X) - m) @ m

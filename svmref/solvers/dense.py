@@ -1,51 +1,119 @@
-"""Solve the dual on a dense Gram block, by SMO and the finish in turn."""
+"""Solve the dual on a dense Gram block, by SMO and the finish in turn.
+
+SMO's steps are cheap and the finish's are decisive. The choice between them rests on a fixed
+model of their cost in nanoseconds, not on the clock, so equal inputs take equal paths.
+"""
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 
 from svmref.arrays import Array
 from svmref.precision import FLOAT64, Precision
 from svmref.solvers.budget import Budget
 from svmref.solvers.finish import finish
-from svmref.solvers.point import Point
+from svmref.solvers.point import Point, largest
 from svmref.solvers.smo import smo
 
-MAX_TURNS = 200
 #: The finish takes the free variables, and this many violators on each side.
 VIOLATORS = 4
 
 
-def noise(x: Point, bounds: Array, precision: Precision, background: Any = 0) -> Any:
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The dual with all but some variables held still.
+
+    Attributes:
+        K: The Gram matrix of those variables.
+        x: The variables.
+        bounds: Their columns' `Gram.column_bounds`.
+        precision: The arithmetic.
+        spare: Memory for the finish's factor. The finish takes no more variables than fit.
+    """
+
+    K: Array
+    x: Point
+    bounds: Array
+    precision: Precision
+    spare: Array
+
+
+def noise(c: Array, bounds: Array, biases: list[Any], precision: Precision) -> Any:
     """The typical rounding error of r. A violation this small means nothing."""
-    sizes = FLOAT64.lift(x.c) * bounds
-    return 2 * precision.eps * (np.hypot(np.linalg.norm(sizes), background) + x.bias_size())
+    sizes = FLOAT64.lift(c) * bounds
+    return 2 * precision.eps * (dnrm2(sizes) + max(map(abs, biases)))
 
 
-def solve_dense(
-    K: Array, x: Point, bounds: Array, target: Any, precision: Precision, budget: Budget
-) -> None:
-    """Bring the violation down to the target or to rounding level, changing x in place."""
-    m = len(K)
-    burst = 3000 + 4 * m
-    for _ in range(MAX_TURNS):
-        tol = max(target, noise(x, bounds, precision))
-        if precision == FLOAT64:
-            allowed = min(burst, budget.steps_left)
-            steps = smo(K, x.r, x.c, x.lo, x.hi, x.groups, float(tol), allowed)
-            budget.steps += steps
-            if steps < allowed:
+def solve_dense(block: Block, target: Any, budget: Budget) -> None:
+    """Bring the violation down to the target or to rounding level, changing x in place.
+
+    Each time that SMO fails to end the job, twice as many finishes follow it, so a problem that
+    is too badly conditioned for SMO is solved by the finish alone.
+    """
+    x, in_a_row, finishes_left, leeway = block.x, 1, 0, 1
+    for _ in range(100 + 20 * len(x.c)):
+        if block.precision == FLOAT64 and not finishes_left:
+            if _smo_while_it_pays(block, target, leeway, budget):
                 return
-            tol = max(target, noise(x, bounds, precision))
-        if budget.spent or x.violation() <= tol:
+            finishes_left = min(in_a_row, 1 + 300**2 // (1 + int(x.free.sum())) ** 2)
+            in_a_row *= 2
+        violation, biases = x.state()
+        floor = noise(x.c, block.bounds, biases, block.precision)
+        if budget.spent or violation <= max(target, leeway * floor):
             return
+        if violation <= 1000 * leeway * floor:
+            leeway *= 2  # The floor is only an estimate, so do not insist on it.
+        _finish_free_and_violators(block, floor, budget)
+        finishes_left -= 1
+
+
+def _finish_free_and_violators(block: Block, floor: Any, budget: Budget) -> None:
+    x = block.x
+    chosen = x.free
+    for pull in x.pulls():
+        worst = largest(np.where(x.free, -math.inf, pull), VIOLATORS)
+        chosen[worst[pull[worst] > floor / 4]] = True
+    f = int(chosen.sum())
+    steps = finish(
+        block.K, x, chosen.nonzero()[0], floor, block.precision, budget.steps_left, block.spare
+    )
+    budget.steps += max(steps, 1)
+    budget.charge(block.precision, f**3 // 6 + 3 * f * f * steps + 3 * f * len(x.c) + 2000 * steps)
+
+
+def _smo_while_it_pays(block: Block, target: float, leeway: float, budget: Budget) -> bool:
+    """Run SMO in bursts until it is done, which gives True, or the finish looks cheaper."""
+    x, m = block.x, len(block.K)
+    step_cost, burst, steps = m + 60, 500 + m, 0
+    first, biases = x.state()
+    violation = 0.0
+    while not budget.spent:
+        tol = max(target, leeway * noise(x.c, block.bounds, biases, FLOAT64))
+        # Equal rows can trade their rounding errors for ever. Going by stages leaves them out.
+        stage, was_free, allowed = max(tol, violation / 1000), x.free, min(burst, budget.steps_left)
+        taken = smo(block.K, x.r, x.c, x.lo, x.hi, x.groups, float(stage), allowed)
+        budget.steps += taken
+        steps += taken
+        if taken < allowed and stage == tol:
+            return True
+        before, (violation, biases) = violation, x.state()
+        if violation <= tol:
+            return True
+        if 0 < before / 2 < violation <= 1000 * tol and tol > target:
+            leeway *= 2
         free = x.free
-        chosen = np.flatnonzero(free | (x.keenest(VIOLATORS, ~free) & x.violators()))
-        steps = finish(K, x, chosen, noise(x, bounds, precision), precision, budget.steps_left)
-        budget.steps += steps
-        f = len(chosen)
-        budget.charge(precision, f**3 // 6 + 5 * f * f * (steps + 1) + f * m)
-        burst = max(m, int((f**3 / 150 + steps * (60_000 + 1.5 * f * f)) / (m + 50)))
-        burst = min(burst, 300_000_000 // (m + 50))
+        f, pins = int(free.sum()), int((free != was_free).sum()) + 2
+        pin_cost = pins * (25_000 + f * f / 5)
+        finish_cost = 150_000 + 3 * f * f + f**3 / 300 + pin_cost
+        progress = math.log(first / violation) if first > violation else 0.0
+        to_go = steps * step_cost * math.log(violation / (tol or 1e-300))
+        fits = min(m, f + 2 * VIOLATORS) ** 2 <= len(block.spare)
+        if fits and finish_cost * progress < 2 * to_go and pin_cost < steps * step_cost:
+            return False
+        burst = min(max(burst, steps // 4), 300_000_000 // step_cost)
+    return True

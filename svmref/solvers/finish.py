@@ -2,7 +2,7 @@
 
 SMO finds out which variables are free, but closes in on their values slowly. Those values solve
 a linear system, so one Newton step reaches them, unless a bound is in the way. Then the variable
-that hit it is pinned there, and the step is taken again.
+that hit it is pinned there, and the others go on.
 
 It cannot cycle. Every step raises the dual, pins only accumulate, and a call ends at the maximum
 over its variables, so no later call ends with the same variables on the same bounds.
@@ -10,49 +10,59 @@ over its variables, so no later call ends with the same variables on the same bo
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.precision import Precision
+from svmref.precision import FLOAT64, Precision
+from svmref.solvers.cache import square
 from svmref.solvers.cholesky import backward, cholesky, forward
 from svmref.solvers.point import Point
+from svmref.threads import even_slices, for_each
 
 #: Full steps to take with one factor. All but the first mend the error that the ridge causes.
 REFINEMENTS = 4
 
 
 class Newton:
-    """Newton directions that keep each group's sum and leave the pinned variables still.
+    """Newton directions for the chosen variables that keep each group's sum and honour the pins.
 
     One variable of each group, its anchor, takes up whatever the others move. That leaves the
-    Hessian H of the others. It may be singular, so a ridge the size of its rounding error is
-    added. A direction then becomes very long where the dual is flat, and runs to a bound.
+    Hessian H = LLᵀ of the others. It may be singular, so a ridge the size of its rounding error
+    is added. A direction then becomes very long where the dual is flat, and runs to a bound.
+
+    In the coordinates z = Lᵀd the dual is round, so the Newton step is just its slope there, and
+    each pin is a wall for that step to slide along.
     """
 
-    def __init__(self, K: Array, groups: Array, anchors: list[int], precision: Precision) -> None:
-        self.groups, self.anchors, self.precision = groups, anchors, precision
-        self.anchor_of = np.where(groups[0], anchors[0], anchors[-1])
-        self.still = np.zeros(len(K), bool)
-        self.still[anchors] = True
-        self.pins = 0
-        self.walls = np.empty((8, len(K)), K.dtype)
-        size = np.abs(K.diagonal()) + np.abs(K[self.anchor_of, np.arange(len(K))])
+    def __init__(
+        self, K: Array, chosen: Array, face: Point, precision: Precision, scratch: Array
+    ) -> None:
+        self.groups, self.precision = face.groups[face.groups.any(axis=1)], precision
+        room = np.minimum(face.hi - face.c, face.c - face.lo)
+        self.anchors = [int(np.where(group, room, -1).argmax()) for group in self.groups]
+        self.anchor_of = np.where(self.groups[0], self.anchors[0], self.anchors[-1])
+        self.still = np.arange(len(chosen)) == self.anchor_of
+        self.pins, self.walls = 0, np.empty((8, len(chosen)), K.dtype)
+        size = np.abs(K[chosen, chosen]) + np.abs(K[chosen, chosen[self.anchor_of]])
         size = size + size[self.anchor_of]
         ridge = 4 * precision.eps * (size + precision.eps * (size.max() or 1))
-        while (L := cholesky(self._hessian(K, ridge))) is None:
+        while (
+            L := cholesky(self._hessian(K, chosen, ridge, square(scratch, len(chosen))))
+        ) is None:
             ridge = ridge * max(16, precision.eps**-0.05)
         self.L = L
 
-    def _hessian(self, K: Array, ridge: Array) -> Array:
-        """Kᵢⱼ − Kᵢₐ − Kₐⱼ + Kₐₐ, with a the anchor of each."""
-        E = self.groups.astype(K.dtype)
-        V = K[self.anchors] - K[np.ix_(self.anchors, self.anchors)] @ E / 2
-        H = np.concatenate([V, E]).T @ np.concatenate([E, V])
-        np.subtract(K, H, out=H)
-        H[self.anchors], H[:, self.anchors] = 0, 0
+    def _hessian(self, K: Array, chosen: Array, ridge: Array, H: Array) -> Array:
+        """The lower triangle of Kᵢⱼ − Kₐⱼ − (Kᵢₐ − Kₐₐ), with a the anchor of each index."""
+        anchor = chosen[self.anchor_of]
+
+        def fill(i: slice) -> None:
+            rows = K[chosen[i]] - K[anchor[i]]
+            H[i, : i.stop] = rows.take(chosen[: i.stop], 1) - rows.take(anchor[: i.stop], 1)
+
+        for_each(fill, even_slices(len(H), 1 + 2**16 // len(K)), self.precision == FLOAT64)
         H.flat[:: len(H) + 1] += ridge
         return H
 
@@ -60,25 +70,25 @@ class Newton:
         """The dual's slope when one variable rises and its anchor falls."""
         return np.where(self.still, 0 * r, r - r[self.anchor_of])
 
-    def direction(self, slopes: Array) -> Array:
-        """The d that maximises r·d − ½ dᵀKd."""
-        d = backward(self.L, self._along_walls(forward(self.L, slopes)))
+    def direction(self, z: Array) -> Array:
+        """The step in c for the step z."""
+        d = backward(self.L, z)
         d[self.still] = 0
         for anchor, group in zip(self.anchors, self.groups, strict=True):
             d[anchor] = -d[group].sum()
         return d
 
     def pin(self, j: int) -> None:
-        """Hold variable j still. In the coordinates Lᵀd, that is one more wall to move along."""
+        """Hold variable j still from now on."""
         normal = self.precision.lift(np.arange(len(self.still)) == j)
-        normal = self._along_walls(forward(self.L, normal))
+        normal = self.along_walls(forward(self.L, normal))
         if self.pins == len(self.walls):
             self.walls = np.concatenate([self.walls, self.walls])
         self.walls[self.pins] = normal / (normal @ normal) ** 0.5
         self.pins += 1
         self.still[j] = True
 
-    def _along_walls(self, z: Array) -> Array:
+    def along_walls(self, z: Array) -> Array:
         """z less its parts across the walls. The second pass removes the first one's rounding."""
         walls = self.walls[: self.pins]
         for _ in range(2 if self.pins else 0):
@@ -86,59 +96,69 @@ class Newton:
         return z
 
 
-def finish(K: Array, x: Point, chosen: Array, tol: Any, precision: Precision, most: int) -> int:
+def finish(
+    K: Array,
+    x: Point,
+    chosen: Array,
+    tol: Any,
+    precision: Precision,
+    most: int,
+    scratch: Array | None = None,
+) -> int:
     """Maximise the dual over the chosen variables, in at most so many steps.
 
-    Changes x in place, and gives the number of steps.
+    Changes x in place, and gives the number of steps. The factor goes in `scratch`, if given.
     """
-    steps, before = 0, x.c.copy()
-    face = x[chosen]
-    while len(chosen) > 1:
-        taken, left = _climb(K[np.ix_(chosen, chosen)], face, tol, precision, most - steps)
-        steps += taken
-        x.c[chosen] = face.c
-        face, chosen = face[left], chosen[left]
-    moved = np.flatnonzero(x.c != before)
-    x.r[:] -= (x.c - before)[moved] @ K[moved]
+    steps, newton = 0, None
+    scratch = np.empty(K.size, K.dtype) if scratch is None else scratch
+    while len(chosen) > 1 and steps < most:
+        face = x[chosen]
+        if newton is None:
+            newton, refinements = Newton(K, chosen, face, precision, scratch), 0
+        slopes = newton.slopes(face.r)
+        if refinements == REFINEMENTS or np.abs(slopes).max() <= tol / 2:
+            break
+        taken, stopped = _follow(newton, face, slopes, most - steps)
+        steps, refinements = steps + taken, refinements + 1
+        _move(K, x, chosen, face.c)
+        if stopped:
+            chosen, newton = chosen[face.free | ~newton.still], None
     return steps
 
 
-def _climb(K: Array, x: Point, tol: Any, precision: Precision, most: int) -> tuple[int, Array]:
-    """Take Newton steps with one factorisation. Give their number and the variables left to do."""
-    groups = x.groups[x.groups.any(axis=1)]
-    room = np.minimum(x.hi - x.c, x.c - x.lo)
-    anchors = [int(np.where(group, room, -1).argmax()) for group in groups]
-    newton = Newton(K, groups, anchors, precision)
-    loose = np.ones(len(K), bool)
-    steps = 0
-    while steps < min(most, newton.pins + REFINEMENTS):
-        slopes = newton.slopes(x.r)
-        if np.abs(slopes).max() <= tol / 2:
-            break
-        d = newton.direction(slopes)
-        if not (slope := slopes @ d) > 0:
-            break
-        steps += 1
-        if (blocker := line_search(K, x, d, slope)) is not None:
-            loose[blocker] = False
-            if blocker in anchors:
-                return steps, np.flatnonzero(loose)
-            newton.pin(blocker)
-    return steps, np.arange(0)
+def _move(K: Array, x: Point, chosen: Array, c: Array) -> None:
+    """Set the chosen variables to c and update r, a few rows of K at a time."""
+    change, x.c[chosen] = c - x.c[chosen], c
+    for i in even_slices(len(chosen), 1 + 2**16 // len(K)):
+        x.r[:] -= change[i] @ K[chosen[i]]
 
 
-def line_search(K: Array, x: Point, d: Array, slope: Any) -> int | None:
-    """Move to the best point along d in the box, and name the variable that a bound stopped."""
-    moving = np.flatnonzero(d)
-    bound = np.where(d > 0, x.hi, x.lo)
-    room = (bound - x.c)[moving] / d[moving]
-    nearest = int(room.argmin())
-    Kd = K @ d
-    eta = d @ Kd
-    t = min(slope / eta if eta > 0 else math.inf, room[nearest])
-    x.c[:] = np.minimum(np.maximum(x.c + t * d, x.lo), x.hi)
-    x.r[:] -= t * Kd
-    if t < room[nearest]:
-        return None
-    x.c[moving[nearest]] = bound[moving[nearest]]
-    return int(moving[nearest])
+def _follow(newton: Newton, face: Point, slopes: Array, most: int) -> tuple[int, bool]:
+    """Take one Newton step, bending it at each bound that it meets.
+
+    Gives the number of straight pieces, and whether an anchor was stopped, which needs a new factor.
+    """
+    z = forward(newton.L, slopes)
+    for steps in range(1, most + 1):
+        z = newton.along_walls(z)
+        t, blocker = line_search(face, newton.direction(z))
+        if blocker is None or blocker in newton.anchors:
+            return steps, blocker is not None
+        newton.pin(blocker)
+        z = (1 - t) * z
+    return most, False
+
+
+def line_search(x: Point, d: Array) -> tuple[Any, int | None]:
+    """Move c to c + t·d for the largest t ≤ 1 in the box. Give t and the variable that set it."""
+    target = x.c + d
+    outside = ((target < x.lo) | (target > x.hi)).nonzero()[0]
+    if not len(outside):
+        x.c[:] = target
+        return 1, None
+    bound = np.where(d > 0, x.hi, x.lo)[outside]
+    reach = (bound - x.c[outside]) / d[outside]
+    first = reach.argmin()
+    x.c[:] = np.minimum(np.maximum(x.c + reach[first] * d, x.lo), x.hi)
+    x.c[outside[first]] = bound[first]
+    return reach[first], int(outside[first])

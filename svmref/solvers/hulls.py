@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array, is_sparse
-from svmref.dual import Dual, group_biases
+from svmref.dual import Dual, middle
 from svmref.errors import Infeasible, InvalidInput
 from svmref.kernels import RBF, NegativeDistance
 from svmref.precision import Precision
@@ -32,10 +32,10 @@ def working_dual(problem: Problem, precision: Precision) -> Dual:
     return problem.dual(precision)
 
 
-def margin(dual: Dual, c: Array, g: Array) -> Any:
-    """ρ: half the difference in g between the free variables of the two classes."""
-    positive, negative = group_biases(dual, c, g)
-    return (negative - positive) / 2
+def margin(limits: list[tuple[Any, Any]]) -> Any:
+    """ρ, from the two classes' intervals of biases: the groups' biases are b − ρ and b + ρ."""
+    (positive_least, positive_greatest), (negative_least, negative_greatest) = limits
+    return middle(negative_least - positive_greatest, negative_greatest - positive_least) / 2
 
 
 def separates_distinct_rows(problem: Problem) -> bool:

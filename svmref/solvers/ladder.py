@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.dual import ULPS
+from svmref.dual import ULPS, group_limits
 from svmref.errors import NotCertified, SvmrefError
 from svmref.gram import FormulaGram
-from svmref.precision import FLOAT64, LADDER, Precision
+from svmref.precision import FLOAT64, LADDER, Precision, total
 from svmref.problems import NuClassification, Problem, TwoClasses
 from svmref.response import Response, affordable
 from svmref.solution import Solution
@@ -20,6 +20,9 @@ from svmref.solvers.answers import assemble
 from svmref.solvers.budget import Budget
 from svmref.solvers.optimise import feasible_start, optimise, warm_start
 from svmref.threads import serial_blas
+
+#: A problem is small if a product with its coefficients takes at most so many multiplications.
+SMALL = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +33,13 @@ class Attempt:
         c: The variables of the working dual, from which the next precision starts.
         solution: The answer, or None if rounding hides whether there is any margin.
         error: The KKT violation plus the rounding error, in units u.
-        can_go_on: Whether a higher precision is worth trying and within the limits.
+        final: Whether a higher precision is needless, useless or past the limits.
     """
 
     c: Array
     solution: Solution | None
     error: float
-    can_go_on: bool
+    final: bool
 
 
 def solve_by_smo(problem: Problem, tol: float, budget: Budget) -> Solution:
@@ -47,23 +50,14 @@ def solve_by_smo(problem: Problem, tol: float, budget: Budget) -> Solution:
     with serial_blas():
         for precision in LADDER:
             with precision.context():
-                last = _attempt(
-                    problem, precision, attempts[-1].c if attempts else None, tol, budget
-                )
-            attempts.append(last)
-            if (
-                last.solution
-                and last.error <= tol
-                and last.solution.certificate.relative_gap <= tol
-            ):
-                return last.solution
-            if not last.can_go_on:
+                start = attempts[-1].c if attempts else None
+                attempts.append(_attempt(problem, precision, start, tol, budget))
+            if attempts[-1].final:
                 break
-    # With a huge C the gap magnifies rounding. If it cannot be closed, the KKT test decides.
     best = min(attempts, key=lambda attempt: attempt.error)
     if best.solution and best.error <= tol:
         return best.solution
-    raise _failure(problem, best if best.solution else last, last, tol, budget)
+    raise _failure(problem, attempts, best, tol, budget)
 
 
 def _attempt(
@@ -73,18 +67,30 @@ def _attempt(
     c = feasible_start(dual) if start is None else warm_start(dual, precision.lift(start))
     c, g = optimise(dual, gram, c, budget)
     coef = dual.coef(c)
-    can_go_on = not budget.spent and affordable(gram, coef)
+    last = budget.spent or not affordable(gram, coef)
     if hulls.goes_through_hulls(problem):
-        rho = hulls.margin(dual, c, g)
-        if not rho > 4 * gram.rounding(coef):
+        rho = hulls.margin(group_limits(dual, c, g))
+        if not rho > 4 * gram.rounding(coef, rho / 8):
             # A kernel that is given in float64 has no more digits to show.
-            return Attempt(c, None, math.inf, can_go_on and isinstance(gram, FormulaGram))
+            return Attempt(c, None, math.inf, last or not isinstance(gram, FormulaGram))
         coef, g = coef / rho, g / rho
     u = problem.unit(g)
-    response = Response(gram, g, gram.rounding(coef, tol * u / 10))
+    # The optimum can magnify the rounding of K, so where digits are cheap we keep a reserve.
+    wanted = tol / 100 if gram.work(np.count_nonzero(coef)) <= SMALL else tol
+    response = Response(gram, g, gram.rounding(coef, wanted * u / 2))
     solution = assemble(problem, coef, response, budget.steps)
-    certificate = solution.certificate
-    return Attempt(c, solution, (certificate.kkt_violation + certificate.rounding) / u, can_go_on)
+    proof = solution.certificate
+    error = (proof.kkt_violation + proof.rounding) / u
+    # A huge C magnifies rounding in the gap, and a huge offset magnifies it in coef and bias.
+    good = error <= wanted and proof.relative_gap <= tol and _uncentred_error(solution) <= tol * u
+    return Attempt(c, solution, error, last or good)
+
+
+def _uncentred_error(solution: Solution) -> float:
+    """By how much Σ coefᵢ·k(xᵢ, x) + bias, taken exactly as it stands, can miss f."""
+    if (m := solution.centre) is None:
+        return 0.0
+    return abs(total(solution.coef)) * (m @ m) + solution.precision.eps * abs(solution.bias)
 
 
 def _refuse_equal_rows(problem: Problem) -> None:
@@ -101,20 +107,22 @@ def _refuse_equal_rows(problem: Problem) -> None:
 
 
 def _failure(
-    problem: Problem, best: Attempt, last: Attempt, tol: float, budget: Budget
+    problem: Problem, attempts: list[Attempt], best: Attempt, tol: float, budget: Budget
 ) -> SvmrefError:
-    if last.solution is None and not budget.spent and not hulls.separates_distinct_rows(problem):
+    out_of_steps = budget.steps_left <= 0
+    if best.solution is None and not out_of_steps and not hulls.separates_distinct_rows(problem):
         assert isinstance(problem, TwoClasses)
         if isinstance(problem, NuClassification):
             return hulls.degenerate(problem, _least_nu(problem, budget))
-        return hulls.inseparable(problem, np.abs(last.c))
-    if budget.steps_left <= 0:
+        meeting = attempts[0] if budget.spent else attempts[-1]
+        return hulls.inseparable(problem, np.abs(FLOAT64.lift(meeting.c)))
+    advice = "Standardise the features, lower C or raise nu, use fewer rows, or raise tol"
+    if out_of_steps:
         why = f"it reached max_iter = {budget.max_steps:,} steps. Raise max_iter"
+    elif len(attempts) == len(LADDER):
+        why = f"not even {LADDER[-1]} numbers resolve this problem. {advice}"
     else:
-        why = (
-            "float64 cannot resolve this problem, and higher precision is past its limit. "
-            "Standardise the features, lower C, use fewer rows, or raise tol"
-        )
+        why = f"float64 cannot resolve this problem, and more precision is past its limit. {advice}"
     state = (
         f"the KKT violation plus rounding is {best.error:.2g} where tol = {tol:g}"
         if best.solution
@@ -129,5 +137,5 @@ def _least_nu(problem: NuClassification, budget: Budget) -> float:
     C = 1e9 / (float(gram.column_bounds @ problem.weights) or 1.0)
     dual = problem.soft_margin_dual(C)
     with serial_blas():
-        c, _ = optimise(dual, gram, feasible_start(dual), budget)
+        c, _ = optimise(dual, gram, feasible_start(dual), Budget(budget.max_steps, budget.entries))
     return max(problem.nu, float(np.abs(c).sum() / (C * problem.weights.sum())))

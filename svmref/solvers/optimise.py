@@ -23,33 +23,34 @@ def feasible_start(dual: Dual) -> Array:
 
 def warm_start(dual: Dual, c: Array) -> Array:
     """A solution from a lower precision, made feasible in this one by moving free variables."""
-    c = dual.snapped(c, ULPS * FLOAT64.eps * np.abs(c))
-    free = (dual.lo < c) & (c < dual.hi)
-    falling = dual.spread([excess > 0 for excess in dual.imbalance(c)])
-    return dual.balanced(c, preference=np.where(falling, -1, 1) * free)
+    return dual.settled(dual.snapped(c, ULPS * FLOAT64.eps * np.abs(c)))
 
 
 def optimise(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, Array]:
     """The optimum to rounding level, from a feasible c, and its g = Kc made afresh from the data.
 
-    The solver's own gradient drifts as it is updated. While the fresh one shows a violation that
-    rounding does not explain, and that is still falling, the solver starts again from it.
+    The solver's own gradient drifts, and leaves out the variables that it set aside. While the
+    fresh one shows a violation that rounding does not explain, the solver goes on from it, each
+    time setting fewer aside.
     """
-    g = gram.matvec(dual.coef(c))
+    coef, previous = dual.coef(c), math.inf
+    g = gram.matvec(coef)
     x = Point(dual.p - g[dual.row], c.copy(), dual.lo, dual.hi, dual.groups)
-    previous = math.inf
-    while True:
-        ascend(dual, gram, x, budget)
+    for caution in (1, 100, 1e4, *[math.inf] * 20):
+        ascend(dual, gram, x, budget, caution)
         x.c[:] = tidied(dual, x.c, gram.precision.eps)
-        coef = dual.coef(x.c)
-        g = gram.matvec(coef)
+        change, coef = dual.coef(x.c) - coef, dual.coef(x.c).copy()
+        # By linearity, a correction to a fresh g needs only the columns that it touches.
+        correction = caution == 100 and 8 * np.abs(change).sum() < np.abs(coef).sum()
+        g = g + gram.matvec(change) if correction else gram.matvec(coef)
         budget.charge(gram.precision, gram.work(np.count_nonzero(coef)))
         x.r[:] = dual.p - g[dual.row]
-        violation = x.violation()
-        rounding = gram.rounding(coef, math.inf) + 8 * gram.precision.eps * x.bias_size()
+        violation, biases = x.state()
+        rounding = gram.rounding(coef, math.inf) + 8 * gram.precision.eps * max(map(abs, biases))
         if violation <= rounding or not violation < previous / 2 or budget.spent:
-            return x.c, g
-        previous = violation
+            break
+        previous = violation if caution == math.inf else math.inf
+    return x.c, g
 
 
 def tidied(dual: Dual, c: Array, eps: float) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,36 +32,32 @@ class Point:
         """Which variables lie strictly inside their box."""
         return (self.lo < self.c) & (self.c < self.hi)
 
-    def limits(self) -> list[tuple[Any, Any]]:
-        """Each group's `bias_limits`."""
-        return [bias_limits(self.r, self.c, self.lo, self.hi, group) for group in self.groups]
+    def state(self) -> tuple[Any, list[Any]]:
+        """The violation, and the bias of each group that violates least.
 
-    def violation(self) -> Any:
-        """The largest rᵢ − rⱼ in any group, where cᵢ can rise and cⱼ can fall; or 0."""
-        return max(0, *(least - greatest for least, greatest in self.limits()))
+        The violation is the largest rᵢ − rⱼ in any group where cᵢ can rise and cⱼ can fall, or 0.
+        """
+        limits = [self._limits(group) for group in self.groups]
+        return max(0, *(a - b for a, b in limits)), [middle(a, b) for a, b in limits]
 
-    def bias_size(self) -> Any:
-        """The largest |b|. The residuals that matter are near b, so they are rounded like it."""
-        return max(abs(middle(*limits)) for limits in self.limits())
+    def pulls(self) -> tuple[Array, Array]:
+        """How much each variable wants to rise, and to fall; −∞ where it has no room to.
 
-    def keenest(self, count: int, among: Any) -> Array:
-        """In each group, the `count` variables keenest to rise and the `count` keenest to fall."""
-        chosen = np.zeros(len(self.c), bool)
+        That is r − b, with b the mean r of the group's free variables if it has any.
+        """
+        free, biases = self.free, []
         for group in self.groups:
-            for can_move, keenness in ((self.c < self.hi, self.r), (self.c > self.lo, -self.r)):
-                candidates = np.flatnonzero(among & group & can_move)
-                if len(candidates) > count:
-                    candidates = candidates[np.argpartition(keenness[candidates], -count)[-count:]]
-                chosen[candidates] = True
-        return chosen
+            r = self.r[free & group]
+            limits = (r.sum() / len(r),) * 2 if len(r) else self._limits(group)
+            biases.append(middle(*limits))
+        r = self.r - np.where(self.groups[0], biases[0], biases[-1])
+        return np.where(self.c < self.hi, r, -math.inf), np.where(self.c > self.lo, -r, -math.inf)
 
-    def violators(self) -> Array:
-        """Which variables belong to some violating pair."""
-        found = np.zeros(len(self.c), bool)
-        for group, (least, greatest) in zip(self.groups, self.limits(), strict=True):
-            rising, falling = (
-                (self.c < self.hi) & (self.r > greatest),
-                (self.c > self.lo) & (self.r < least),
-            )
-            found |= group & (rising | falling)
-        return found
+    def _limits(self, group: Array) -> tuple[Any, Any]:
+        return bias_limits(self.r, self.c, self.lo, self.hi, group)
+
+
+def largest(values: Array, count: int) -> Array:
+    """The positions of so many of the largest values, leaving out any that are −∞."""
+    finite = (values > -math.inf).nonzero()[0]
+    return finite if count >= len(finite) else finite[values[finite].argpartition(-count)[-count:]]

@@ -1,49 +1,138 @@
-"""Solve a dual of any size, one dense block of variables at a time."""
+"""Solve a dual of any size, one dense block of variables at a time.
+
+Each round takes the free variables and a batch of violators, solves their block roughly, and
+updates the gradient of the rest. Variables that are pressed firmly on a bound are set aside, so
+the last rounds, which solve to rounding level, see little but the free ones.
+"""
 
 from __future__ import annotations
 
-import math
+from typing import Any
 
 import numpy as np
 
+from svmref.arrays import Array
 from svmref.dual import Dual
 from svmref.gram import Gram
 from svmref.precision import FLOAT64
+from svmref.progress import progress
 from svmref.solvers.budget import Budget
-from svmref.solvers.dense import noise, solve_dense
+from svmref.solvers.cache import BlockCache
+from svmref.solvers.dense import Block, noise, solve_dense
 from svmref.solvers.point import Point
+from svmref.solvers.selection import working_set
+
+#: So many variables are solved as one block, in float64 and beyond it.
+ONE_BLOCK, ONE_PRECISE_BLOCK = 400, 48
+#: The largest block beyond float64, where factorising it takes some seconds.
+MAX_PRECISE_BLOCK = 400
+#: Rounds are rough until the violation has fallen to this share of the first.
+ROUGH = 1 / 200
 
 
-def ascend(dual: Dual, gram: Gram, x: Point, budget: Budget) -> None:
-    """Raise the dual until its violation is at rounding level, changing x in place."""
-    precision, n = gram.precision, len(x.c)
-    bounds = gram.column_bounds[dual.row]
-    whole = n <= (512 if precision == FLOAT64 else 64)
-    capacity = (
-        math.isqrt(budget.entries // 3) if precision == FLOAT64 else min(400, 2 * gram.rank + 64)
-    )
-    first = x.violation()
-    for _ in range(1000 + n):
-        violation, floor = x.violation(), noise(x, bounds, precision)
-        if violation <= 2 * floor or budget.spent:
-            return
-        free = x.free
-        batch = 256 if precision == FLOAT64 else 16
-        W = np.arange(n) if whole else np.flatnonzero(free | x.keenest(batch, ~free))
-        if len(W) > capacity:
-            W = np.flatnonzero(x.keenest(int(capacity) // 2 // len(x.groups), np.True_))
-        block = x[W]
-        K = gram.block(dual.row[W], dual.row[W])
-        target = violation / 10 if violation > first / 200 and not whole else floor
-        solve_dense(K, block, bounds[W], target, precision, budget)
-        change = 0 * x.c
-        change[W] = block.c - x.c[W]
-        x.c[W] = block.c
-        if not whole:
-            x.r[:] -= gram.matvec(dual.coef(change))[dual.row]
-        x.r[W] = block.r
-        budget.charge(
-            precision, gram.work(np.count_nonzero(change)) + len(W) * gram.work(len(W)) // dual.rows
+def ascend(dual: Dual, gram: Gram, x: Point, budget: Budget, caution: float = 1.0) -> None:
+    """Raise the dual until the variables not set aside violate only at rounding level.
+
+    Changes x in place, but leaves r out of date for those that were set aside. A larger
+    `caution` sets fewer aside.
+    """
+    m, precision = len(x.c), gram.precision
+    if precision == FLOAT64:
+        one_block, entries = ONE_BLOCK, max(budget.entries, 2 * 32**2)
+    else:
+        # A block much larger than the rank of K would be wasted work.
+        one_block, entries = (
+            ONE_PRECISE_BLOCK,
+            2 * int(min(MAX_PRECISE_BLOCK, 2 * gram.rank + 64)) ** 2,
         )
-        if not change.any():
-            return
+    if m <= one_block and 2 * m * m <= entries:
+        bounds, K = gram.column_bounds[dual.row], gram.block(dual.row, dual.row)
+        solve_dense(Block(K, x, bounds, precision, np.empty(K.size, K.dtype)), 0, budget)
+        return
+    rounds = Rounds(dual, gram, x, budget, min(entries, 2 * m * m), caution)
+    with progress("solving", "rounds") as tick:
+        for _ in range(1000 + m):
+            if (violation := rounds.play()) is None:
+                return
+            tick(f"violation {float(violation):.1e}, {len(rounds.active):,} variables in play")
+
+
+class Rounds:
+    """What one round hands to the next.
+
+    Attributes:
+        active: The variables still in play, whose r is kept up to date. The block's come first.
+        rough: The violation below which blocks are solved to rounding level.
+        blurred: Whether r carries float32 errors, which rough rounds can afford.
+    """
+
+    def __init__(
+        self, dual: Dual, gram: Gram, x: Point, budget: Budget, entries: int, caution: float
+    ) -> None:
+        self.dual, self.gram, self.x, self.budget, self.caution = dual, gram, x, budget, caution
+        self.bounds, self.cache = gram.column_bounds[dual.row], BlockCache(gram, dual.row, entries)
+        self.random = np.random.default_rng(0)
+        self.active, self.rough, self.blurred = np.arange(len(x.c)), ROUGH * x.state()[0], False
+
+    def play(self) -> Any:
+        """Play a round and give the violation that it began with, or None if it is all over."""
+        some = self.x[self.active]
+        violation, biases = some.state()
+        floor = noise(self.x.c, self.bounds, biases, self.gram.precision)
+        if self.blurred and violation <= max(self.rough, 2 * floor):
+            self._sharpen()
+            return violation
+        if violation <= 2 * floor or self.budget.spent:
+            return None
+        rise, fall = some.pulls()
+        in_play = np.maximum(rise, fall) > -self.caution * (0.7 * violation + 2 * self.rough)
+        chosen, whole = working_set(some, rise, fall, self.gram, self.cache.store.size, self.random)
+        W, outside = self._enter(self.active[chosen & in_play], self.active[in_play])
+        # It is no use to solve a block well while violators are waiting outside it.
+        target = (
+            violation / 10 if not whole else violation / 50 if violation > self.rough else floor
+        )
+        block = Block(
+            self.cache.K, self.x[W], self.bounds[W], self.gram.precision, self.cache.spare
+        )
+        solve_dense(block, target, self.budget)
+        change = block.x.c - self.x.c[W]
+        self.x.c[W], self.x.r[W] = block.x.c, block.x.r
+        self._update(outside, W, change, may_blur=violation > self.rough)
+        return violation if change.any() else None
+
+    def _enter(self, wanted: Array, in_play: Array) -> tuple[Array, Array]:
+        """Bring the wanted variables into the block. Give its variables, and the others in play."""
+        self.cache.hold(wanted)
+        outside = np.zeros(len(self.x.c), bool)
+        outside[in_play], outside[self.cache.members] = True, False
+        self.active = np.concatenate([self.cache.members, outside.nonzero()[0]])
+        return self.cache.members, self.active[len(self.cache.members) :]
+
+    def _update(self, outside: Array, W: Array, change: Array, may_blur: bool) -> None:
+        """Carry the block's change over to r outside it, in float32 where that is harmless."""
+        gram = self.gram
+        if may_blur and len(outside) > max(len(W), 500_000 // len(W)):
+            harmless = 2.0**-20 * np.linalg.norm(FLOAT64.lift(change) * self.bounds[W]) < self.rough
+            gram = gram.quick if harmless else gram
+            self.blurred |= gram is not self.gram
+        self.x.r[outside] -= self._product(gram, outside, W, change)
+        self.budget.charge(gram.precision, gram.work(np.count_nonzero(change)))
+
+    def _sharpen(self) -> None:
+        """Recompute r in float64 for the variables in play."""
+        x, p, W = self.x, self.dual.p, self.cache.members
+        outside, support = self.active[len(W) :], x.c.nonzero()[0]
+        others = np.setdiff1d(support, W, assume_unique=True)
+        x.r[W] = p[W] - self.cache.K @ x.c[W] - self._product(self.gram, W, others, x.c[others])
+        x.r[outside] = p[outside] - self._product(self.gram, outside, support, x.c[support])
+        self.blurred = False
+
+    def _product(self, gram: Gram, at: Array, variables: Array, values: Array) -> Array:
+        """Kc at some variables, where c has these values. Two that share a row share the work."""
+        dual, c = self.dual, np.zeros(len(self.x.c), values.dtype)
+        c[variables] = values
+        if len(c) == dual.rows:
+            return gram.matvec(c, at)
+        rows, position = np.unique(dual.row[at], return_inverse=True)
+        return gram.matvec(dual.coef(c), rows)[position]
