@@ -23,6 +23,8 @@ nav:
   - Claims: claims.md
   - Guides:
       - guides/solve.md
+      - guides/audit-models.md
+      - guides/scikit-learn.md
   - Reference:
       - reference/api.md
       - reference/cli.md

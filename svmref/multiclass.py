@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -139,10 +139,12 @@ class OneVsOne:
     def certificate(self) -> Certificate:
         """The pairs' certificates as one: objectives and gaps add, and the rest is the worst."""
         each = [vars(solution.certificate) for solution in self.solutions]
-        sums = {name: sum(c[name] for c in each) for name in ("primal", "dual", "gap")}
+        sums: dict[str, Any] = {
+            name: sum(c[name] for c in each) for name in ("primal", "dual", "gap")
+        }
         worst = {name: max(c[name] for c in each) for name in each[0]}
         finest = max(self.solutions, key=lambda solution: solution.precision).certificate
-        return Certificate(**worst | sums | {"precision": finest.precision})
+        return replace(Certificate(**worst | sums), precision=finest.precision)
 
     @cached_property
     def layout(self) -> Layout:

@@ -20,6 +20,8 @@ from svmref.oracle.adapters.sklearn_terms import (
 )
 from svmref.problems import as_weights
 
+AS_FLOATS = {"accept_sparse": "csr", "dtype": np.float64}
+
 
 class Certified:
     """Put before one of scikit-learn's SVMs, it keeps the parameters and replaces the solver."""
@@ -54,6 +56,8 @@ class Certified:
         steps = None if self.max_iter == -1 else self.max_iter
         self._solve(data, y, kernel, w, {"max_iter": steps, "cache_size": self.cache_size})
         self._gamma, self._rows = gamma, deepcopy(X) if by_function else None
+        if by_function:  # What was checked was the Gram matrix, whose columns are not features.
+            vars(self).pop("n_features_in_")
         self.certificate_ = self.solution_.certificate
         self.shape_fit_, self.fit_status_ = getattr(X, "shape", data.shape), 0
         return self
@@ -83,13 +87,14 @@ class Certified:
         return self.solution_.w[None]
 
     def _training_data(self, X: Any, y: Any) -> tuple[Matrix, Any]:
-        return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        clean = _is_clean(X) and has_plain_labels(y) and len(y) == len(X)
+        return validate_data(self, X, y, skip_check_array=clean, **AS_FLOATS)
 
     def _new_data(self, X: Any) -> Matrix:
         check_is_fitted(self)
         if self._rows is not None:
             return function_values(self, X, self._rows)
-        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return validate_data(self, X, reset=False, skip_check_array=_is_clean(X), **AS_FLOATS)
 
     def _show(self, support: Array, counts: Any, vectors: Matrix, coef: Array, bias: Any) -> None:
         """Set scikit-learn's attributes. As there, they are sparse if the training rows were."""
@@ -100,6 +105,20 @@ class Certified:
         else:
             self.support_vectors_ = vectors.copy() if vectors.shape[1] else np.empty((0, 0))
             self.dual_coef_ = coef
+
+
+def has_plain_labels(y: Any) -> bool:
+    """Whether y is an array of whole numbers or text, which scikit-learn would accept as it is."""
+    if type(y) is not np.ndarray or y.ndim != 1:
+        return False
+    whole = y.dtype.kind == "f" and bool(((y == np.trunc(y)) & (np.abs(y) < 2**53)).all())
+    return whole or y.dtype.kind in "biuU"
+
+
+def _is_clean(X: Any) -> bool:
+    """Whether X would pass scikit-learn's checks unchanged. They cost as much as a small solve."""
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64
+    return plain and X.size > 0 and bool(np.isfinite(X).all())
 
 
 def _as_sparse(M: Matrix) -> Matrix:

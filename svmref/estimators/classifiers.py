@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from svmref.arrays import Array, Matrix
 from svmref.errors import InvalidInput
-from svmref.estimators.base import Certified
+from svmref.estimators.base import Certified, has_plain_labels
 from svmref.kernels import Kernel
 from svmref.labels import class_factors
 from svmref.multiclass import OneVsOne
@@ -58,7 +58,8 @@ class Classifier(Certified):
                 "probability=True is not offered; use "
                 f"CalibratedClassifierCV({type(self).__name__}(), ensemble=False)"
             )
-        check_classification_targets(y)
+        if not has_plain_labels(y):
+            check_classification_targets(y)
         options |= {self._penalty: getattr(self, self._penalty), "class_weight": self.class_weight}
         self.solution_ = model = OneVsOne.solve(X, y, kernel=kernel, sample_weight=w, **options)
         classes, code = np.unique(y, return_inverse=True)
@@ -79,7 +80,7 @@ class Classifier(Certified):
         return 1 if len(self.classes_) == 2 else -1
 
 
-class SVC(Classifier, svm.SVC):
+class SVC(Classifier, svm.SVC):  # type: ignore[misc]
     """C-support vector classification, with the parameters of `sklearn.svm.SVC`.
 
     Attributes:
@@ -90,7 +91,7 @@ class SVC(Classifier, svm.SVC):
     _penalty = "C"
 
 
-class NuSVC(Classifier, svm.NuSVC):
+class NuSVC(Classifier, svm.NuSVC):  # type: ignore[misc]
     """ν-support vector classification, with the parameters of `sklearn.svm.NuSVC`.
 
     Attributes:

@@ -9,7 +9,7 @@ from sklearn import svm
 from sklearn.utils.validation import validate_data
 
 from svmref.arrays import Array, Matrix
-from svmref.estimators.base import Certified
+from svmref.estimators.base import AS_FLOATS, Certified
 from svmref.kernels import Kernel
 from svmref.oracle.adapters.sklearn_terms import machine_of, settings_of
 from svmref.precision import FLOAT64
@@ -34,7 +34,7 @@ class Single(Certified):
         self._show(support, [len(support)], solution.support_vectors, coef[None], [solution.bias])
 
 
-class SVR(Single, svm.SVR):
+class SVR(Single, svm.SVR):  # type: ignore[misc]
     """ε-support vector regression, with the parameters of `sklearn.svm.SVR`.
 
     Attributes:
@@ -43,7 +43,7 @@ class SVR(Single, svm.SVR):
     """
 
 
-class NuSVR(Single, svm.NuSVR):
+class NuSVR(Single, svm.NuSVR):  # type: ignore[misc]
     """ν-support vector regression, with the parameters of `sklearn.svm.NuSVR`.
 
     Attributes:
@@ -52,7 +52,7 @@ class NuSVR(Single, svm.NuSVR):
     """
 
 
-class OneClassSVM(Single, svm.OneClassSVM):
+class OneClassSVM(Single, svm.OneClassSVM):  # type: ignore[misc]
     """Outlier detection, with the parameters of `sklearn.svm.OneClassSVM`.
 
     Attributes:
@@ -81,4 +81,4 @@ class OneClassSVM(Single, svm.OneClassSVM):
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def _training_data(self, X: Any, y: Any) -> tuple[Matrix, Any]:
-        return validate_data(self, X, accept_sparse="csr", dtype=np.float64), None
+        return validate_data(self, X, **AS_FLOATS), None

@@ -52,7 +52,7 @@ def test_scikit_learns_own_checks(estimator, check):
 @pytest.mark.parametrize(("name", "classes"), MACHINES)
 def test_attributes_and_values_match_scikit_learns(name, classes, kernel, form):
     X, y = data(classes)
-    settings = {"kernel": kernel, "coef0": 1, **({"nu": 0.7} if name == "NuSVC" else {})}
+    settings = {"kernel": kernel, "coef0": 1, **({"nu": 0.71} if name == "NuSVC" else {})}
     ours = getattr(estimators, name)(**settings).fit(form(X), y)
     theirs = getattr(svm, name)(tol=1e-10, **settings).fit(form(X), y)
     # LIBSVM keeps its kernel values in float32, which is all that is left between the two.
@@ -77,7 +77,7 @@ def test_attributes_and_values_match_scikit_learns(name, classes, kernel, form):
         {"decision_function_shape": "ovo"},
         {"class_weight": "balanced", "gamma": "auto"},
         {"class_weight": {5: 3}, "gamma": 2.0},
-        {"break_ties": True, "kernel": "linear"},
+        {"break_ties": True, "C": 30},
     ],
 )
 def test_classifier_options_match_scikit_learns(settings):

@@ -59,9 +59,8 @@ def inference_note(values: str, names: Sequence[str]) -> str:
     """Say what was inferred, and what the verdict therefore does not show."""
     symbols, one = " and ".join(SYMBOLS.get(name, name) for name in names), len(names) == 1
     return (
-        f"{values} {'was' if one else 'were'} inferred from the model, as its best fit. A model "
-        f"trained with a wrong {symbols} cannot be caught this way: give {symbols} to check "
-        f"{'it' if one else 'them'} too."
+        f"{values} {'was' if one else 'were'} inferred from the model. A wrong value "
+        f"cannot be caught this way: give {symbols} to check {'it' if one else 'them'} too."
     )
 
 
@@ -159,5 +158,5 @@ def _with_class_weights(
         return None
     report = audit_parts(replace(training, weights=caps[code]), parts, {"C": 1.0}, tol)
     each = ", ".join(f"{C:.6g} for class {k}" for k, C in zip(classes.tolist(), caps, strict=True))
-    note = inference_note(f"No single C fits. With class weights, C = {each}", ["C or weight"])
+    note = inference_note(f"No single C fits. With class weights, C = {each}", ["C", "the weights"])
     return report.adding(notes=[note])

@@ -11,9 +11,10 @@ import numpy as np
 from svmref.arrays import Array, Matrix, as_matrix, as_number, is_sparse
 from svmref.errors import InvalidInput
 from svmref.formats.liblinear_model import SOLVERS, LiblinearModel
+from svmref.formats.rows import widened
 from svmref.labels import class_factors
 from svmref.oracle.adapters.inference import inference_note, unused_notes
-from svmref.oracle.adapters.libsvm import tool_targets, widened
+from svmref.oracle.adapters.libsvm import tool_targets
 from svmref.oracle.adapters.linear import LinearModel, audit_linear
 from svmref.oracle.adapters.linear_objectives import Objective
 from svmref.oracle.auditor import TOL, audit

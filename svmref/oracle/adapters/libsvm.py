@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, as_vector, is_sparse
+from svmref.arrays import Array, Matrix, as_matrix, as_vector
 from svmref.errors import InvalidInput
 from svmref.formats.libsvm_model import LibsvmModel
 from svmref.formats.problem_json import PROBLEMS
+from svmref.formats.rows import widened
 from svmref.kernels import Precomputed
 from svmref.labels import as_labels, class_factors
 from svmref.oracle.adapters.inference import audit_unstated, unused_notes
@@ -63,8 +64,7 @@ def audit_libsvm(
 
     layout = model.labels, model.counts, model.coef, -np.array(model.rho)
     if isinstance(model.kernel, Precomputed):
-        X, support = _by_serial(X, serials, model.vectors.values)
-        dual = DualModel(*layout, support=support)
+        dual = DualModel(*layout, support=_by_serial(X, serials, model.vectors.values))
     else:
         vectors = model.vectors.matrix(first_index, X.shape[1])
         X, dual = widened(X, vectors.shape[1]), DualModel(*layout, vectors=vectors)
@@ -90,34 +90,19 @@ def tool_targets(task: str, labels: Sequence[int], y: Any, rows: int) -> tuple[A
     return y.astype(np.int64), notes
 
 
-def widened(X: Matrix, width: int) -> Matrix:
-    """X with columns of zeros added, since sparse files leave out what is zero."""
-    if X.shape[1] >= width:
-        return X
-    if not is_sparse(X) and X.shape[0] * width <= 2 * X.size + 2**18:
-        return np.pad(X, [(0, 0), (0, width - X.shape[1])])
-    from scipy.sparse import csr_array
-
-    X = csr_array(X)
-    return csr_array((X.data, X.indices, X.indptr), (X.shape[0], width))
-
-
-def _by_serial(X: Matrix, serials: Sequence[int] | None, wanted: Array) -> tuple[Matrix, Array]:
-    """The Gram matrix in the order of the rows, and the row of each wanted serial number."""
-    n, width = X.shape
-    numbers = np.arange(1, n + 1) if serials is None else np.array(serials, dtype=np.int64)
-    if numbers.shape != (n,) or not ((numbers >= 1) & (numbers <= width)).all():
+def _by_serial(X: Matrix, serials: Sequence[int] | None, wanted: Array) -> Array:
+    """The row of each wanted serial number."""
+    n = X.shape[0]
+    numbers = range(1, n + 1) if serials is None else serials
+    row_of = {serial: row for row, serial in enumerate(numbers)}
+    if X.shape != (n, n) or not len(row_of) == len(numbers) == n:
         raise InvalidInput(
-            "the model has a precomputed kernel, so each row needs a serial number and the "
-            f"kernel value for every serial number; but there are {n} rows of {width} values"
+            "the model has a precomputed kernel, so the data must be a square Gram matrix with a "
+            f"serial number of its own for each row; it has shape {X.shape}"
         )
-    row_of = {serial: row for row, serial in enumerate(numbers.tolist())}
-    if len(row_of) < n:
-        raise InvalidInput("two rows of the precomputed kernel have the same serial number")
     if missing := [int(serial) for serial in wanted if serial not in row_of]:
         raise InvalidInput(
             f"the model's support vector with the serial number {missing[0]} is not in the data. "
             "An audit needs the very data that the model was trained on"
         )
-    in_order = n == width and (numbers == np.arange(1, n + 1)).all()
-    return X if in_order else X[:, numbers - 1], np.array([row_of[s] for s in wanted], int)
+    return np.array([row_of[serial] for serial in wanted], int)

@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from svmref.arrays import Array, Matrix, is_sparse, used_columns
-from svmref.kernels import squared_norms
+from svmref.errors import InvalidInput
 from svmref.oracle.adapters.inference import inference_note
 from svmref.oracle.adapters.linear_objectives import Objective
-from svmref.oracle.probes import spreads
-from svmref.oracle.report import Cause, Finding, Report, worst
-from svmref.oracle.rules import FUNCTION
-from svmref.problems import Classification, Problem, Regression
+from svmref.oracle.adapters.linear_plane import Plane
+from svmref.oracle.report import Cause, Finding, Report
+from svmref.problems import Classification, Regression
 
 #: C is sought within this many doublings of its start, and then to about 1%.
 DOUBLINGS, BISECTIONS = 27, 8
+#: The most functions of a model that guide that search.
+SEARCHED = 4
+
+_NO_C = "C was not given, and no C fits. The findings are for the default, C = 1."
+_STOPPED_EARLY = Cause(
+    "stopped-early",
+    "The solver may have stopped early. Standardise the features, and raise its iteration limit or "
+    "tighten its tolerance; if it is already tight and a dual solver hit its limit, loosen it.",
+    tested=False,
+)
+
+#: Makes a model's functions afresh, since each holds a copy of the rows.
+Planes = Callable[[], Iterator[tuple[str, Plane]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,132 +51,6 @@ class LinearModel:
     w: Array
     intercept: Array
     labels: Sequence[Any] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Plane:
-    """One function of a model or, under a joint objective, all; with its training rows.
-
-    Attributes:
-        objective: What was minimised.
-        svm: The support vector machine on the same rows, with C = 1.
-        y: The targets, or ±1; under a joint objective, each row's column.
-        W: The weights, with that of any constant feature last.
-    """
-
-    objective: Objective
-    svm: Problem
-    y: Array
-    W: Array
-
-    @cached_property
-    def rows(self) -> Array:
-        """The training rows that count."""
-        return np.flatnonzero(self.svm.weights)
-
-    @cached_property
-    def X(self) -> Matrix:
-        """Those rows, with the constant feature."""
-        X, constant = self.svm.X[self.rows], self.objective.bias_feature
-        if not constant:
-            return X
-        column = np.full((X.shape[0], 1), float(constant))
-        if not is_sparse(X):
-            return np.hstack([X, column])
-        from scipy.sparse import csr_array, hstack
-
-        return hstack([X, csr_array(column)], format="csr")
-
-    @cached_property
-    def lengths(self) -> Array:
-        """The length of each row of `X`, as a column."""
-        return np.sqrt(squared_norms(self.X))[:, None]
-
-    def optimum(self, C: float, tol: float) -> tuple[Array, float]:
-        """The optimal weights for this C, and a bound on their error."""
-        enough = tol * self.svm.unit(self.y) / (100 * self.lengths.max() or 1)
-        costs = C * self.svm.weights[self.rows]
-        return self.objective.optimum(self.X, self.y[self.rows], costs, self.W, enough)
-
-    def judge(self, C: float, tol: float) -> Report:
-        """Compare with the optimum as `audit` does for an answer without coefficients."""
-        best, doubt = self.optimum(C, tol)
-        given, f, u = self.X @ self.W, self.X @ best, self.svm.unit(self.y)
-        if self.objective.l1:  # Optimal answers agree only in their losses and their norm.
-            y = self.y[self.rows, None]
-            given, f = (y * np.minimum(y * values, 1) for values in (given, f))
-        scale = np.maximum(u, np.abs(f) if self.objective.epsilon is None else 0 * f)
-        errors, allowed = np.abs(given - f), FUNCTION * tol * scale
-        unsure = np.where(self.lengths > 0, doubt, 0) * self.lengths
-        if (errors - unsure > allowed).any():
-            return Report(findings=(self._function(given, f, errors - unsure, allowed),))
-        if (errors + unsure > allowed).any():
-            return Report(doubts=(_TOO_HARD,))
-        if finding := self._weights(best, doubt, tol):
-            return Report(findings=(finding,))
-        error, span = float(errors.max()), float(np.ptp(f))
-        if 10 * unsure.max() < span < u and error > FUNCTION * tol * span:
-            return Report(doubts=(_TOO_FLAT.format(span, error),))
-        return Report(confirmed=(f"At every row, f is within {error:.2g} of the optimum.",))
-
-    def fitting_C(self, start: float, tol: float) -> float:
-        """The C, to three digits, whose optimum has the norm that these weights have."""
-        wanted = self.objective.size(self.W)
-
-        @cache
-        def size(doublings: float) -> float:
-            return self.objective.size(self.optimum(start * 2**doublings, 10 * tol)[0])
-
-        rising = size(0) < wanted
-        near, far = 0.0, 3.0 if rising else -3.0
-        while (size(far) < wanted) == rising:
-            if abs(far) >= DOUBLINGS or (rising and size(far) <= size(near) * (1 + 1e-6)):
-                return start * 2**near  # Past some C, the optimum no longer changes.
-            near, far = far, 2 * far - near
-        for _ in range(BISECTIONS):
-            middle = (near + far) / 2
-            near, far = (middle, far) if (size(middle) < wanted) == rising else (near, middle)
-        return float(f"{start * 2 ** ((near + far) / 2):.3g}")
-
-    def _function(self, given: Array, f: Array, errors: Array, allowed: Array) -> Finding:
-        excess = errors / allowed - 1
-        at = np.unravel_index(excess.argmax(), excess.shape)
-        message = (
-            f"At row {self.rows[at[0]]}, the model gives {given[at]:.6g}, but the optimum of its "
-            f"own objective has f(x) = {f[at]:.6g}. They disagree at "
-            f"{np.count_nonzero(excess.max(axis=1) > 0)} of {len(f)} rows."
-        )
-        rows = worst(excess.max(axis=1), self.rows)
-        return Finding("function", message, None, float(errors[at]), float(allowed[at]), rows)
-
-    def _weights(self, best: Array, doubt: float, tol: float) -> Finding | None:
-        """The rows do not show a part of w that is orthogonal to them all."""
-        if self.objective.l1:
-            size, scale = self.objective.size(self.W), self.objective.size(best)
-            error, floor = size - scale, 1 / (self.lengths.max() or 1)
-        else:
-            step = spreads(self.svm)[:, None] / 2
-            ours, theirs = step * best[: len(step)], step * self.W[: len(step)]
-            error = float(np.linalg.norm(theirs - ours) - doubt * step.max())
-            scale, floor = float(np.linalg.norm(ours)), self.svm.unit(self.y)
-        if error <= (allowed := FUNCTION * tol * max(scale, floor)):
-            return None
-        message = "w is right at the training rows, but not away from them."
-        return Finding("w", message, "w-recovery", error, allowed)
-
-
-_TOO_HARD = (
-    "The optimum of this objective could not be found closely enough to decide: the features are "
-    "badly scaled, or the problem is past the size limit for an L1 or a joint objective."
-)
-_NO_C = "C was not given, and no C fits. The findings are for the default, C = 1."
-_TOO_FLAT = "The optimal f spans only {:.3g} over the rows, so an error of {:.3g} may matter."
-_STOPPED_EARLY = Cause(
-    "stopped-early",
-    "The solver may have stopped early. Standardise the features, and raise its iteration limit or "
-    "tighten its tolerance; if it is already tight and a dual solver hit its limit, loosen it.",
-    tested=False,
-)
 
 
 def audit_linear(
@@ -191,25 +78,51 @@ def audit_linear(
     if not model.objective.bias_feature and model.intercept.any():
         return Report(findings=(Finding("bias", "The objective has no intercept, but f has one."),))
     if is_sparse(X) and X.nnz:  # Empty columns cost nothing, unless the model gives them weight.
-        used = np.union1d(used_columns(X)[0], model.w.any(axis=1).nonzero()[0])
+        used = np.union1d(used_columns(X)[0], np.flatnonzero(model.w.any(axis=1)))
         X, model = X[:, used], replace(model, w=model.w[used])
-    planes, notes = _planes(model, X, y, weights, factors), [_difference(model)]
-    name, first = next(planes)
-    report, cause = first.judge(C or 1.0, tol), None
+    if not np.abs(X.data if is_sparse(X) else X).max(initial=0) < 1e100:
+        raise InvalidInput("X is too large for its squares to fit in float64; scale the features")
+    planes, notes = partial(_planes, model, X, y, weights, factors), [_difference(model)]
+    inferred = None if C else _fitting_C(planes, 1.0, tol)
+    if C is None:
+        notes.append(inference_note(f"C = {inferred:g}", ["C"]) if inferred else _NO_C)
+    reports = {name: plane.judge(C or inferred or 1.0, tol) for name, plane in planes()}
+    report = reports[""] if "" in reports else Report.merge(reports)
     if report.findings:
-        cause = _cause(first, C or 1.0, tol)
-    if C is None and cause and cause.value:
-        C, cause, report = cause.value, None, first.judge(cause.value, tol)
-        notes.append(inference_note(f"C = {C:g}", ["C"]))
-    elif C is None:
-        notes.append(_NO_C if cause else inference_note("C = 1", ["C"]))
-    reports = {name: report}
-    for name, plane in planes:
-        reports[name] = plane.judge(C or 1.0, tol)
-        if reports[name].findings and not cause:
-            cause = _cause(plane, C or 1.0, tol)
-    report = Report.merge(reports) if len(reports) > 1 else report
-    return report.adding(notes=notes, causes=[cause] if cause else [])
+        report = report.adding(causes=[_cause(C and _fitting_C(planes, C, tol))])
+    return report.adding(notes=notes)
+
+
+def _fitting_C(planes: Planes, start: float, tol: float) -> float | None:
+    """A C under which no function fails, as round as it can be; or None."""
+    found = _same_norm(planes, start, tol)
+    rounded = [float(f"{found:.{digits}g}") for digits in (1, 2, 3)]
+    for C in dict.fromkeys([*(C for C in rounded if abs(C / found - 1) < 0.02), start]):
+        if not any(plane.judge(C, tol).findings for _, plane in planes()):
+            return C
+    return None
+
+
+def _same_norm(planes: Planes, start: float, tol: float) -> float:
+    """The C whose optimum has the norm that the model has, going by its first few functions."""
+    few = [plane for _, plane in islice(planes(), SEARCHED)]
+    wanted = sum(plane.objective.size(plane.W) for plane in few)
+
+    @cache
+    def size(doublings: float) -> float:
+        C = start * 2**doublings
+        return sum(plane.objective.size(plane.optimum(C, 10 * tol)[0]) for plane in few)
+
+    rising = size(0) < wanted
+    near, far = 0.0, 3.0 if rising else -3.0
+    while (size(far) < wanted) == rising:
+        if abs(far) >= DOUBLINGS or (rising and 0 < size(far) <= size(near) * (1 + 1e-6)):
+            return start * 2**near  # Past some C, the optimum no longer changes.
+        near, far = far, 2 * far - near
+    for _ in range(BISECTIONS):
+        middle = (near + far) / 2
+        near, far = (middle, far) if (size(middle) < wanted) == rising else (near, middle)
+    return start * 2 ** ((near + far) / 2)
 
 
 def _planes(
@@ -234,10 +147,10 @@ def _planes(
         yield f"{label} against the rest", Plane(objective, svm, svm.signs, W[:, [k]])
 
 
-def _cause(plane: Plane, C: float, tol: float) -> Cause:
-    if not plane.judge(other := plane.fitting_C(C, tol), tol):
+def _cause(C: float | None) -> Cause:
+    if C is None:
         return _STOPPED_EARLY
-    return Cause("other-C", f"The model is optimal for another C, about {other:.3g}.", other)
+    return Cause("other-C", f"The model is optimal for another C, about {C:g}.", C)
 
 
 def _difference(model: LinearModel) -> str:

@@ -14,6 +14,8 @@ from svmref.oracle.adapters.linear_optimum import Loss, minimise
 
 #: The most non-zero entries of X times classes, and the most weights, that go to cvxpy.
 MAX_CONIC_ENTRIES, MAX_CONIC_WEIGHTS = 2_000_000, 5_000
+#: How far Clarabel's weights are taken to be from the optimum when it reports one.
+CONIC_ERROR = 1e-7
 
 
 @dataclass(frozen=True)
@@ -102,4 +104,4 @@ class Objective:
                 problem.solve(solver=cp.CLARABEL)
         except cp.SolverError:
             return start, math.inf
-        return (W.value, 0.0) if problem.status == cp.OPTIMAL else (start, math.inf)
+        return (W.value, CONIC_ERROR) if problem.status == cp.OPTIMAL else (start, math.inf)

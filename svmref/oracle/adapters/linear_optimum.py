@@ -122,7 +122,7 @@ def _solve_shifted(M: Array, g: Array) -> Array:
 def _conjugate_gradients(times: Callable[[Array], Array], diagonal: Array, g: Array) -> Array:
     x, r, p, previous = np.zeros(len(g)), g, np.zeros(len(g)), 1.0
     for _ in range(CG_STEPS):
-        size = r @ (r / diagonal)
+        size = float(r @ (r / diagonal))
         p, previous = r / diagonal + size / previous * p, size
         q = times(p)
         x, r = x + size / (p @ q) * p, r - size / (p @ q) * q

@@ -110,7 +110,9 @@ def _require_columns(estimator: Any, X: Any) -> None:
 def _lost_class(estimator: Any, y: Array, weights: Array) -> Finding | None:
     """scikit-learn trains without a class of weight zero, but keeps its place in `classes_`."""
     listed, left = np.asarray(estimator.classes_).tolist(), np.unique(y[weights > 0]).tolist()
-    if listed == left:
+    factors = getattr(estimator, "class_weight", None)
+    silenced = [k for k in left if isinstance(factors, dict) and factors.get(k) == 0]
+    if listed in (left, [k for k in left if k not in silenced]):
         return None
     require_labels(listed, y)
     if sorted(listed) == left:

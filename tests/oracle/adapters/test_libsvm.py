@@ -81,11 +81,11 @@ def test_models_stopped_early_fail_and_inference_does_not_save_them(train, svm_t
 @pytest.mark.parametrize("classes", [2, 3])
 def test_class_weights_are_given_or_inferred(train, classes):
     X, y = sample(0, classes)
-    model = train(0, X, y, "-w5 3 -w-2 0.5")
-    assert audit_libsvm(model, X, y, C=4, class_weight={5: 3, -2: 0.5})
-    assert audit_libsvm(model, X, y, C=4).verdict == "fail"
+    model = train(0, X, y, "-w5 3 -w-2 0.5", C=0.2)
+    assert audit_libsvm(model, X, y, C=0.2, class_weight={5: 3, -2: 0.5})
+    assert audit_libsvm(model, X, y, C=0.2).verdict == "fail"
     inferred = audit_libsvm(model, X, y)
-    assert inferred and "2 for class -2, 12 for class 5" in str(inferred)
+    assert inferred and "0.1 for class -2, 0.6 for class 5" in str(inferred)
 
 
 def test_options_that_the_tool_ignores_are_ignored_and_named(train):
@@ -114,6 +114,7 @@ def test_precomputed_rows_are_found_by_their_serial_numbers(train):
     X, y = sample(0, 3)
     K, order = X @ X.T, np.random.default_rng(0).permutation(len(X))
     model = train(0, K, y, "-t 4")
+    K = K[:, order]
     assert audit_libsvm(model, K[order], y[order], serials=tuple(order + 1), C=4)
     assert audit_libsvm(model, K[order], y[order], C=4).verdict == "fail"
     with pytest.raises(InvalidInput, match="is not in the data"):

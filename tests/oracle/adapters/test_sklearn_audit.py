@@ -121,7 +121,7 @@ def test_pipelines_searches_tables_and_text_labels():
         make_pipeline(StandardScaler(), svm.LinearSVC()),
     ):
         assert audit_estimator(estimator.fit(frame, labels), frame, labels)
-        with pytest.raises(InvalidInput, match="column|feature names"):
+        with pytest.raises(InvalidInput, match=r"column|feature names"):
             audit_estimator(estimator, frame[list("cba")], labels)
     assert audit_estimator(pipeline, frame / 100, labels).verdict == "fail"
 
