@@ -164,10 +164,11 @@ class Case:
         Under a small C all of f is smaller than u, and its sign still decides each label.
         """
         coef, size = self.answer.coef, np.abs(f)
-        u, terms = self.problem.unit(f - float(self.bias or 0)), 0.0
         if coef is not None:
             bounds = self.evidence.response.gram.column_bounds
             u, terms = self.standing.u, float(np.abs(FLOAT64.lift(coef)) @ bounds)
+        else:
+            u, terms = self.optimum.u if isinstance(self.optimum, Optimum) else size.max(), 0.0
         if isinstance(self.problem, RealTargets):
             return self.tol * u
         digits = min(1e-6 * (terms + u), self.tol * u)

@@ -74,7 +74,7 @@ def optimum_of(problem: Problem, tol: float, max_iter: int | None = None) -> Opt
     from svmref.solvers import solve
 
     try:
-        return Optimum(problem, solve(problem, tol=min(1e-6, tol / 100), max_iter=max_iter))
+        return Optimum(problem, solve(problem, tol=tol / 100, max_iter=max_iter))
     except Infeasible:
         message = "No plane separates the classes, so the hard margin has no solution to return."
         return Report(findings=(Finding("infeasible", message, "hard-infeasible"),))

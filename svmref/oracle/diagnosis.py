@@ -118,7 +118,9 @@ def leading(causes: Iterable[Cause]) -> tuple[Cause, ...]:
     causes = sorted(causes, key=lambda cause: list(HYPOTHESES).index(cause.id))
     tested = [cause for cause in causes if cause.tested]
     covered = {id for cause in tested for id in HYPOTHESES[cause.id].covers}
-    return tuple(cause for cause in tested or causes if cause.id not in covered)
+    # Where rounding is as large as the error, anything else may fit by chance.
+    shown = [cause for cause in causes if cause.tested or not tested or cause.id == "float32"]
+    return tuple(cause for cause in shown if cause.id not in covered)
 
 
 def explain(case: Case, report: Report) -> Report:
@@ -161,7 +163,7 @@ def _sharpened(case: Case, report: Report) -> Case:
     known = {
         k: v for k, v in vars(case).items() if k in ("answer", "outputs", "evidence", "optimum")
     }
-    steps = 20_000 + 200 * case.problem.n
+    steps = 10_000 + 100 * case.problem.n
     sharper = replace(case, tol=case.tol * min(1, excess / 4), max_iter=steps).knowing(**known)
     # What is to be explained is the failure as it was found.
     return sharper.knowing(**{k: v for k, v in vars(case).items() if k in ("model", "predictions")})

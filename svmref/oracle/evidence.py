@@ -11,7 +11,7 @@ from svmref.arrays import Array, Matrix
 from svmref.gram import Gram, gram_operator
 from svmref.kernels import Precomputed
 from svmref.precision import FLOAT64, LADDER, Precision
-from svmref.problems import Problem
+from svmref.problems import OneClass, Problem
 from svmref.psd import centred
 from svmref.response import Response, respond
 
@@ -19,6 +19,8 @@ from svmref.response import Response, respond
 NEGLIGIBLE = 0.01
 #: How many evenly spaced rows stand for the data when its shape is measured.
 SAMPLE = 64
+#: No one-class unit is capped below this, as LIBSVM's own tolerance is absolute.
+ONE_CLASS_UNIT = 5.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,35 @@ class Evidence:
 def gather(problem: Problem, coef: Array, tol: float) -> Evidence:
     """One Gram product, in a precision that makes its rounding negligible beside tol·u."""
     response = respond(problem, coef, NEGLIGIBLE * tol)
-    return Evidence(coef, response, geometry(problem, response.gram.column_bounds))
+    shape = geometry(problem, response.gram.column_bounds)
+    share = unit(problem, response.g, shape) / problem.unit(response.g)
+    if share < 1 and response.rounding > NEGLIGIBLE * tol * share * problem.unit(response.g):
+        response = respond(problem, coef, NEGLIGIBLE * tol * share)
+    return Evidence(coef, response, shape)
+
+
+def unit(problem: Problem, g: Array, shape: Geometry) -> float:
+    """The problem's unit u, with a cap for one-class.
+
+    There u = max|g| grows with the rows and with any offset, while f = g − ρ may not. The cap is
+    the largest of a tenth of f's spread, the effect of one whole row, and `ONE_CLASS_UNIT`.
+    """
+    u = problem.unit(g)
+    if not isinstance(problem, OneClass):
+        return u
+    counted = problem.weights > 0
+    one_row = shape.kappa * median(problem.weights[counted])
+    return min(u, max(ONE_CLASS_UNIT, one_row, deviation(FLOAT64.lift(g)[counted]) / 10))
+
+
+def median(values: Array) -> float:
+    """A middle value. It spares the import that `np.median` makes on its first call."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def deviation(values: Array) -> float:
+    """The median distance from the median."""
+    return median(np.abs(values - median(values)))
 
 
 def geometry(problem: Problem, sizes: Array) -> Geometry:

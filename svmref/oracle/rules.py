@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmref.dual import middle
-from svmref.oracle.evidence import NEGLIGIBLE
+from svmref.oracle.evidence import NEGLIGIBLE, deviation
 from svmref.oracle.report import Finding, Report, worst
 from svmref.oracle.standing import RELATIVE, Standing
 from svmref.problems import NuRegression, OneClass, Problem, RealTargets
@@ -130,8 +130,8 @@ def _optimality(problem: Problem, s: Standing, bias: float, limit: float) -> Fin
     bias = bias if s.bias is None else s.bias
     violations = s.violations(bias)
     j = int(violations.argmax())
-    r, c = float(s.t[j] - bias), abs(float(s.c[j]))
     upward = s.hi[j] > 0
+    r, c = float(s.t[j] - bias), float(s.c[j] if upward else -s.c[j])
     should_grow = (r > 0) == upward
     if isinstance(problem, RealTargets):
         edge = "upper" if upward else "lower"
@@ -158,10 +158,9 @@ def _tidy(value: float, limit: float) -> float:
 
 
 def _too_flat(s: Standing) -> tuple[str, ...]:
-    """One-class's u grows with an offset or an outlier, and can dwarf all that f does."""
+    """Under a small γ or a small ν, one-class's u can dwarf all that f does."""
     b = middle(*s.best_biases) if s.bias is None else s.bias
-    deviations = np.sort(np.abs(s.t[s.hi > 0] - middle(*s.best_biases)))
-    scale = max(float(deviations[len(deviations) // 2]), s.delta * s.geometry.typical)
+    scale = max(deviation(s.t[s.hi > 0]), s.delta * s.geometry.typical)
     violation = float(s.violations(b).max())
     if scale == 0 or violation <= FUNCTION * s.tol * scale + s.rounding:
         return ()

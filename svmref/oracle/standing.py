@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.dual import Dual, middle
-from svmref.oracle.evidence import NEGLIGIBLE, Evidence, Geometry
+from svmref.dual import Dual, centres, middle
+from svmref.oracle.evidence import NEGLIGIBLE, Evidence, Geometry, unit
 from svmref.precision import FLOAT64, LADDER, precision_of, total
 from svmref.problems import NuRegression, Problem
 
@@ -72,7 +72,7 @@ class Standing:
     @cached_property
     def freedom(self) -> tuple[Array, Array]:
         """How free each variable is to rise and to fall, from 0 on its bound to 1."""
-        slack = RELATIVE * self.tol * np.abs(self.c)
+        slack = np.where(self.hi > self.lo, RELATIVE * self.tol * np.abs(self.c), math.inf)
         rise, fall = (np.clip(room - slack, 0, self.S) for room in (self.above, self.below))
         return rise / self.S, fall / self.S
 
@@ -99,7 +99,7 @@ class Standing:
 
 def stand(problem: Problem, evidence: Evidence, bias: Any, tol: float) -> Standing:
     """The standing of an answer. A ν-machine stands in the dual of its C-machine."""
-    response, u = evidence.response, problem.unit(evidence.response.g)
+    response, u = evidence.response, unit(problem, evidence.response.g, evidence.geometry)
     precision = max(response.precision, precision_of(evidence.coef))
     targets = np.abs(problem.y).max() if problem.task.endswith("regression") else 0  # type: ignore[attr-defined]
     if precision.eps * targets > NEGLIGIBLE * tol * u:
@@ -137,8 +137,8 @@ def best_biases(t: Array, lo: Array, hi: Array, delta: float) -> tuple[float, fl
     """
     order = np.argsort(t)
     ends = np.concatenate([[-math.inf], t[order], [math.inf]])
-    pull_up = np.append(np.minimum(hi[order], 1e200)[::-1].cumsum()[::-1], 0)
-    pull_down = delta + np.append(0, np.minimum(-lo[order], 1e200).cumsum())
+    pull_up = max(-delta, 0) + np.append(np.minimum(hi[order], 1e200)[::-1].cumsum()[::-1], 0)
+    pull_down = max(delta, 0) + np.append(0, np.minimum(-lo[order], 1e200).cumsum())
     falling = np.count_nonzero(pull_down < pull_up * (1 - 1e-6))
     rising = np.count_nonzero(pull_up < pull_down * (1 - 1e-6))
     return float(ends[falling]), float(ends[len(ends) - 1 - rising])
@@ -155,8 +155,8 @@ def group_intervals(dual: Dual, t: Array) -> list[tuple[float, float]]:
 
 def _with_tube(s: Standing, dual: Dual) -> Standing:
     """The tube's edges b + ε and b − ε are the multipliers of ν-regression's two sums."""
-    (top_least, top_most), (low_least, low_most) = group_intervals(dual, s.t)
-    least, most = (top_least + low_least) / 2, (top_most + low_most) / 2
+    (top_least, top_most), (low_least, low_most) = edges = group_intervals(dual, s.t)
+    least, most = centres(edges)
     b = middle(least, most) if s.bias is None else min(max(s.bias, least), most)
     epsilon = max(middle(max(top_least - b, b - low_most), min(top_most - b, b - low_least)), 0)
     return replace(s, t=s.t - dual.spread([epsilon, -epsilon]), epsilon=epsilon)

@@ -22,8 +22,8 @@ from svmref.oracle.causes.trial import (
     search,
 )
 from svmref.oracle.evidence import spaced
-from svmref.oracle.rules import judge
 from svmref.precision import FLOAT64, exp
+from svmref.response import Response
 
 #: Above this many rows, a kernel is first tried on a sample of them.
 SCREENED_ROWS = 256
@@ -132,9 +132,9 @@ def float32(case: Case) -> Trials:
     if case.answer.coef is not None and len(support) * len(coef) <= ROUNDED_ENTRIES:
         strips = np.array_split(gram.all_rows, len(support) * len(coef) // 2**20 + 1)
         blocks = (gram.block(rows, support) for rows in strips if len(rows))
-        change = np.concatenate([(K.astype(np.float32) - K) @ coef[support] for K in blocks])
-        s = case.standing
-        if judge(case.problem, replace(s, t=s.t - change[s.row])):
+        g = np.concatenate([K.astype(np.float32).astype(float) @ coef[support] for K in blocks])
+        rounded = replace(case.evidence, response=Response(gram, g, rounding=0.0))
+        if case.corrected(()).knowing(evidence=rounded).local:
             yield Trial(f"The answer is optimal for the kernel rounded to float32, {advice}")
     yield Trial(
         f"The error is no larger than float32 rounding of the kernel, {advice}", tested=False

@@ -17,7 +17,7 @@ import numpy as np
 from svmref.errors import SvmrefError
 from svmref.kernels import Precomputed
 from svmref.oracle.case import Case
-from svmref.oracle.causes.trial import SEARCHED_ROWS, Trial, Trials, broken
+from svmref.oracle.causes.trial import SEARCHED_ROWS, Trial, Trials, broken, easy
 from svmref.oracle.evidence import decision_values
 from svmref.oracle.rules import FUNCTION, box, judge
 from svmref.problems import Classification, Regression
@@ -82,14 +82,15 @@ def _matches(
     from svmref.solvers import solve
 
     rows, output = np.flatnonzero(problem.weights), case.outputs[0]
-    if len(rows) > 3 * SEARCHED_ROWS or output.labels is not None:
+    if not easy(case, 3 * SEARCHED_ROWS) or output.labels is not None:
         return False
     y, w = getattr(problem, "signs", problem.y)[rows], problem.weights[rows]
-    K, ridge = problem.gram().block(rows, rows), softness / (problem.C * w)
-    K = K + np.diag(ridge) + (constant or 0)
+    K = problem.gram().block(rows, rows) + (constant or 0)
     if constant is not None:
         K, y, w = np.block([[K, -K], [-K, K]]), np.append(y, -y), np.tile(w / 2, 2)
-    C = problem.C * (1e9 if softness else 1)
+    K = K + np.diag(softness / (problem.C * w))
+    # Under a squared loss c = Cwξ / softness, and no slack ξ comes near this bound.
+    C = problem.C * (1e3 * (1 + np.ptp(y)) if softness else 1)
     try:
         other = replace(problem, X=K, y=y, kernel=Precomputed(), sample_weight=w, C=C)
         solution = solve(other, tol=1e-4, max_iter=case.max_iter)

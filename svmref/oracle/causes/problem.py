@@ -154,8 +154,7 @@ def no_margin(case: Case) -> Trials:
     from svmref.solvers import solve
 
     problem = case.problem
-    hard = getattr(problem, "C", 1) == math.inf
-    if not (hard or isinstance(problem, NuClassification | OneClass)) or problem.n > SOLVED_ROWS:
+    if problem.n > SOLVED_ROWS or not _may_have_no_margin(case):
         return
     try:
         solution = solve(problem, max_iter=case.max_iter)
@@ -171,6 +170,20 @@ def no_margin(case: Case) -> Trials:
                 "the optimal f is zero everywhere and any boundary is noise. "
                 "Use an RBF kernel, or a larger ν."
             )
+
+
+def _may_have_no_margin(case: Case) -> bool:
+    """Whether a solve is worth its time: the answer's own ‖w‖ is tiny, or it separates nothing."""
+    problem, hard = case.problem, getattr(case.problem, "C", 1) == math.inf
+    if not (hard or isinstance(problem, NuClassification | OneClass)):
+        return False
+    if case.answer.coef is None:
+        return True
+    s = case.standing
+    if hard:
+        return bool(s.violations(middle(*s.best_biases)).max() >= 1)
+    square = abs(s.c @ case.evidence.response.g.astype(float))
+    return bool(square <= (1e-3 if s.delta else 1e-6) * sizes(case).sum() ** 2 * s.geometry.kappa)
 
 
 def _largest(case: Case) -> float:

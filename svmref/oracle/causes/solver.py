@@ -14,9 +14,10 @@ def dropped_small(case: Case) -> Trials:
     """Put our own small coefficients where the answer has zeros."""
     if case.answer.coef is None or "box" in broken(case) or not broken(case) - {"bias"}:
         return
-    if (ours := optimum(case)) is None:
-        return
     coef, size = FLOAT64.lift(case.answer.coef), sizes(case)
+    # Dropping leaves the sum off, unless nothing is left. That spares other answers a solve.
+    if abs(case.standing.imbalance) < 1e-7 * size.sum() or (ours := optimum(case)) is None:
+        return
     missing = np.where(size == 0, FLOAT64.lift(ours.solution.coef), 0)
     largest = float(np.abs(missing).max())
     if not 0 < largest < 0.999 * size.min(where=size > 0, initial=np.inf):
@@ -61,6 +62,11 @@ def stopped_early(case: Case) -> Trials:
             "The solver stopped early, or solves a problem that is not among the known mistakes. "
             "Stop only when no pair violates the KKT conditions, never on a count of steps."
         )
+        if case.answer.coef is not None and (u := case.standing.u) < 0.1:
+            message += (
+                f" Here f is only of size {u:.2g}, so an absolute tolerance such as LIBSVM's 0.001 "
+                "is too coarse."
+            )
         yield Trial(message, tested=False)
 
 

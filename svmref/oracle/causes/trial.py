@@ -13,7 +13,7 @@ from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.oracle.case import Case
 from svmref.oracle.comparison import Optimum
-from svmref.precision import precision_of
+from svmref.precision import FLOAT64, precision_of
 
 #: The most rows for which diagnosis solves a problem at all, and solves dozens in a search.
 SOLVED_ROWS, SEARCHED_ROWS = 2_000, 300
@@ -58,6 +58,14 @@ def optimum(case: Case) -> Optimum | None:
     return case.optimum if affordable and isinstance(case.optimum, Optimum) else None
 
 
+def easy(case: Case, rows: int) -> bool:
+    """Whether the problem is small and far from needing more than float64, so cheap to vary."""
+    ours = optimum(case) if case.problem.n <= rows else None
+    if ours is None or ours.solution.precision != FLOAT64:
+        return False
+    return ours.solution.certificate.rounding < 1e-8 * ours.u
+
+
 def times(values: Any, factor: Any) -> Any:
     """A product that keeps the digits of precise numbers. None stays None."""
     if values is None:
@@ -86,9 +94,21 @@ def distance(case: Case) -> float:
 
 def resolved(case: Case, centre: float, changes: Callable[[float], dict[str, Any]]) -> list[float]:
     """The values of a parameter whose optimum is nearest to an answer without coefficients."""
-    if case.problem.n > SEARCHED_ROWS or not broken(case) & {"function", "bias", "w"}:
+    if not easy(case, SEARCHED_ROWS) or not broken(case) & {"function", "bias", "w"}:
         return []
-    return search(lambda x: distance(case.restated(**changes(x))), centre, points=15, starts=1)
+    hard = math.inf
+
+    def misfit(x: float) -> float:
+        """Problems grow harder with the parameter, so none is tried beyond a hard one."""
+        nonlocal hard
+        if x >= hard:
+            return math.inf
+        variant = case.restated(**changes(x))
+        if x > centre and not easy(variant, SEARCHED_ROWS):
+            hard = x
+        return distance(variant)
+
+    return search(misfit, centre, points=15, starts=1)
 
 
 def search(
