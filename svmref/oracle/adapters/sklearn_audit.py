@@ -13,6 +13,7 @@ from svmref.labels import as_labels
 from svmref.oracle.adapters.parts import require_labels
 from svmref.oracle.adapters.sklearn_kernel import audit_kernel_estimator
 from svmref.oracle.adapters.sklearn_linear import audit_liblinear_estimator, is_liblinear
+from svmref.oracle.adapters.sklearn_pipelines import replayed, transformed, unwrapped
 from svmref.oracle.adapters.sklearn_terms import compares_anything, function_values, machine_of
 from svmref.oracle.auditor import TOL
 from svmref.oracle.report import Finding, Report
@@ -39,7 +40,27 @@ def audit_estimator(
         InvalidInput: If the estimator is not a fitted SVM, or the data cannot be its own.
     """
     tol = as_number(tol, "tol", above=0)
-    estimator, X = _unwrapped(fitted, X)
+    steps, estimator = unwrapped(fitted)
+    report = _audit(estimator, transformed(steps, X), y, sample_weight, tol)
+    if not report.findings or not steps:
+        return report
+    seen, differing = replayed(steps, X, y)
+    if not differing:
+        return report
+    report = _audit(estimator, seen, y, sample_weight, tol)
+    ids = {finding.id for finding in report.findings}
+    # Support vectors show whether the rows were found again. A linear model keeps none.
+    if not ids or not ("support" in ids or is_liblinear(estimator)):
+        return report
+    doubt = (
+        f"The step {differing[0]!r} gave the model other rows in training than it gives now, and "
+        "they could not be made again. Check that this is the training data, and give the step a "
+        "random_state; or transform the data yourself, and audit the last step."
+    )
+    return Report(doubts=(doubt,))
+
+
+def _audit(estimator: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> Report:
     machine, name = _machine(estimator), type(estimator).__name__
     _require_columns(estimator, X)
     by_function = compares_anything(estimator)
@@ -60,27 +81,6 @@ def audit_estimator(
     if is_liblinear(estimator):
         return audit_liblinear_estimator(estimator, data, y, weights, tol)
     return audit_kernel_estimator(estimator, X if by_function else data, data, y, weights, tol)
-
-
-def _unwrapped(fitted: Any, X: Any) -> tuple[Any, Any]:
-    """The estimator at the end of any pipelines and searches, and the rows that it saw."""
-    if hasattr(fitted, "best_estimator_"):
-        return _unwrapped(fitted.best_estimator_, X)
-    if hasattr(fitted, "refit"):
-        raise InvalidInput("this search has no best estimator: fit it first, with refit enabled")
-    if type(fitted).__name__ == "FrozenEstimator":
-        return _unwrapped(fitted.estimator, X)
-    if not hasattr(fitted, "steps"):
-        return fitted, X
-    *before, (_, last) = fitted.steps
-    for name, step in before:
-        try:
-            X = X if step in (None, "passthrough") else step.transform(X)
-        except (AttributeError, ValueError) as error:
-            raise InvalidInput(
-                f"the pipeline's step {name!r} cannot transform X: {error}"
-            ) from error
-    return _unwrapped(last, X)
 
 
 def _machine(estimator: Any) -> Any:
@@ -120,7 +120,7 @@ def _lost_class(estimator: Any, y: Array, weights: Array) -> Finding | None:
     lost = next(label for label in listed if label not in left)
     message = (
         f"Every row of class {lost!r} has weight zero, so only the classes {left} can be trained, "
-        f"but classes_ lists {listed}. Its machines are then read as those of other classes. "
+        f"but classes_ lists {listed}. Its predictions or decision values are then wrong. "
         "Remove the rows of that class before fitting."
     )
     return Finding("classes", message)

@@ -41,9 +41,10 @@ def audit_kernel_estimator(
     gamma, notes = _gamma(fitted, X, weights)
     factors, remarks = _class_weights(fitted, machine, y, weights)
     training = Training(machine, X, y, kernel_of(fitted, gamma), weights * factors)
-    model = _dual_model(fitted, training, support_rows(fitted, X, weights))
-    notes += remarks + _shifted(fitted, model, training)
-    if len(rows := _misplaced(fitted, model, X)):
+    support = support_rows(fitted, X, weights)
+    model = _dual_model(fitted, training, support)
+    notes += remarks + _shifted(fitted, support, training)
+    if len(rows := _misplaced(fitted, support, X)):
         return other_data("differ from the rows of X that support_ names", rows)
     if len(rows := model.mislabelled(y)):
         return other_data("have another label in y than in the model", rows)
@@ -122,15 +123,16 @@ def _dual_model(fitted: Any, training: Training, support: Array) -> DualModel:
         # With two classes, and only then, the second is the positive one.
         coef, biases = -coef, -biases
     counts = np.ravel(getattr(fitted, "n_support_", ())).tolist()
-    if labels and (len(counts) != k or sum(counts) != len(support)):
+    if labels and (k == 2 or len(counts) != k or sum(counts) != len(support)):
+        # Other libraries need not group their support vectors by class.
         code = np.searchsorted(labels, training.y[support])
         order, counts = np.argsort(code, kind="stable"), np.bincount(code, minlength=k).tolist()
         coef, support = coef[order], support[order]
     return DualModel(labels, counts, coef, biases, support=support)
 
 
-def _shifted(fitted: Any, model: DualModel, training: Training) -> list[str]:
-    if set(np.asarray(model.support).tolist()) == set(np.ravel(fitted.support_).tolist()):
+def _shifted(fitted: Any, support: Array, training: Training) -> list[str]:
+    if np.array_equal(support, fitted.support_):
         return []
     note = (
         "support_ does not index X: scikit-learn drops the rows of weight zero and numbers the "
@@ -141,12 +143,10 @@ def _shifted(fitted: Any, model: DualModel, training: Training) -> list[str]:
     return [note]
 
 
-def _misplaced(fitted: Any, model: DualModel, X: Matrix) -> Array:
+def _misplaced(fitted: Any, rows: Array, X: Matrix) -> Array:
     """The rows that `support_` names, but that are not the stored support vectors."""
-    vectors, rows = getattr(fitted, "support_vectors_", np.empty((0, 0))), np.asarray(model.support)
+    vectors = getattr(fitted, "support_vectors_", np.empty((0, 0)))
     if not len(rows) or np.shape(vectors) != (len(rows), X.shape[1]):
-        return rows[:0]
-    if not hasattr(fitted, "n_support_"):  # The rows may have been regrouped by class.
         return rows[:0]
     return rows[~agree(as_matrix(vectors, "support_vectors_"), X[rows])]
 

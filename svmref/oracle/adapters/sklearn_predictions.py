@@ -52,7 +52,7 @@ def own_predictions(
 
 def _vote(fitted: Any, asked: Any, f: Array, rows: Array) -> Report:
     """Any class with the most votes may be predicted, and a value of about 0 may go either way."""
-    classes, close = np.asarray(fitted.classes_), 1e-9 * np.abs(f).max(initial=0)
+    classes, close = np.asarray(fitted.classes_), 1e-12 + 1e-9 * np.abs(f).max()
     k = len(classes)
     low, high = votes(f > close, k), votes(f > -close, k)
     said = {"predict": np.asarray(fitted.predict(asked))[:, None] == classes}

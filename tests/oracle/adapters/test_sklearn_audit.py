@@ -126,6 +126,51 @@ def test_pipelines_searches_tables_and_text_labels():
     assert audit_estimator(pipeline, frame / 100, labels).verdict == "fail"
 
 
+@pytest.mark.parametrize("last", [svm.SVC(), svm.LinearSVC()])
+def test_a_step_that_gives_other_rows_in_training_is_no_fault(last):
+    X, y = np.random.default_rng(0).normal(size=(60, 30)), data(2)[1]
+
+    def fitted(seed):
+        rough = PCA(3, svd_solver="randomized", iterated_power=0, random_state=seed)
+        return make_pipeline(rough, clone(last)).fit(X, y)
+
+    assert audit_estimator(fitted(0), X, y)
+    assert audit_estimator(fitted(np.random.RandomState(0)), X, y).verdict == "inconclusive"
+    assert not audit_estimator(fitted(0), X + 1, y)
+    assert not audit_estimator(fitted(0).set_params(**{f"{fitted(0).steps[1][0]}__C": 0.01}), X, y)
+
+
+def test_another_librarys_support_vectors_need_not_be_grouped():
+    X, y = data(2)
+    inner = svm.SVC(gamma=0.5).fit(X, y)
+    order = np.argsort(inner.support_)
+
+    class LookAlike:
+        def __init__(self, C=1.0, kernel="rbf", gamma=0.5):
+            self.C, self.kernel, self.gamma = C, kernel, gamma
+
+        fit, predict, classes_, intercept_ = (
+            inner.fit,
+            inner.predict,
+            inner.classes_,
+            inner.intercept_,
+        )
+        support_, dual_coef_ = inner.support_[order], inner.dual_coef_[:, order]
+
+    assert audit_estimator(LookAlike(), X, y)
+    assert audit_estimator(LookAlike(C=2), X, y).verdict == "fail"
+
+
+def test_votes_that_rounding_decides_may_go_either_way():
+    X, y = np.full((60, 2), 0.1), data(3)[1]
+    assert audit_estimator(svm.SVC().fit(X, y), X, y)
+
+
+def test_a_class_weight_of_zero_leaves_the_class_out_of_ours():
+    X, y = data(3)
+    assert audit_estimator(estimators.SVC(class_weight={9: 0}).fit(X, y), X, y)
+
+
 def test_the_data_may_be_sparse_on_one_side_only():
     X, y = data(3)
     assert audit_estimator(svm.SVC().fit(X, y), csr_matrix(X), y)
