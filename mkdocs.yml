@@ -23,6 +23,10 @@ nav:
   - Claims: claims.md
   - Guides:
       - guides/solve.md
+      - guides/validate.md
+      - guides/pytest.md
+      - guides/other-languages.md
+      - guides/kernels.md
       - guides/audit-models.md
       - guides/scikit-learn.md
   - Reference:
@@ -30,6 +34,7 @@ nav:
       - reference/cli.md
       - reference/formats.md
       - reference/verdicts.md
+      - reference/campaigns.md
       - reference/limits.md
       - reference/benchmarks.md
   - Contributing: contributing.md

@@ -5,6 +5,7 @@ Every problem that they draw is valid and has a certified answer.
 
 from __future__ import annotations
 
+from hypothesis import reject
 from hypothesis import strategies as st
 
 from svmref.errors import InvalidInput
@@ -38,10 +39,11 @@ def problems(
     scope = Scope.of(tasks, kernels, weights, level)
     if not 2 <= min_rows <= max_rows:
         raise InvalidInput(f"need 2 ≤ min_rows ≤ max_rows, not {min_rows} and {max_rows}")
-    return _attempts(scope, min_rows, max_rows).filter(bool)  # type: ignore[return-value]
+    return _problems(scope, min_rows, max_rows)
 
 
 @st.composite
-def _attempts(draw: st.DrawFn, scope: Scope, min_rows: int, max_rows: int) -> Problem | None:
+def _problems(draw: st.DrawFn, scope: Scope, min_rows: int, max_rows: int) -> Problem:
     dice = Dice(lambda least, greatest: draw(st.integers(least, greatest)))
-    return draw_problem(dice, scope, *dice.pick(scope.kinds), dice.roll(min_rows, max_rows))
+    problem = draw_problem(dice, scope, *dice.pick(scope.kinds), dice.roll(min_rows, max_rows))
+    return problem or reject()

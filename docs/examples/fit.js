@@ -10,8 +10,9 @@ const kernels = {
 function fit({ X, y, C, kernel }) {
   const k = kernels[kernel.name](kernel);
   const K = X.map((x) => X.map((z) => k(x, z)));
-  const lo = y.map((label) => Math.min(0, label * C));
-  const hi = y.map((label) => Math.max(0, label * C));
+  const most = C === "inf" ? Infinity : C;
+  const lo = y.map((label) => Math.min(0, label * most));
+  const hi = y.map((label) => Math.max(0, label * most));
   const coef = y.map(() => 0);
   const r = [...y]; // The gradient, y - K coef.
   for (;;) {
@@ -30,7 +31,16 @@ function fit({ X, y, C, kernel }) {
   }
 }
 
+function decide({ X, kernel }, { coef, bias }, z) {
+  const k = kernels[kernel.name](kernel);
+  return X.reduce((f, x, i) => f + coef[i] * k(x, z), bias);
+}
+
+module.exports = { fit, decide };
+
 // The whole protocol: a problem on each line in, an answer on each line out.
-require("readline")
-  .createInterface({ input: process.stdin })
-  .on("line", (line) => console.log(JSON.stringify(fit(JSON.parse(line)))));
+if (require.main === module) {
+  require("readline")
+    .createInterface({ input: process.stdin })
+    .on("line", (line) => console.log(JSON.stringify(fit(JSON.parse(line)))));
+}

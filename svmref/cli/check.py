@@ -43,7 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--weights", action="store_true", help="give the problems sample weights")
     add("--level", choices=LEVELS, default="default", help="hard adds ill-conditioned problems")
-    add("--seed", type=int, default=0, help="seed of the draws (default: 0)")
     add(
         "--examples",
         type=int,
@@ -51,14 +50,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"how many problems (default: {EXAMPLES_OF_EACH_KIND} for each task and kernel)",
     )
     add("--tol", type=float, default=TOL, help=f"the audit's tolerance (default: {TOL:g})")
-    add(
-        "--timeout",
-        type=float,
-        default=TIMEOUT,
-        metavar="SECONDS",
-        help=f"time limit for each problem (default: {TIMEOUT:g})",
-    )
-    add("--json", action="store_true", help="print the outcome as JSON")
+    add_run_options(parser, "problem")
+
+
+def add_run_options(parser: argparse.ArgumentParser, case: str) -> None:
+    """Add what every search for a counterexample takes."""
+    add, limit = parser.add_argument, f"time limit for each {case} (default: {TIMEOUT:g})"
+    add("--seed", type=int, default=0, help="seed of the draws (default: 0)")
+    add("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help=limit)
+    add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(args: argparse.Namespace) -> int:

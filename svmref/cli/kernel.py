@@ -6,10 +6,10 @@ import argparse
 import sys
 from contextlib import redirect_stdout
 
+from svmref.cli.check import add_run_options
 from svmref.cli.options import add_data_options, load_data
 from svmref.cli.output import print_report
 from svmref.oracle.campaign.kernel_check import SETS, check_kernel
-from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.targets import load
 
 
@@ -25,15 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--features", type=int, metavar="D", help="features of made-up points (default: 1 to 8)")
     add("--positive", action="store_true", help="make up positive features only")
     add("--examples", type=int, default=SETS, metavar="N", help=f"sets to try (default: {SETS})")
-    add("--seed", type=int, default=0, help="seed of the draws (default: 0)")
-    add(
-        "--timeout",
-        type=float,
-        default=TIMEOUT,
-        metavar="SECONDS",
-        help=f"time limit for each set (default: {TIMEOUT:g})",
-    )
-    add("--json", action="store_true", help="print the report as JSON")
+    add_run_options(parser, "set")
     add_data_options(parser)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import time
+import math
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
@@ -11,7 +11,7 @@ from typing import Any
 from svmref.errors import InvalidInput
 from svmref.oracle.auditor import TOL
 from svmref.oracle.campaign.drawing import campaign_problems
-from svmref.oracle.campaign.inquest import inquest
+from svmref.oracle.campaign.inquest import HANG_HURRY, inquest
 from svmref.oracle.campaign.outcome import CheckFailed, Failure, Outcome
 from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.scope import Names, Scope, as_count
@@ -22,8 +22,9 @@ from svmref.problems import Problem
 from svmref.progress import progress
 
 EXAMPLES_OF_EACH_KIND = 100
-#: After a failure, the search for others ends after this many seconds, or restarts of a process.
-SECONDS_AFTER_FAILURE, MAX_RESTARTS = 5.0, 3
+#: After a failure, the search for other kinds ends with the first of these to run out. The
+#: seconds are the program's own, so that a busy machine seldom changes the result.
+MORE_PROBLEMS, MORE_SECONDS, MORE_STARTS = 400, 5.0, 8
 #: The most kinds of failure that are shrunk and shown.
 MAX_FAILURES = 4
 
@@ -122,15 +123,22 @@ def _passed(outcome: Outcome) -> Outcome:
 def _pose(runner: Runner, scope: Scope, count: int, seed: int) -> list[Trial]:
     """Run the program on each problem, until going on would only cost time."""
     trials: list[Trial] = []
-    failed: list[float] = []
+    failures, hurry, most_trials, most_seconds = 0, None, count, math.inf
     with progress("checking", "problems", count) as tick:
         for problem in campaign_problems(scope, count, seed):
-            trials.append(trial := runner.run(problem))
-            failed += [time.monotonic()] * bool(trial.kind)
-            tired = failed and time.monotonic() > failed[0] + SECONDS_AFTER_FAILURE
-            if tired or trial.kind == "hang" or runner.program.starts > MAX_RESTARTS:
+            trial = runner.run(problem, hurry)
+            # One hang is enough. Later problems get little time, which proves no hang.
+            if trial.kind != "hang" or hurry is None:
+                trials.append(trial)
+            hurry = HANG_HURRY if trial.kind == "hang" else hurry
+            if trial.kind:
+                failures += 1
+                most_trials = min(most_trials, len(trials) + MORE_PROBLEMS)
+                most_seconds = min(most_seconds, runner.spent + MORE_SECONDS)
+            restless = runner.program.starts > MORE_STARTS
+            if len(trials) == most_trials or runner.spent > most_seconds or restless:
                 break
-            tick(f"{len(failed)} failed")
+            tick(f"{failures} failed")
     return trials
 
 

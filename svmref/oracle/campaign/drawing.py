@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from svmref.kernels import RBF, Kernel, Polynomial, Precomputed
 from svmref.oracle.campaign.hard import hardened
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.shapes import Dice, labelled_rows, targets
+from svmref.oracle.campaign.shrinking import rows_of
 from svmref.problems import NuClassification, Problem
 
 MAX_ROWS = 60
@@ -54,11 +56,24 @@ def draw_problem(dice: Dice, scope: Scope, task: str, kernel: str, rows: int) ->
     return next(filter(scope.admits, _eased(problem)), None)
 
 
+def relatives(problem: Problem, count: int) -> Iterator[Problem]:
+    """Problems like this one, but with more rows, each moved a little from one of its own."""
+    if isinstance(problem.kernel, Precomputed):
+        return
+    dice, arrays = Dice(random.Random(0).randint), rows_of(problem)
+    for more in range(1, count + 1):
+        rows = [*range(problem.n), *(dice.roll(0, problem.n - 1) for _ in range(more))]
+        changes = {name: values[rows] for name, values in arrays.items()}
+        changes["X"] += dice.grid(len(rows), problem.X.shape[1], 1, 100) * problem.X.std(axis=0) / 2
+        with suppress(InvalidInput):
+            yield replace(problem, **changes)
+
+
 def _problem(dice: Dice, task: str, kernel: str, n: int, weighted: bool) -> Any:
     X, labels = labelled_rows(dice, n)
     y = targets(dice, X, labels) if "regression" in task else labels
     scale = 1 if kernel == "poly" else dice.pick([1, 1, 1, 1, 10, 0.1])
-    given = {
+    given: dict[str, Any] = {
         "X": np.round(X * scale, 6) + 0,  # Adding zero turns −0.0 into 0.0.
         "y": np.round(y, 6) + 0,
         "kernel": _kernel(dice, kernel, scale),
@@ -86,7 +101,7 @@ def _kernel(dice: Dice, name: str, scale: float) -> Kernel:
 
 def _weights(dice: Dice, labels: Array) -> Array:
     if dice.roll(0, 2) == 2:
-        return np.where(labels > 0, *dice.picks(WEIGHTS, 2))
+        return np.where(labels > 0, dice.pick(WEIGHTS), dice.pick(WEIGHTS))
     return dice.picks(WEIGHTS, len(labels))
 
 

@@ -181,7 +181,7 @@ def _writable(problem: Problem) -> Problem:
 
 def _require_unchanged(problem: Problem, given: Problem) -> None:
     for name in INPUTS:
-        before, after = getattr(problem, name, None), getattr(given, name, None)
+        before, after = getattr(problem, name, None), vars(given).get(name, ())
         if not isinstance(before, np.ndarray) or np.array_equal(before, after):
             continue
         how = f"its shape went from {before.shape} to {np.shape(after)}"

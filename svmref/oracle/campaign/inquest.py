@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from svmref.oracle.campaign.drawing import relatives
 from svmref.oracle.campaign.outcome import Failure
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.shrinking import shrink, size
@@ -53,6 +54,7 @@ def inquest(runner: Runner, scope: Scope, failed: Sequence[Trial]) -> Failure:
         runner.run(trial.problem).report != trial.report for trial in trials[-2:]
     )
     search = Search(runner, scope, TRIES if varies else 1)
+    trials += search.more(trials[0], WITNESSES - len(trials))
     evidence, notes = search.evidence(trials), [VARIES] * varies
     explained = any(cause.tested for cause in _suspects(evidence))
     if not explained and len(rules := Counter(map(_rule, trials))) > 1:
@@ -70,14 +72,16 @@ def inquest(runner: Runner, scope: Scope, failed: Sequence[Trial]) -> Failure:
     runner.program.close()
     final = search.like(smallest, smallest.problem, suspects, patient=True)
     if final is None:
-        return Failure.of(trials[0].adding(notes=[NOT_REPEATED]), len(failed))
+        # A hang that was shrunk in a hurry may be merely slow. The first one had the full limit.
+        notes = [NOT_REPEATED] * (smallest.kind != "hang")
+        return Failure.of(trials[0].adding(notes=notes), len(failed))
 
     final = replace(final, output=runner.program.output())
     causes = leading(runner.causes(final, suspects).values())
     others = [fits for trial, fits in evidence if trial.problem is not final.problem]
     agreeing = sum(suspects <= fits.keys() for fits in others) if causes else 0
     sole = explained and [cause.tested for cause in causes] == [True]
-    certain = sole and agreeing == len(others) >= CONFIRMATIONS
+    certain = sole and agreeing == len(others) and min(agreeing, len(failed) - 1) >= CONFIRMATIONS
     failure = Failure.of(final.adding(causes=causes, notes=notes), len(failed))
     return replace(failure, certain=certain, agreeing=agreeing, others=len(others))
 
@@ -93,6 +97,16 @@ class Search:
     runner: Runner
     scope: Scope
     tries: int
+
+    def more(self, trial: Trial, wanted: int) -> list[Trial]:
+        """Wrong answers to problems like the trial's, for when the campaign found too few."""
+        found: list[Trial] = []
+        late = _timer(DIAGNOSIS_SECONDS)
+        for problem in filter(self.scope.admits, relatives(trial.problem, 2 * WITNESSES)):
+            if trial.kind != "wrong" or len(found) >= wanted or late():
+                break
+            found += [t for t in self._runs(problem, 1, HURRY) if t.kind == "wrong"]
+        return found
 
     def evidence(self, trials: Sequence[Trial], rule: str | None = None) -> Evidence:
         """The causes that fit each of some wrong answers, from the smallest to the largest."""

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 #: The seconds that a program gets for each problem, unless the user chooses.
 TIMEOUT = 10.0
-CAMPAIGN = str(Path(__file__).parent)
+CAMPAIGN, ADAPTERS = (str(Path(__file__).parents[1] / name) for name in ("campaign", "adapters"))
 SHOWN_FRAMES = 6
 
 
@@ -128,4 +128,5 @@ def hang(limit: float, where: str = "", advice: str = "") -> Fault:
 def own_frames(stack: Any) -> str:
     """The last frames of a traceback, without those of the campaign that made the call."""
     ours = [i for i, frame in enumerate(stack) if frame.filename.startswith(CAMPAIGN)]
-    return "".join(traceback.format_list(stack[max(ours, default=-1) + 1 :][-SHOWN_FRAMES:]))
+    theirs = [f for f in stack[max(ours, default=-1) + 1 :] if not f.filename.startswith(ADAPTERS)]
+    return "".join(traceback.format_list(theirs[-SHOWN_FRAMES:]))

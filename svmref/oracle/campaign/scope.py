@@ -29,6 +29,8 @@ STOPPING_ALLOWANCE, FLOAT32_ALLOWANCE = 2.5e-3, 1e-4
 LIBSVM_TOLERANCE, FLOAT32_ROUNDING = 1e-3, 2.0**-24
 #: At the largest feasible ν the bias is unbounded, and LIBSVM returns infinity.
 MAX_SHARE_OF_NU = 0.95
+#: A hard problem that takes our own solver more steps than this is not posed.
+MAX_HARD_STEPS = 50_000
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ class Scope:
     def admits(self, problem: Problem) -> bool:
         """Whether the problem has a certified answer and, at the default level, is ordinary."""
         try:
-            return bool(solve(problem)) if self.level == "hard" else is_ordinary(problem)
+            if self.level == "hard":
+                return bool(solve(problem, max_iter=MAX_HARD_STEPS))
+            return is_ordinary(problem)
         except SvmrefError:
             return False
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, TypeVar
@@ -18,7 +19,8 @@ from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.problem_json import SCALARS, arguments
 from svmref.kernels import Linear, Precomputed
-from svmref.problems import Problem, RealTargets
+from svmref.oracle.campaign.source import problem_source
+from svmref.problems import Problem, TwoClasses
 
 T = TypeVar("T")
 Changes = dict[str, Any]
@@ -101,7 +103,7 @@ def rounded_in_turn(values: Array) -> Iterator[Array]:
     """The array with one entry made rounder, unless it has too many for that to help a reader."""
     if values.size > FEW_ENTRIES:
         return
-    for position in sorted(np.ndindex(values.shape), key=lambda at: -ugliness(values[at])):
+    for position in sorted(np.ndindex(values.shape), key=lambda at: -total_ugliness(values[at])):
         for value in rounder(float(values[position])):
             variant = values.copy()
             variant[position] = value
@@ -110,12 +112,13 @@ def rounded_in_turn(values: Array) -> Iterator[Array]:
 
 def shrink(problem: Problem, fails: Callable[[Problem], bool], linear: bool) -> Problem:
     """The simplest failing problem that the moves reach. It may turn linear if `linear` is set."""
-    tried: set[bytes] = set()
+    tried: set[str] = set()
 
     def untried_and_fails(variant: Problem) -> bool:
-        key = b"|".join(np.asarray(part, float).tobytes() for part in _numbers(variant))
-        key += f"{variant.kernel}{getattr(variant, 'y', '')}".encode()
-        return key not in tried and (tried.add(key) or fails(variant))  # type: ignore[func-returns-value]
+        if (key := problem_source(variant)) in tried:
+            return False
+        tried.add(key)
+        return fails(variant)
 
     def plainer_kind(problem: Problem) -> Iterator[Changes]:
         if linear and not isinstance(problem.kernel, Precomputed):
@@ -134,10 +137,16 @@ def size(problem: Problem) -> tuple[Any, ...]:
     return problem.n + 2 * repeats, problem.X.shape[1], curved, ugly
 
 
+def rows_of(problem: Problem) -> dict[str, Array]:
+    """The problem's arrays that have an entry for each row."""
+    arrays = {name: getattr(problem, name, None) for name in ("X", "y", "sample_weight")}
+    return {name: a for name, a in arrays.items() if a is not None}
+
+
 def _arrays(problem: Problem) -> dict[str, Array]:
-    """The arrays whose entries may change."""
-    names = ["X", "sample_weight", *["y"] * isinstance(problem, RealTargets)]
-    return {name: a for name in names if (a := getattr(problem, name)) is not None}
+    """The arrays whose entries may change, which labels may not."""
+    labelled = isinstance(problem, TwoClasses)
+    return {name: a for name, a in rows_of(problem).items() if not (labelled and name == "y")}
 
 
 def _parameters(owner: Any) -> dict[str, float]:
@@ -165,9 +174,8 @@ def _as_move(
 
 
 def _fewer_rows(problem: Problem) -> Iterator[Changes]:
-    arrays = {name: getattr(problem, name, None) for name in ("X", "y", "sample_weight")}
     for rows in subsets(problem.n):
-        changes = {name: a[rows] for name, a in arrays.items() if a is not None}
+        changes = {name: a[rows] for name, a in rows_of(problem).items()}
         if isinstance(problem.kernel, Precomputed):
             changes["X"] = changes["X"][:, rows]
         if len(rows) > 1:
@@ -182,9 +190,8 @@ def _fewer_rows_at_another_cost(problem: Problem) -> Iterator[Changes]:
 
 
 def _fewer_columns(problem: Problem) -> Iterator[Changes]:
-    if not isinstance(problem.kernel, Precomputed):
-        yield from ({"X": X} for X in narrower(problem.X))
     if problem.X.shape[1] > 1 and not isinstance(problem.kernel, Precomputed):
+        yield from ({"X": X} for X in narrower(problem.X))
         yield {"X": np.arange(problem.n)[:, None]}
 
 
@@ -203,9 +210,8 @@ def _rounder_entries(problem: Problem) -> Iterator[Changes]:
 def _rounder_parameters(problem: Problem) -> Iterator[Changes]:
     for name, value in _parameters(problem).items():
         yield from ({name: option} for option in ROUND_PARAMETERS + rounder(value))
-    for name, value in _parameters(problem.kernel).items():
+    kernel: Any = problem.kernel
+    for name, value in _parameters(kernel).items():
         for option in ROUND_PARAMETERS + rounder(value):
-            if (option > 0 or (name, option) == ("coef0", 0)) and (
-                name != "degree" or option in range(value)
-            ):
-                yield {"kernel": replace(problem.kernel, **{name: option})}  # type: ignore[type-var]
+            with suppress(InvalidInput):
+                yield {"kernel": replace(kernel, **{name: option})}

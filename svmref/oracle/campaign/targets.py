@@ -92,7 +92,7 @@ class Subject:
         )
         if isinstance(self.given, str | Command):
             return "", repr(self.given), options
-        module, name = (getattr(self.given, key, "") for key in ("__module__", "__name__"))
+        module, name = (getattr(self.given, key, None) or "" for key in ("__module__", "__name__"))
         if not name.isidentifier():
             return "# `fit` stands for the program that was checked.\n", "fit", options
         importable = getattr(sys.modules.get(module), name, None) is self.given

@@ -105,7 +105,7 @@ def _failure(outcome: Outcome, failure: Failure) -> Iterator[str]:
 
 
 def _case(problem: Problem, title: str) -> Iterator[str]:
-    scalars = [f"{k} = {literal(getattr(problem, k))}" for k in SCALARS if hasattr(problem, k)]
+    scalars = [f"{k} = {getattr(problem, k):.12g}" for k in SCALARS if hasattr(problem, k)]
     terms = ", ".join([problem.task, str(problem.kernel), *scalars])
     yield f"{title} has {problem.n} rows: {terms}"
     if problem.n <= SHOWN_ROWS and problem.X.shape[1] <= 4 and isinstance(problem.X, np.ndarray):

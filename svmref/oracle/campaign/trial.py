@@ -59,19 +59,19 @@ class Runner:
     Attributes:
         limit: The seconds allowed for each problem.
         tol: The audit's tolerance.
+        spent: The seconds that the program has taken so far.
     """
 
     program: Program
     limit: float
     tol: float
+    spent: float = 0.0
     _seconds: list[float] = field(default_factory=list)
 
     def run(self, problem: Problem, hurry: float | None = None) -> Trial:
         """One trial. `hurry` shortens the time limit to about so many seconds."""
-        start = time.monotonic()
         try:
-            candidate = self.program.fit(problem, self._shortened(hurry) if hurry else self.limit)
-            self._seconds.append(time.monotonic() - start)
+            candidate = self._fit(problem, self._shortened(hurry) if hurry else self.limit)
             return Trial(problem, self._audit(problem, candidate), candidate)
         except Fault as fault:
             return self._faulty(problem, fault)
@@ -93,6 +93,15 @@ class Runner:
         except Fault:
             return {}
         return {cause.id: cause for cause in found}
+
+    def _fit(self, problem: Problem, limit: float) -> Candidate:
+        start = time.monotonic()
+        try:
+            candidate = self.program.fit(problem, limit)
+        finally:
+            self.spent += (seconds := time.monotonic() - start)
+        self._seconds.append(seconds)
+        return candidate
 
     def _audit(self, problem: Problem, candidate: Candidate) -> Report:
         try:

@@ -110,6 +110,27 @@ def test_a_cause_that_fits_only_some_cases_is_not_certain(caught):
     assert "  Cause: " not in str(failed)
 
 
+def test_a_rare_fault_is_tried_on_related_cases_but_is_not_certain(caught):
+    def fit(problem):
+        return zoo.mean_loss(problem) if problem.C == rare.C else right(problem)
+
+    rare = min(posed(examples=4), key=lambda problem: problem.C)
+    (failure,) = caught(fit, examples=4).outcome.failures
+    assert failure.cases < 4 < failure.agreeing
+    assert [cause.id for cause in failure.report.causes] == ["mean-loss"]
+    assert not failure.certain
+
+
+def test_wrong_answers_are_still_found_after_a_hang(caught):
+    def fit(problem):
+        while problem.n == 2:
+            pass
+        return zoo.labels_flipped(problem) if problem.n > 4 else right(problem)
+
+    failed = caught(fit, timeout=0.5, examples=10, kernels="linear")
+    assert [kind for kind, _ in kinds(failed)] == ["wrong", "hang"]
+
+
 def test_of_several_faults_the_most_basic_is_shown(caught):
     def fit(problem):
         return replace(answer := zoo.one_multiplier_clipped(problem), bias=answer.bias + 0.3)
@@ -289,6 +310,15 @@ def test_it_runs_inside_hypothesis_and_writes_nothing(tmp_path, monkeypatch):
 def test_estimators_keep_their_own_settings(caught):
     assert svmref.check(SVC(tol=1e-5), examples=20)
     assert caught(SVC(tol=0.5), examples=40).report.causes[0].id == "stopped-early"
+
+
+def test_an_estimator_that_changes_its_input_is_caught(caught):
+    class Centring(SVC):
+        def fit(self, X, y):
+            X -= X.mean(axis=0)
+            return super().fit(X, y)
+
+    assert ("changed-input", 2) in kinds(caught(Centring, examples=4))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
