@@ -16,7 +16,7 @@ from svmref.errors import IndefiniteKernel, InvalidInput
 from svmref.gram import Gram, gram_operator
 from svmref.kernels import Kernel, Linear, Precomputed, as_kernel, squared_norms
 from svmref.labels import as_labels, classes_of
-from svmref.precision import FLOAT64, Precision, total
+from svmref.precision import FLOAT64, Precision, precision_of, total
 from svmref.psd import negative_direction
 
 #: The most rows on which a kernel that is not known to be PSD is tested, which takes n² memory.
@@ -301,7 +301,7 @@ class NuRegression(RealTargets):
         """Where the tube has closed to ε = 0, α and α* share the mass that c leaves unused."""
         dual, c = super().variables(coef, precision)
         unused = dual.delta[0] - max(total(c[: self.n]), -total(c[self.n :]))
-        if unused <= ULPS * precision.eps * dual.delta[0]:
+        if unused <= ULPS * precision_of(coef).eps * dual.delta[0]:
             return dual, c
         shared = pour(unused, np.maximum(dual.hi[: self.n] - np.abs(dual.coef(c)), 0))
         return dual, c + np.concatenate([shared, -shared])

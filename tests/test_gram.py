@@ -44,3 +44,12 @@ def test_the_rounding_estimate_is_above_the_error(kernel, X):
         true = kernel.matrix(precise.lift(X), precise.lift(X)) @ precise.lift(c)
         error = abs(true - gram.matvec(c)).max()
     assert 0 < error <= gram.rounding(c)
+
+
+@pytest.mark.parametrize("kernel", KERNELS[1:3], ids=repr)
+def test_the_float32_twin_is_near_and_leaves_the_original_exact(kernel):
+    X, _, c = data(700)
+    gram = gram_operator(kernel, X)
+    exact = gram.matvec(c)
+    assert 0 < abs(gram.quick.matvec(c) - exact).max() < 1e-5 * abs(exact).max()
+    assert gram.matvec(c).tolist() == exact.tolist()

@@ -24,7 +24,7 @@ from svmref import (
     Sigmoid,
     problems,
 )
-from svmref.precision import EXACT
+from svmref.precision import EXACT, FLOAT64
 from tests.samples import TASKS, sample, uneven_weights
 
 X = [[0.0], [1.0], [3.0]]
@@ -124,7 +124,8 @@ def test_regression_splits_a_coefficient_by_its_sign():
 )
 def test_nu_regression_shares_unused_mass_between_both_sides(coef, expected):
     problem = NuRegression(X, TARGETS, C=2, nu=0.25, **WEIGHTED)
-    assert problem.variables(np.array(coef, float))[1].tolist() == expected
+    for precision in FLOAT64, EXACT:
+        assert problem.variables(np.array(coef, float), precision)[1].tolist() == expected
 
 
 def test_unused_mass_goes_only_where_there_is_room():

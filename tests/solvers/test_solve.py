@@ -64,6 +64,18 @@ def test_ordinary_problems_end_at_rounding_level(task, kernel, n):
     assert solve(problem).coef.tolist() == solution.coef.tolist()
 
 
+@pytest.mark.parametrize("kernel", KERNELS[:3], ids=repr)
+def test_a_large_answer_meets_the_kkt_conditions_of_the_plain_kernel_matrix(kernel):
+    problem = sample("classification", n=4000, d=8, kernel=kernel)
+    solution = solve(problem)
+    f = kernel(problem.X, solution.support_vectors) @ solution.coef[solution.support]
+    margins, alpha = problem.y * (f + solution.bias), problem.y * solution.coef
+    assert (alpha.min(), alpha.max()) == (0, problem.C)
+    assert solution.coef.sum() == pytest.approx(0, abs=1e-11)
+    assert margins[alpha < problem.C].min() > 1 - 1e-9
+    assert margins[alpha > 0].max() < 1 + 1e-9
+
+
 @every_task
 @both_methods
 def test_whole_weights_mean_repeated_rows(task, method):
