@@ -54,7 +54,7 @@ def test_listing(role: str, test: Test, shown: set[str], is_open: bool) -> str:
 
 def aside(*parts: str) -> str:
     """The column that holds code."""
-    return wrap("div", 'class="evidence" data-search-exclude="true"', *parts)
+    return wrap("aside", 'class="evidence" data-search-exclude="true"', *parts)
 
 
 def _evidence(book: Book, claim: Claim) -> str:

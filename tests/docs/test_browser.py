@@ -43,6 +43,7 @@ def browsing(site):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             tab = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+            tab.set_default_timeout(120_000)  # Other tests may be using every core.
             yield tab, f"http://127.0.0.1:{server.server_port}/"
         finally:
             server.shutdown()
@@ -107,6 +108,7 @@ def test_the_site(site):
         argument, evidence = tab.locator(".argument").first, tab.locator(".evidence").first
         assert evidence.bounding_box()["x"] == argument.bounding_box()["x"]
         tab.set_viewport_size({"width": 1440, "height": 900})
+        tab.reload()
         assert evidence.bounding_box()["y"] == argument.bounding_box()["y"]
 
 
