@@ -109,7 +109,7 @@ class OneVsOne:
         weights = weights * class_factors(class_weight, classes, np.bincount(code, weights))[code]
         kept = _classes_with_weight(classes, np.bincount(code, weights))
         members = [np.flatnonzero((code == k) & (weights > 0)) for k in kept]
-        rows = [frozen(np.union1d(members[i], members[j])) for i, j in pairs_of(len(kept))]
+        rows = [frozen(np.sort(np.append(members[i], members[j]))) for i, j in pairs_of(len(kept))]
         machine: Any = partial(Classification, C=1.0 if C is None else C)
         machine = machine if nu is None else partial(NuClassification, nu=nu)
 

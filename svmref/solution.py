@@ -95,6 +95,12 @@ class Solution:
             w[columns] = X.T @ self.coef[self.support]
         return w
 
+    @property
+    def boundary_width(self) -> float:
+        """How far from zero rounding may leave f at a one-class machine's free support vectors."""
+        error = self.certificate.kkt_violation + self.certificate.rounding
+        return 2 * min(error, 1e-6 * abs(float(self.bias)))
+
     def decision_function(self, Z: Any) -> Array:
         """f at each row of Z."""
         Z = as_matrix(Z, "Z")
@@ -126,8 +132,5 @@ class Solution:
         """
         f = self.decision_function(Z)
         if self.task == "one-class":
-            proof = self.certificate
-            return np.where(
-                f >= -2 * min(proof.kkt_violation + proof.rounding, 1e-6 * abs(self.bias)), 1, -1
-            )
+            return np.where(f >= -self.boundary_width, 1, -1)
         return f if self.classes is None else self.classes[(f > 0).astype(int)]

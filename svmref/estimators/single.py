@@ -73,8 +73,7 @@ class OneClassSVM(Single, svm.OneClassSVM):  # type: ignore[misc]
         So a value within the certificate's error of zero is given as zero.
         """
         f = super().predict(X)
-        error = 2 * (self.certificate_.kkt_violation + self.certificate_.rounding)
-        return np.where(np.abs(f) <= error, 0.0, f)
+        return np.where(np.abs(f) <= self.solution_.boundary_width, 0.0, f)
 
     def predict(self, X: Any) -> Array:
         """−1 for an outlier, and +1 for a row inside or on the boundary."""

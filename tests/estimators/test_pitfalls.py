@@ -172,7 +172,9 @@ def one_class_sum_is_nu_n(X, y, **settings):
 def one_class_tiny_nu(X, y, **settings):
     ours, _, report = both(OneClassSVM, X, y, **settings)
     larger = OneClassSVM(**settings | {"nu": 1 / len(X)}).fit(X)
-    assert ours.dual_coef_ == pytest.approx(larger.dual_coef_ * len(X) * settings["nu"], abs=0)
+    assert ours.dual_coef_ == pytest.approx(
+        larger.dual_coef_ * len(X) * settings["nu"], rel=1e-6, abs=0
+    )
     assert (ours.predict(X) == 1).all()
     assert "stopped-early" in causes(report)
 

@@ -16,8 +16,8 @@ from svmref.kernels import Precomputed
 from svmref.labels import as_labels, class_factors
 from svmref.oracle.adapters.inference import audit_unstated, unused_notes
 from svmref.oracle.adapters.parts import DualModel, Training, other_data, require_labels
-from svmref.oracle.auditor import TOL
 from svmref.oracle.report import Report
+from svmref.oracle.verdict import TOL
 
 
 def audit_libsvm(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -62,9 +63,12 @@ class EstimatorFit:
             parameters = {}
         parameters |= {name: getattr(problem, name) for name in settings_of(type(problem))}
         fitted = _with_parameters(self.estimator, parameters)
-        data = [np.array(dense(problem.X))]
-        data += [np.array(problem.y)] if hasattr(problem, "y") else []
-        weights = {} if problem.sample_weight is None else {"sample_weight": problem.weights.copy()}
+        # Only read-only arrays are copied, so a campaign sees if the estimator changes its own.
+        writable = partial(np.require, requirements="W")
+        data = [writable(dense(problem.X))]
+        data += [writable(problem.y)] if hasattr(problem, "y") else []
+        w = problem.sample_weight
+        weights = {} if w is None else {"sample_weight": writable(w)}
         fitted.fit(*data, **weights)
         values = getattr(fitted, "decision_function", None)
         answer = Candidate(
