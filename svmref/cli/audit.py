@@ -22,9 +22,9 @@ from svmref.oracle.adapters.inference import audit_unstated
 from svmref.oracle.adapters.libsvm import audit_libsvm
 from svmref.oracle.adapters.parts import Part, Training
 from svmref.oracle.adapters.saved import audit_saved
-from svmref.oracle.auditor import TOL
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Finding, Report
+from svmref.oracle.verdict import TOL
 
 #: Old versions of LIBSVM write a kernel's parameters with six digits.
 SAME_PARAMETER = 1e-5

@@ -131,7 +131,7 @@ def _rows(candidate: Candidate, n: int) -> Array:
 
 
 def _vectors(given: Any, width: int) -> Matrix:
-    V = given.tocsr() if is_sparse(given) else _array(given, "support_vectors")
+    V: Matrix = given.tocsr() if is_sparse(given) else _array(given, "support_vectors")
     if V.shape[:1] == (0,):
         return np.empty((0, width))
     _require_finite(V.data if is_sparse(V) else V, "support_vectors")
@@ -160,8 +160,9 @@ def _by_index(problem: Problem, candidate: Candidate, rows: Array) -> Array:
     coef = precision.lift(np.zeros(problem.n))
     with precision.context():
         np.add.at(coef, rows, values)
-        unsigned = candidate.alpha is not None and isinstance(problem, TwoClasses)
-        return coef * problem.signs if unsigned else coef  # type: ignore[attr-defined]
+        if candidate.alpha is not None and isinstance(problem, TwoClasses):
+            return coef * problem.signs
+    return coef
 
 
 def _by_vector(problem: Problem, candidate: Candidate, V: Matrix) -> dict[str, Any]:

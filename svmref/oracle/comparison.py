@@ -88,7 +88,7 @@ def compare(optimum: Optimum, output: Output, tol: float, w: Array | None = None
     f = optimum.solution.decision_function(output.Z)
     s, d, shifts = optimum.nearest(output, f)
     f = s * f + d
-    allowed = FUNCTION * tol * (u if isinstance(problem, RealTargets) else np.maximum(u, np.abs(f)))
+    allowed = leeway(problem, f, u, tol)
     errors = output.errors(f, allowed, shifts)
     if not (errors <= allowed).all():
         return _mismatch(optimum, output, f, errors, allowed, shifts)
@@ -104,6 +104,12 @@ def compare(optimum: Optimum, output: Output, tol: float, w: Array | None = None
         confirmed=(f"At {where}, {output.name} is within {error:.2g} of the optimum.",),
         doubts=_doubts(optimum, output, error, s * tol),
     )
+
+
+def leeway(problem: Problem, f: Array, u: float, tol: float) -> Array:
+    """How far a function may be from the optimal f at each point."""
+    size = 0 * f if isinstance(problem, RealTargets) else np.abs(f)
+    return FUNCTION * tol * np.maximum(u, size)
 
 
 def line_through(x: Array, y: Array) -> tuple[float, float]:

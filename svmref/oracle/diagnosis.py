@@ -10,12 +10,21 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.oracle.answer import Unusable
-from svmref.oracle.auditor import TOL, verdict
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.case import Case
-from svmref.oracle.causes import bias, conventions, kernel, objective, problem, scaling, solver
-from svmref.oracle.causes.trial import SOLVED_ROWS, Trial, Trials, broken, holds
+from svmref.oracle.causes import (
+    bias,
+    conventions,
+    kernel,
+    objective,
+    problem,
+    rounding,
+    scaling,
+    solver,
+)
+from svmref.oracle.causes.trial import SEARCHED_ROWS, SOLVED_ROWS, Trial, Trials, broken, holds
 from svmref.oracle.report import Cause, Report
+from svmref.oracle.verdict import TOL, verdict
 from svmref.problems import Problem
 
 
@@ -45,6 +54,7 @@ def _of_problem(test: Callable[[Case], Trials], *covers: str) -> Hypothesis:
 
 #: A parameter that is fitted can explain any one number, such as a bias. A formula says more.
 FITTED = ("other-C", "other-nu", "other-epsilon", "other-gamma", "rescaled")
+ROUNDING = ("float32", "cancellation")
 FORMULAS = {
     "bias-negated": bias.negated,
     "bias-all-support": bias.all_support,
@@ -79,7 +89,8 @@ HYPOTHESES: dict[str, Hypothesis] = {
     "kernel-ignored": _of_problem(kernel.kernel_ignored),
     "standardised": _of_problem(scaling.standardised, "other-gamma"),
     "min-max": _of_problem(scaling.min_max, "other-gamma"),
-    "float32": _of_answer(kernel.float32),
+    "float32": _of_answer(rounding.float32),
+    "cancellation": _of_answer(rounding.cancellation),
     "dropped-small": _of_answer(solver.dropped_small),
     "predictions-negated": _of_answer(conventions.predictions_negated),
     "predictions-bias": _of_answer(conventions.predictions_bias),
@@ -114,22 +125,22 @@ def fitting(
 
 
 def leading(causes: Iterable[Cause]) -> tuple[Cause, ...]:
-    """The causes worth showing, in order: none that a sharper one covers, and symptoms only alone."""
+    """The causes worth showing: none that a sharper one covers, and symptoms only alone."""
     causes = sorted(causes, key=lambda cause: list(HYPOTHESES).index(cause.id))
     tested = [cause for cause in causes if cause.tested]
     covered = {id for cause in tested for id in HYPOTHESES[cause.id].covers}
     # Where rounding is as large as the error, anything else may fit by chance.
-    shown = [cause for cause in causes if cause.tested or not tested or cause.id == "float32"]
+    shown = [cause for cause in causes if cause.tested or not tested or cause.id in ROUNDING]
     return tuple(cause for cause in shown if cause.id not in covered)
 
 
 def explain(case: Case, report: Report) -> Report:
     """The causes of a failing report."""
     causes = leading(_causes(case, report, HYPOTHESES))
-    if any(cause.tested for cause in causes) or not _too_large(case):
+    if any(cause.tested for cause in causes) or not _too_large(case, SEARCHED_ROWS):
         return Report(causes=causes)
     note = (
-        f"Without coefficients, other problems are tried only up to {SOLVED_ROWS:,} rows. "
+        f"Without coefficients, not every cause is tried beyond {SEARCHED_ROWS:,} rows. "
         "Give coef and bias, or audit a fit on fewer rows."
     )
     return Report(causes=causes, notes=(note,))
@@ -141,7 +152,7 @@ def _causes(case: Case, report: Report, among: Collection[str]) -> tuple[Cause, 
         return ()
     case, causes, halves = _sharpened(case, report), [], []
     for id, hypothesis in HYPOTHESES.items():
-        if id not in among or (hypothesis.restates and _too_large(case)):
+        if id not in among or (hypothesis.restates and _too_large(case, SOLVED_ROWS)):
             continue
         for trial in _trials(hypothesis, case):
             with suppress(InvalidInput, Unusable):
@@ -195,6 +206,6 @@ def _with_a_wrong_bias(case: Case, halves: list[tuple[str, Trial]]) -> list[Caus
     return list(causes.values())
 
 
-def _too_large(case: Case) -> bool:
+def _too_large(case: Case, rows: int) -> bool:
     given = case.candidate
-    return given.coef is None and given.alpha is None and case.problem.n > SOLVED_ROWS
+    return given.coef is None and given.alpha is None and case.problem.n > rows

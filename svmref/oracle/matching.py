@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmref.arrays import Array, Matrix, dense, is_sparse, used_columns
+from svmref.errors import InvalidInput
 from svmref.precision import precision_of
 from svmref.problems import Problem, RealTargets, TwoClasses
 
@@ -15,6 +16,8 @@ from svmref.problems import Problem, RealTargets, TwoClasses
 ROUNDINGS = ((2e-7, 1e-37), (6e-6, 1e-37), (6e-6, 6e-7))
 #: Rows really differ if they are this share of a feature's range apart.
 DISTINCT = 1e-4
+#: The most pairs of a rounded vector and a row that are compared.
+MAX_PAIRS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +46,14 @@ def match(V: Matrix, X: Matrix) -> Match:
     if (prints[nearest] == wanted).all():
         return Match(first[copy_of], first[nearest][same_as])
 
-    for rounding in ROUNDINGS:
-        nearest, beside = _neighbours(V[distinct], X[first], rounding)
-        if (nearest >= 0).all():
-            break
+    vectors, rows, rounding = V[distinct], X[first], ROUNDINGS[0]
+    nearest, beside = _neighbours(vectors, rows, rounding)
+    for coarser in ROUNDINGS[1:]:
+        if len(missing := np.flatnonzero(nearest < 0)):
+            nearest[missing] = _neighbours(vectors[missing], rows, coarser)[0]
+            rounding = coarser
+    if rounding != ROUNDINGS[0] and (nearest >= 0).all():
+        nearest, beside = _neighbours(vectors, rows, rounding)
     place = np.where(beside >= 0, nearest[beside], np.arange(len(first)))
     place[nearest[nearest >= 0]] = nearest[nearest >= 0]
     moved = np.flatnonzero(place != np.arange(len(first)))
@@ -67,7 +74,8 @@ def match(V: Matrix, X: Matrix) -> Match:
 
 def agree(V: Matrix, X: Matrix) -> Array:
     """Whether each vector is the corresponding row, up to the coarsest rounding allowed."""
-    return _distances(*_alike(V, X), ROUNDINGS[-1]) <= 1
+    V, X = _alike(V, X)
+    return _distances(V, X, ROUNDINGS[-1]) <= 1
 
 
 def share_out(problem: Problem, values: Array, found: Match) -> Array:
@@ -145,6 +153,11 @@ def _neighbours(V: Matrix, X: Matrix, rounding: tuple[float, float]) -> tuple[Ar
     reach = relative * (abs(V) @ np.abs(direction)) + absolute * (_pattern(V) @ np.abs(direction))
     start = along[order].searchsorted(V @ direction - 2 * reach, "left")
     stop = along[order].searchsorted(V @ direction + 2 * reach, "right")
+    if (stop - start).sum() > MAX_PAIRS:
+        raise InvalidInput(
+            "the support vectors are rounded, and the rows lie so close together for their size "
+            "that each vector could be thousands of them; give the rows as support"
+        )
 
     nearest, beside = np.full(V.shape[0], -1), np.full(X.shape[0], -1)
     least, least_beside = np.ones(V.shape[0]), np.ones(X.shape[0])

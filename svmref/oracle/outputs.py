@@ -16,6 +16,7 @@ from svmref.kernels import Linear
 from svmref.oracle.answer import Answer, Unusable, numbers
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.evidence import NEGLIGIBLE
+from svmref.oracle.matching import match
 from svmref.oracle.probes import probes
 from svmref.oracle.report import Finding, worst
 from svmref.precision import FLOAT64, LADDER
@@ -139,8 +140,6 @@ def _listed_points(problem: Problem, points: Any) -> tuple[Matrix, Array, bool]:
     """Values at the training rows alone say nothing about f anywhere else."""
     if points is None:
         return problem.X, np.arange(problem.n), False
-    from svmref.oracle.matching import match
-
     Z = as_matrix(points, "points")
     if Z.shape[1] != problem.X.shape[1] or not Z.shape[0]:
         raise InvalidInput(f"points has shape {Z.shape}, but X has {problem.X.shape[1]} columns")

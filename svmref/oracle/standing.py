@@ -17,7 +17,7 @@ from svmref.arrays import Array
 from svmref.dual import Dual, centres, middle
 from svmref.oracle.evidence import NEGLIGIBLE, Evidence, Geometry, unit
 from svmref.precision import FLOAT64, LADDER, precision_of, total
-from svmref.problems import NuRegression, Problem
+from svmref.problems import NuRegression, Problem, RealTargets
 
 #: A bound may be missed by tol times this share of the coefficient: float32 rounding, and more.
 RELATIVE = 1e-4
@@ -101,18 +101,20 @@ def stand(problem: Problem, evidence: Evidence, bias: Any, tol: float) -> Standi
     """The standing of an answer. A ν-machine stands in the dual of its C-machine."""
     response, u = evidence.response, unit(problem, evidence.response.g, evidence.geometry)
     precision = max(response.precision, precision_of(evidence.coef))
-    targets = np.abs(problem.y).max() if problem.task.endswith("regression") else 0  # type: ignore[attr-defined]
+    targets = np.abs(problem.y).max() if isinstance(problem, RealTargets) else 0
     if precision.eps * targets > NEGLIGIBLE * tol * u:
         precision = max(precision, LADDER[1])
     with precision.context():
         if isinstance(problem, NuRegression):
-            dual, c = super(NuRegression, problem).variables(evidence.coef, precision)
+            dual, c = RealTargets.variables(problem, evidence.coef, precision)
         else:
             dual, c = problem.variables(evidence.coef, precision)
         t = dual.p - response.g[dual.row]
         anchor = t[np.argpartition(FLOAT64.lift(t), len(t) // 2)[len(t) // 2]]
         standing = Standing(
-            *(FLOAT64.lift(a) for a in (c, dual.lo, dual.hi)),
+            c=FLOAT64.lift(c),
+            lo=FLOAT64.lift(dual.lo),
+            hi=FLOAT64.lift(dual.hi),
             row=dual.row,
             t=FLOAT64.lift(t - anchor),
             above=FLOAT64.lift(dual.hi - c),

@@ -17,9 +17,10 @@ from svmref.oracle.adapters.inference import inference_note, unused_notes
 from svmref.oracle.adapters.libsvm import tool_targets
 from svmref.oracle.adapters.linear import LinearModel, audit_linear
 from svmref.oracle.adapters.linear_objectives import Objective
-from svmref.oracle.auditor import TOL, audit
+from svmref.oracle.auditor import audit
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Report
+from svmref.oracle.verdict import TOL
 from svmref.problems import OneClass
 
 #: The values of ε that are tried when none is given: the defaults of `train -p` and of LinearSVR.

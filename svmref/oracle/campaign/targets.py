@@ -14,12 +14,12 @@ from typing import Any
 from svmref.arrays import as_number
 from svmref.errors import InvalidInput
 from svmref.oracle.adapters.sklearn_fit import EstimatorFit, fit_function, is_estimator
-from svmref.oracle.auditor import TOL
 from svmref.oracle.campaign.command import Command
 from svmref.oracle.campaign.function import CAN_ISOLATE, Function, Isolated
 from svmref.oracle.campaign.program import TIMEOUT, Fault, Program, guarded
 from svmref.oracle.campaign.scope import DEFAULT_KERNELS, DEFAULT_TASKS, Names, Scope, as_limit
 from svmref.oracle.campaign.source import literal
+from svmref.oracle.verdict import TOL
 
 
 @dataclass(frozen=True, eq=False)

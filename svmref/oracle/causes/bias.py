@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import wraps
 
 import numpy as np
@@ -83,7 +83,7 @@ def at_bound(x: Terms) -> str | None:
     bounded = np.abs(x.s.c) > (1 - 1e-3) * (x.s.hi - x.s.lo)
     ends = [j for support in x.supports() for j in (support[0], support[-1]) if bounded[j]]
     # Among many rows, one is near any bias by chance. So all but the first and last must be exact.
-    close = np.full(len(bounded), x.close / max(np.count_nonzero(bounded), 1))
+    close = np.full(len(bounded), x.close / max(int(bounded.sum()), 1))
     close[ends] = x.close
     for j in np.flatnonzero(bounded & (np.abs(x.t - x.bias) <= close))[:1]:
         return (
@@ -106,7 +106,7 @@ def negated(x: Terms) -> str | None:
 
 @formula
 def zero(x: Terms) -> str | None:
-    if abs(x.bias) > (0 if x.s.bias is not None else x.close) + x.close / 1e3:
+    if not x.among([0]):
         return None
     return "The bias is missing: it is zero. Compute it from the free support vectors."
 
@@ -174,4 +174,4 @@ def _terms(case: Case) -> Terms | None:
     output, solution = case.outputs[0], ours.solution
     shift = float(np.mean(output.values - solution.decision_function(output.Z)))
     s = case.corrected((), coef=solution.coef, bias=solution.bias, w=None).standing
-    return Terms(case.problem, replace(s, bias=None), float(solution.bias) + shift, s.tol * s.u / 2)
+    return Terms(case.problem, s, float(solution.bias) + shift, s.tol * s.u / 2)

@@ -9,27 +9,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmref.arrays import Array, Matrix
-from svmref.gram import SAFETY, gram_operator
+from svmref.gram import gram_operator
 from svmref.kernels import RBF, DistanceKernel, Kernel, Linear, Polynomial, Precomputed
 from svmref.oracle.case import Case
 from svmref.oracle.causes.trial import (
     Trial,
     Trials,
     broken,
-    optimum,
     relation,
     resolved,
     search,
 )
 from svmref.oracle.evidence import spaced
 from svmref.precision import FLOAT64, exp
-from svmref.response import Response
 
 #: Above this many rows, a kernel is first tried on a sample of them.
 SCREENED_ROWS = 256
-#: The most entries of K that are rounded to float32.
-ROUNDED_ENTRIES = 500_000_000
-FLOAT32 = 2.0**-24
 
 
 @dataclass(frozen=True)
@@ -63,7 +58,7 @@ def gamma_sigma(case: Case) -> Trials:
 
 def other_gamma(case: Case) -> Trials:
     kernel, features = case.problem.kernel, case.problem.X.shape[1]
-    if not isinstance(kernel, RBF | Polynomial) or _infeasible(case):
+    if not isinstance(kernel, RBF | Polynomial) or infeasible(case):
         return
     if case.answer.coef is None:
         found = resolved(case, kernel.gamma, lambda x: {"kernel": replace(kernel, gamma=x)})
@@ -116,32 +111,7 @@ def kernel_ignored(case: Case) -> Trials:
         yield from _under(case, Linear(), message)
 
 
-def float32(case: Case) -> Trials:
-    """LIBSVM keeps kernel values in float32, which moves g by about 6·10⁻⁸·max|K||c|."""
-    ours = optimum(case) if case.answer.coef is None else None
-    coef = case.answer.coef if ours is None else ours.solution.coef
-    found = [f.size or 0 for f in case.model.findings if f.id in ("optimality", "bias", "function")]
-    if coef is None or not found or _infeasible(case):
-        return
-    coef, gram, scale = FLOAT64.lift(coef), case.problem.gram(), FLOAT32 / (SAFETY * FLOAT64.eps)
-    noise = scale * gram.rounding(coef, enough=max(found) / 10 / scale)
-    if noise <= max(found) / 10:
-        return
-    advice = f"which moves f by about {noise:.2g}. Centre and scale X, lower C, or use float64."
-    support = coef.nonzero()[0]
-    if case.answer.coef is not None and len(support) * len(coef) <= ROUNDED_ENTRIES:
-        strips = np.array_split(gram.all_rows, len(support) * len(coef) // 2**20 + 1)
-        blocks = (gram.block(rows, support) for rows in strips if len(rows))
-        g = np.concatenate([K.astype(np.float32).astype(float) @ coef[support] for K in blocks])
-        rounded = replace(case.evidence, response=Response(gram, g, rounding=0.0))
-        if case.corrected(()).knowing(evidence=rounded).local:
-            yield Trial(f"The answer is optimal for the kernel rounded to float32, {advice}")
-    yield Trial(
-        f"The error is no larger than float32 rounding of the kernel, {advice}", tested=False
-    )
-
-
-def _infeasible(case: Case) -> bool:
+def infeasible(case: Case) -> bool:
     """No kernel mends coefficients that break their constraints."""
     return bool(broken(case) & {"box", "balance"})
 
@@ -153,7 +123,7 @@ def _under(case: Case, kernel: Kernel, message: str, value: float | None = None)
 
 def promising(case: Case, kernel: Kernel, X: Matrix) -> bool:
     """A cheap test that spares a large problem most of its Gram products."""
-    if _infeasible(case):
+    if infeasible(case):
         return False
     if case.answer.coef is None or case.problem.n <= SCREENED_ROWS:
         return True

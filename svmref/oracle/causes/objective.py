@@ -18,8 +18,9 @@ from svmref.errors import SvmrefError
 from svmref.kernels import Precomputed
 from svmref.oracle.case import Case
 from svmref.oracle.causes.trial import SEARCHED_ROWS, Trial, Trials, broken, easy
+from svmref.oracle.comparison import leeway
 from svmref.oracle.evidence import decision_values
-from svmref.oracle.rules import FUNCTION, box, judge
+from svmref.oracle.rules import box, judge
 from svmref.problems import Classification, Regression
 
 PENALISED = "the bias is regularised (½b² is added, as by a constant feature or K + 1)"
@@ -82,7 +83,7 @@ def _matches(
     from svmref.solvers import solve
 
     rows, output = np.flatnonzero(problem.weights), case.outputs[0]
-    if not easy(case, 3 * SEARCHED_ROWS) or output.labels is not None:
+    if not easy(case, SEARCHED_ROWS) or output.labels is not None:
         return False
     y, w = getattr(problem, "signs", problem.y)[rows], problem.weights[rows]
     K = problem.gram().block(rows, rows) + (constant or 0)
@@ -101,8 +102,5 @@ def _matches(
         c = c[: len(rows)] - c[len(rows) :]
         b = constant * c.sum()
     f = decision_values(problem, np.bincount(rows, c, problem.n), b, output.Z)
-    u = problem.unit(f)
-    allowed = (
-        FUNCTION * case.tol * (u if isinstance(problem, Regression) else np.maximum(u, abs(f)))
-    )
+    allowed = leeway(problem, f, problem.unit(f), case.tol)
     return bool((output.errors(f, allowed) <= allowed).all())

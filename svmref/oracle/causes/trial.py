@@ -16,7 +16,7 @@ from svmref.oracle.comparison import Optimum
 from svmref.precision import FLOAT64, precision_of
 
 #: The most rows for which diagnosis solves a problem at all, and solves dozens in a search.
-SOLVED_ROWS, SEARCHED_ROWS = 2_000, 300
+SOLVED_ROWS, SEARCHED_ROWS = 2_000, 1_000
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 

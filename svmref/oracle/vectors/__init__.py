@@ -12,9 +12,9 @@ from svmref.errors import InvalidInput
 from svmref.formats.json_text import dumps, plain
 from svmref.formats.problem_json import kernel_to_json, problem_to_json
 from svmref.kernels import Linear, Precomputed
-from svmref.oracle.auditor import TOL
 from svmref.oracle.campaign.scope import Names, Scope
 from svmref.oracle.vectors.cases import CASES, MISTAKES, Case
+from svmref.oracle.verdict import TOL
 from svmref.problems import Problem
 from svmref.solvers import solve
 
