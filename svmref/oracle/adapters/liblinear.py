@@ -34,10 +34,10 @@ def audit_liblinear(
     X: Any,
     y: Any = None,
     *,
+    class_weight: Mapping[Any, float] | None = None,
     C: float | None = None,
     epsilon: float | None = None,
     nu: float | None = None,
-    class_weight: Mapping[Any, float] | None = None,
     tol: float = TOL,
 ) -> Report:
     """Judge a LIBLINEAR model against the objective that its solver really minimises.
@@ -49,10 +49,10 @@ def audit_liblinear(
         model: The model, from `svmref.formats.read_model`.
         X: The training rows. The first column is feature 1.
         y: Their labels or targets. One-class needs none.
-        C: The `-c` of `train`.
+        class_weight: The `-w` of `train`: a factor on C for each label.
+        C: Its `-c`.
         epsilon: Its `-p`.
         nu: Its `-n`.
-        class_weight: Its `-w`: a factor on C for each label.
         tol: As in `audit`.
 
     Raises:

@@ -16,7 +16,7 @@ from svmref.oracle.adapters.sklearn_fit import solutions_of, support_rows, with_
 from svmref.oracle.adapters.sklearn_predictions import own_predictions
 from svmref.oracle.adapters.sklearn_terms import gamma_of, kernel_of, machine_of, settings_of
 from svmref.oracle.matching import agree
-from svmref.oracle.report import Report
+from svmref.oracle.report import Cause, Report
 from svmref.problems import NuClassification, TwoClasses
 
 #: `coef_` is dense, so it is checked only up to so many entries.
@@ -53,6 +53,8 @@ def audit_kernel_estimator(
     parts, votes = own_predictions(fitted, given, training, parts)
     settings = {name: getattr(fitted, name) for name in settings_of(machine)}
     report = audit_parts(training, parts, settings, tol) + votes
+    if report.findings and (cause := _early_stop(fitted, machine, report)):
+        report = replace(report, causes=(cause,))
     unweighted = (weights == 1).all() and machine is not NuClassification
     if unweighted and any(finding.id == "box" for finding in report.findings):
         notes.append("If the model was fitted with sample_weight, give the audit the same.")
@@ -170,6 +172,21 @@ def _with_digits(fitted: Any, parts: list[Part]) -> list[Part]:
         replace(part, candidate=with_all_digits(part.candidate, solution))
         for part, solution in zip(parts, solutions, strict=True)
     ]
+
+
+def _early_stop(fitted: Any, machine: Any, report: Report) -> Cause | None:
+    """The estimator's own stopping rule, where it accounts for the failure."""
+    if getattr(fitted, "fit_status_", 0) == 1:
+        return Cause("stopped-early", "The solver stopped early, at max_iter. Raise or remove it.")
+    tol = getattr(fitted, "tol", 0)
+    within = all(f.id in ("optimality", "bias") and (f.size or 0) <= tol for f in report.findings)
+    if not within or machine is NuClassification:  # Its residuals were rescaled after the stop.
+        return None
+    return Cause(
+        "stopped-early",
+        f"The solver stopped early: its tol = {tol:g} is absolute, and too large for the scale of "
+        f"this problem. Set it below {min(f.tolerance or tol for f in report.findings):.2g}.",
+    )
 
 
 def _rounded(values: Array) -> list[float]:

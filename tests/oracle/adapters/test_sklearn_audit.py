@@ -65,6 +65,14 @@ def test_early_stops_other_settings_and_forgotten_weights_fail(name, classes):
         assert audit_estimator(fitted, X, y).verdict == "fail"
 
 
+def test_the_estimators_own_stopping_rule_is_named_as_the_cause():
+    X, y = data(0)
+    small = svm.SVR(C=1e-3, epsilon=1e-4)
+    assert "tol = 0.001 is absolute" in str(audit_estimator(small.fit(X, y / 1000), X, y / 1000))
+    assert audit_estimator(small.set_params(tol=1e-6).fit(X, y / 1000), X, y / 1000)
+    assert "max_iter" in str(audit_estimator(svm.SVR(max_iter=3).fit(X, y), X, y))
+
+
 @pytest.mark.parametrize("class_weight", ["balanced", {5: 3, 9: 0.3}])
 def test_class_weights(class_weight):
     X, y = (part[:50] for part in data(4))
