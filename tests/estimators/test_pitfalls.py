@@ -76,14 +76,14 @@ def intercept_is_an_interval(X, y, **settings):
 def poly_two_points_large_feature(X, y, **settings):
     ours, _, report = both(SVC, X, y, **settings)
     assert ours.decision_function(X) == pytest.approx([-1, 1])
-    assert "float32" in causes(report)
+    assert causes(report) == {"float32"}
 
 
 @kind(CLOUDS + 4000, SIGNS, **LINEAR)
 def float32_cache_shifted_data(X, y, **settings):
     ours, _, report = both(SVC, X, y, **settings)
     assert ours.coef_ == pytest.approx(SVC(**settings).fit(X - X[0], y).coef_)
-    assert "float32" in causes(report)
+    assert causes(report) == {"float32"}
 
 
 @kind([[0], [2], [4]], [1, -1, 1], kernel="linear", C=math.inf)

@@ -55,6 +55,8 @@ def audit_kernel_estimator(
     report = audit_parts(training, parts, settings, tol) + votes
     if report.findings and (cause := _early_stop(fitted, machine, report)):
         report = replace(report, causes=(cause,))
+    elif known := tuple(cause for cause in report.causes if cause.id == "float32"):
+        report = replace(report, causes=known)  # LIBSVM does this; the other fits are chance.
     unweighted = (weights == 1).all() and machine is not NuClassification
     if unweighted and any(finding.id == "box" for finding in report.findings):
         notes.append("If the model was fitted with sample_weight, give the audit the same.")
