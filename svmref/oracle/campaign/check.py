@@ -135,10 +135,10 @@ def _pose(runner: Runner, scope: Scope, count: int, seed: int) -> list[Trial]:
                 failures += 1
                 most_trials = min(most_trials, len(trials) + MORE_PROBLEMS)
                 most_seconds = min(most_seconds, runner.spent + MORE_SECONDS)
+            tick(f"{failures} failed")
             restless = runner.program.starts > MORE_STARTS
             if len(trials) == most_trials or runner.spent > most_seconds or restless:
                 break
-            tick(f"{failures} failed")
     return trials
 
 

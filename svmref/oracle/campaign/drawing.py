@@ -63,7 +63,7 @@ def relatives(problem: Problem, count: int) -> Iterator[Problem]:
     dice, arrays = Dice(random.Random(0).randint), rows_of(problem)
     for more in range(1, count + 1):
         rows = [*range(problem.n), *(dice.roll(0, problem.n - 1) for _ in range(more))]
-        changes = {name: values[rows] for name, values in arrays.items()}
+        changes: dict[str, Any] = {name: values[rows] for name, values in arrays.items()}
         changes["X"] += dice.grid(len(rows), problem.X.shape[1], 1, 100) * problem.X.std(axis=0) / 2
         with suppress(InvalidInput):
             yield replace(problem, **changes)

@@ -8,6 +8,7 @@ import keyword
 import sys
 from dataclasses import dataclass
 from functools import reduce
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,11 @@ from svmref.oracle.campaign.program import TIMEOUT, Fault, Program, guarded
 from svmref.oracle.campaign.scope import DEFAULT_KERNELS, DEFAULT_TASKS, Names, Scope, as_limit
 from svmref.oracle.campaign.source import literal
 from svmref.oracle.verdict import TOL
+
+EXAMPLE = """\
+    def fit(problem):
+        alpha, b = train(problem.X, problem.y, problem.C, problem.kernel)
+        return svmref.Candidate(alpha=alpha, bias=b)"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +55,16 @@ class Subject:
             return cls(given, Command(fit.command), None, *settings)
         if isolate and not CAN_ISOLATE:
             raise InvalidInput("isolate needs Linux; elsewhere, run the program as a Command")
-        estimator = fit_function(fit) if is_estimator(fit) else None
+        factory = callable(fit) and not _takes(fit, 1) and _takes(fit, 0)
+        estimator = fit_function(fit) if is_estimator(fit) or factory else None
         fit = estimator or fit
-        if not callable(fit):
+        if not callable(fit) or not _takes(fit, 1):
+            found = (
+                f"a function of {signature(fit)}" if callable(fit) else f"a {type(fit).__name__}"
+            )
             raise InvalidInput(
-                "the program must be a function from a problem to a Candidate, a scikit-learn "
-                f"estimator or a Command, not a {type(fit).__name__}"
+                f"the program must be a function of one problem, an estimator or a Command, not "
+                f"{found}. For example:\n{EXAMPLE}"
             )
         return cls(given, Isolated(fit) if isolate else Function(fit), estimator, *settings)
 
@@ -128,6 +138,17 @@ def load(target: str) -> Any:
         raise InvalidInput(
             f"{place} has no {name!r}; it has {', '.join(names[:20]) or 'no functions'}"
         ) from None
+
+
+def _takes(function: Any, count: int) -> bool:
+    """Whether it can be called with this many arguments, as far as its signature tells."""
+    try:
+        signature(function).bind(*range(count))
+    except ValueError:
+        return True
+    except TypeError:
+        return False
+    return True
 
 
 def _run_file(path: str) -> Any:

@@ -1,3 +1,4 @@
+import io
 import math
 import os
 import pickle
@@ -307,8 +308,16 @@ def test_it_runs_inside_hypothesis_and_writes_nothing(tmp_path, monkeypatch):
     inner()
 
 
+@pytest.mark.parametrize("terminal", [False, True])
+def test_progress_is_shown_on_a_terminal_only(terminal, monkeypatch):
+    monkeypatch.setattr("sys.stderr", screen := io.StringIO())
+    monkeypatch.setattr(screen, "isatty", lambda: terminal)
+    svmref.check(lambda p: time.sleep(0.9) or right(p), examples=2)
+    assert ("checking" in screen.getvalue()) == terminal
+
+
 def test_estimators_keep_their_own_settings(caught):
-    assert svmref.check(SVC(tol=1e-5), examples=20)
+    assert svmref.check(lambda: SVC(tol=1e-5), examples=20)
     assert caught(SVC(tol=0.5), examples=40).report.causes[0].id == "stopped-early"
 
 
@@ -339,6 +348,7 @@ def test_linear_svc_solves_another_problem(caught):
         ({"seed": 0.5}, "seed"),
         ({"timeout": 0}, "timeout"),
         ({"tol": math.inf}, "tol"),
+        ({"fit": lambda X, y: None}, "not a function of .X, y."),
         ({"fit": 3}, "must be a function"),
         ({"fit": SVC, "tasks": "regression"}, "classification only"),
     ],
