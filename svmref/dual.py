@@ -131,20 +131,21 @@ def centres(limits: list[tuple[Any, Any]]) -> tuple[Any, Any]:
     return (least, greatest) if least <= greatest else (middle(least, greatest),) * 2
 
 
-def best_biases(r: Array, lo: Array, hi: Array, delta: Any, eps: Any) -> tuple[Any, Any]:
-    """The interval of b that minimises the primal's loss, Σ max(lo·(r − b), hi·(r − b)) + bΔ.
+def best_biases(t: Array, lo: Array, hi: Array, delta: Any, flat: Any) -> tuple[Any, Any]:
+    """The b that minimise the primal's loss, Σ max(lo·r, hi·r) + bΔ with r = t − b.
 
-    The slope starts at Δ − Σhi, and rises by hi − lo as b passes each r. So unlike the KKT
-    conditions, this does not ask which coefficients are on a bound.
+    Its slope at b is Δ, less hi of each variable with t above b, less lo of each with t below.
+    So they are a weighted quantile of t, and unlike the KKT conditions this does not ask which
+    coefficients are on a bound. A slope within a share `flat` of those sums counts as zero.
     """
-    width = hi - lo
-    if (width == math.inf).any():
-        return (middle(*bias_limits(r, 0 * r, lo, hi, np.True_)),) * 2
-    order = np.flatnonzero(width)[np.argsort(r[width > 0])]
-    kinks = np.concatenate([[-math.inf], r[order], [math.inf]])
-    slopes = delta - hi.sum() + np.concatenate([[0], np.cumsum(width[order])])
-    flat = ULPS * eps * width.sum()
-    return kinks[np.sum(slopes < -flat)], kinks[np.sum(slopes <= flat)]
+    order = np.argsort(t)
+    ends = np.concatenate([[-math.inf], t[order], [math.inf]])
+    up, down = (np.where(side == math.inf, 1e200, side) for side in (hi[order], -lo[order]))
+    pull_up = max(-delta, 0) + np.append(up[::-1].cumsum()[::-1], 0)
+    pull_down = max(delta, 0) + np.append(0, down.cumsum())
+    falling = np.count_nonzero(pull_down < pull_up * (1 - flat))
+    rising = np.count_nonzero(pull_up < pull_down * (1 - flat))
+    return ends[falling], ends[len(ends) - 1 - rising]
 
 
 def offsets(dual: Dual, g: Array, b: Any, eps: Any) -> list[Any]:
@@ -153,5 +154,6 @@ def offsets(dual: Dual, g: Array, b: Any, eps: Any) -> list[Any]:
         return [0]
     outward = dual.spread([1, -1]) * dual.residuals(g, [b, b])
     width, mass = dual.hi - dual.lo, dual.delta[0] - dual.delta[1]
-    epsilon = middle(*(max(e, 0 * b) for e in best_biases(outward, 0 * width, width, mass, eps)))
+    least, greatest = best_biases(outward, 0 * width, width, mass, flat=ULPS * eps)
+    epsilon = middle(max(least, 0 * b), max(greatest, 0 * b))
     return [epsilon, -epsilon]

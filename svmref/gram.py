@@ -67,7 +67,7 @@ class Gram:
         return K
 
     def complete(self, K: Array, rows: Array, known: int) -> None:
-        """Fill in the symmetric block of these rows, whose first `known` rows and columns are set."""
+        """Fill in the symmetric block of these rows, given its `known` × `known` corner."""
         strips = even_slices(len(rows) - known, 256, start=known)
         pieces = [(i, j) for i in strips for j in even_slices(known, 256)]
         pieces += [(i, j) for k, i in enumerate(strips) for j in strips[: k + 1]]

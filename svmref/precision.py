@@ -8,19 +8,17 @@ from __future__ import annotations
 
 import math
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmref.arrays import Array, as_vector, frozen, one_per_row
 
 #: The most multiplications that one call may spend beyond float64: about half a minute.
-MAX_PRECISE_WORK = 300_000_000
+MAX_PRECISE_WORK = 200_000_000
 
 
-@dataclass(frozen=True, order=True)
-class Precision:
+class Precision(NamedTuple):
     """An arithmetic, named by the bits in its significand. Infinitely many is rational."""
 
     bits: float

@@ -88,10 +88,14 @@ class Problem(ABC):
     def require_convex(self) -> None:
         """Raise `IndefiniteKernel` unless the Gram matrix is PSD on Σc = 0."""
         if not self.kernel.convex and (v := self._negative_direction) is not None:
+            curvature, scale = v @ self.gram().matvec(v), self.gram().column_bounds.sum()
+            hint = ". Float32 rounding would explain it: compute the kernel in float64" * bool(
+                -curvature < 1e-7 * scale
+            )
             raise IndefiniteKernel(
                 "the kernel is indefinite on this data (not positive semidefinite): "
-                f"vᵀKv = {v @ self.gram().matvec(v):.3g} for the witness v, which has Σv = 0. "
-                "The problem is not convex, so no answer can be certified optimal",
+                f"vᵀKv = {curvature:.3g} for the witness v, which has Σv = 0. "
+                f"The problem is not convex, so no answer can be certified optimal{hint}",
                 witness=v,
             )
 
@@ -337,6 +341,8 @@ def as_weights(sample_weight: Any, rows: int) -> Array:
         raise InvalidInput(f"sample_weight[{w.argmin()}] = {w.min():g} is negative")
     if not w.any():
         raise InvalidInput("every sample_weight is zero")
+    if not 1e-150 < w.max() < 1e150:
+        raise InvalidInput("the largest sample_weight must lie between 1e-150 and 1e150")
     return w
 
 

@@ -74,7 +74,7 @@ def without_proof(solution: Solution) -> Solution:
 
 
 def _summing_to_zero(dual: Dual, c: Array, coef: Array) -> Array:
-    """coef with the last bits of its sum removed, since k(m, m) multiplies them far from the origin.
+    """coef with no bits left in its sum, since far from the origin k(m, m) multiplies them.
 
     The smallest free coefficient has the finest bits to give.
     """

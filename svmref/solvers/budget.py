@@ -20,6 +20,7 @@ class Budget:
     entries: int
     steps: int = 0
     precise_work: int = 0
+    max_precise_work: int = MAX_PRECISE_WORK
 
     @property
     def steps_left(self) -> int:
@@ -27,7 +28,7 @@ class Budget:
 
     @property
     def spent(self) -> bool:
-        return self.steps_left <= 0 or self.precise_work > MAX_PRECISE_WORK
+        return self.steps_left <= 0 or self.precise_work > self.max_precise_work
 
     def charge(self, precision: Precision, multiplications: int) -> None:
         if precision != FLOAT64:

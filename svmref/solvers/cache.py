@@ -35,8 +35,11 @@ class BlockCache:
         absent[wanted] = True
         kept = absent[self.members].nonzero()[0]
         absent[self.members] = False
-        if not absent.any() and 8 * len(kept) > 7 * len(self.members):
-            return
+        fits = 2 * (len(self.members) + np.count_nonzero(absent)) ** 2 <= self.store.size
+        if 10 * len(kept) > 9 * len(self.members) and (fits or not absent.any()):
+            kept = np.arange(len(self.members))
+            if not absent.any():
+                return
         self.members = np.concatenate([self.members[kept], absent.nonzero()[0]])
         old, self.K = self.K, square(self.store, len(self.members))
         self._move(old, kept)
@@ -49,10 +52,10 @@ class BlockCache:
             return
         # No row is overwritten before it is read if those that move toward the start go first
         # to last, and the others last to first.
-        rows = np.arange(len(kept))
+        rows, all_kept = np.arange(len(kept)), len(kept) == len(old)
         toward_start = rows * len(self.K) <= kept * len(old)
         for i in np.concatenate([rows[toward_start], rows[~toward_start][::-1]]).tolist():
-            self.K[i, : len(kept)] = old[kept[i]].take(kept, mode="clip")
+            self.K[i, : len(kept)] = old[i] if all_kept else old[kept[i]].take(kept, mode="clip")
 
 
 def square(store: Array, size: int) -> Array:

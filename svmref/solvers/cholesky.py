@@ -15,7 +15,7 @@ def cholesky(H: Array) -> Array | None:
     """L with LLᵀ = H, in the lower triangle of H's own memory; None if H is not definite.
 
     A large H is done a panel of columns at a time, so that threads share the products and
-    Ctrl-C is heard.
+    Ctrl-C is heard. Nothing more than a panel's width above the diagonal is read.
     """
     width = 1 if H.dtype == object else PANEL if len(H) > 4 * PANEL else len(H)
     for j in even_slices(len(H), width):

@@ -68,15 +68,20 @@ def solve_dense(block: Block, target: Any, budget: Budget) -> None:
             return
         if violation <= 1000 * leeway * floor:
             leeway *= 2  # The floor is only an estimate, so do not insist on it.
-        _finish_free_and_violators(block, floor, budget)
+        before = x.c.copy()
+        _finish_free_and_violators(block, VIOLATORS, floor, budget)
+        if (x.c == before).all():
+            # Several violators can all be pinned before any moves. A single pair cannot.
+            _finish_free_and_violators(block, 1, floor, budget)
         finishes_left -= 1
 
 
-def _finish_free_and_violators(block: Block, floor: Any, budget: Budget) -> None:
-    x = block.x
-    chosen = x.free
-    for pull in x.pulls():
-        worst = largest(np.where(x.free, -math.inf, pull), VIOLATORS)
+def _finish_free_and_violators(block: Block, count: int, floor: Any, budget: Budget) -> None:
+    """The violators are the worst on each side, in the group that has the worst of all."""
+    x, chosen, pulls = block.x, block.x.free, block.x.pulls()
+    group = x.groups[x.groups[:, np.maximum(*pulls).argmax()].argmax()]
+    for pull in pulls:
+        worst = largest(np.where(group & ~x.free, pull, -math.inf), count)
         chosen[worst[pull[worst] > floor / 4]] = True
     f = int(chosen.sum())
     steps = finish(
@@ -89,11 +94,13 @@ def _finish_free_and_violators(block: Block, floor: Any, budget: Budget) -> None
 def _smo_while_it_pays(block: Block, target: float, leeway: float, budget: Budget) -> bool:
     """Run SMO in bursts until it is done, which gives True, or the finish looks cheaper."""
     x, m = block.x, len(block.K)
-    step_cost, burst, steps = m + 60, 500 + m, 0
+    step_cost, burst, steps = m + 60, 300 + m, 0
     first, biases = x.state()
-    violation = 0.0
+    # At c = 0 the estimate of the noise is zero, so the scale of r must stand in.
+    violation, target = 0.0, max(target, 8 * FLOAT64.eps * first)
     while not budget.spent:
-        tol = max(target, leeway * noise(x.c, block.bounds, biases, FLOAT64))
+        floor = leeway * noise(x.c, block.bounds, biases, FLOAT64)
+        tol = max(target, floor)
         # Equal rows can trade their rounding errors for ever. Going by stages leaves them out.
         stage, was_free, allowed = max(tol, violation / 1000), x.free, min(burst, budget.steps_left)
         taken = smo(block.K, x.r, x.c, x.lo, x.hi, x.groups, float(stage), allowed)
@@ -104,7 +111,7 @@ def _smo_while_it_pays(block: Block, target: float, leeway: float, budget: Budge
         before, (violation, biases) = violation, x.state()
         if violation <= tol:
             return True
-        if 0 < before / 2 < violation <= 1000 * tol and tol > target:
+        if 0 < before / 2 < violation <= 1000 * floor:
             leeway *= 2
         free = x.free
         f, pins = int(free.sum()), int((free != was_free).sum()) + 2
@@ -115,5 +122,5 @@ def _smo_while_it_pays(block: Block, target: float, leeway: float, budget: Budge
         fits = min(m, f + 2 * VIOLATORS) ** 2 <= len(block.spare)
         if fits and finish_cost * progress < 2 * to_go and pin_cost < steps * step_cost:
             return False
-        burst = min(max(burst, steps // 4), 300_000_000 // step_cost)
+        burst = min(max(250, m // 2, steps // 4), 300_000_000 // step_cost)
     return True

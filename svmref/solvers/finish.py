@@ -17,7 +17,7 @@ import numpy as np
 from svmref.arrays import Array
 from svmref.precision import FLOAT64, Precision
 from svmref.solvers.cache import square
-from svmref.solvers.cholesky import backward, cholesky, forward
+from svmref.solvers.cholesky import PANEL, backward, cholesky, forward
 from svmref.solvers.point import Point
 from svmref.threads import even_slices, for_each
 
@@ -51,16 +51,16 @@ class Newton:
         while (
             L := cholesky(self._hessian(K, chosen, ridge, square(scratch, len(chosen))))
         ) is None:
-            ridge = ridge * max(16, precision.eps**-0.05)
+            ridge = ridge * max(16, precision.eps**-0.05) + 1e-300
         self.L = L
 
     def _hessian(self, K: Array, chosen: Array, ridge: Array, H: Array) -> Array:
-        """The lower triangle of Kᵢⱼ − Kₐⱼ − (Kᵢₐ − Kₐₐ), with a the anchor of each index."""
+        """Kᵢⱼ − Kₐⱼ − (Kᵢₐ − Kₐₐ), with a the anchor of each index, as far as `cholesky` reads."""
         anchor = chosen[self.anchor_of]
 
         def fill(i: slice) -> None:
-            rows = K[chosen[i]] - K[anchor[i]]
-            H[i, : i.stop] = rows.take(chosen[: i.stop], 1) - rows.take(anchor[: i.stop], 1)
+            rows, j = K[chosen[i]] - K[anchor[i]], slice(i.stop + PANEL)
+            H[i, j] = rows.take(chosen[j], 1) - rows.take(anchor[j], 1)
 
         for_each(fill, even_slices(len(H), 1 + 2**16 // len(K)), self.precision == FLOAT64)
         H.flat[:: len(H) + 1] += ridge
@@ -118,11 +118,13 @@ def finish(
         slopes = newton.slopes(face.r)
         if refinements == REFINEMENTS or np.abs(slopes).max() <= tol / 2:
             break
-        taken, stopped = _follow(newton, face, slopes, most - steps)
+        taken, anchor = _follow(newton, face, slopes, most - steps)
         steps, refinements = steps + taken, refinements + 1
         _move(K, x, chosen, face.c)
-        if stopped:
-            chosen, newton = chosen[face.free | ~newton.still], None
+        if anchor is not None:
+            loose = ~newton.still
+            loose[newton.anchors], loose[anchor] = True, False
+            chosen, newton = chosen[loose], None
     return steps
 
 
@@ -133,20 +135,20 @@ def _move(K: Array, x: Point, chosen: Array, c: Array) -> None:
         x.r[:] -= change[i] @ K[chosen[i]]
 
 
-def _follow(newton: Newton, face: Point, slopes: Array, most: int) -> tuple[int, bool]:
+def _follow(newton: Newton, face: Point, slopes: Array, most: int) -> tuple[int, int | None]:
     """Take one Newton step, bending it at each bound that it meets.
 
-    Gives the number of straight pieces, and whether an anchor was stopped, which needs a new factor.
+    Gives the number of straight pieces, and any anchor that was stopped, as that ends the factor.
     """
     z = forward(newton.L, slopes)
     for steps in range(1, most + 1):
         z = newton.along_walls(z)
         t, blocker = line_search(face, newton.direction(z))
         if blocker is None or blocker in newton.anchors:
-            return steps, blocker is not None
+            return steps, blocker
         newton.pin(blocker)
         z = (1 - t) * z
-    return most, False
+    return most, None
 
 
 def line_search(x: Point, d: Array) -> tuple[Any, int | None]:

@@ -11,8 +11,8 @@ from svmref.arrays import Array
 from svmref.dual import ULPS, group_limits
 from svmref.errors import NotCertified, SvmrefError
 from svmref.gram import FormulaGram
-from svmref.precision import FLOAT64, LADDER, Precision, total
-from svmref.problems import NuClassification, Problem, TwoClasses
+from svmref.precision import FLOAT64, LADDER, MAX_PRECISE_WORK, Precision, total
+from svmref.problems import NuClassification, OneClass, Problem, TwoClasses
 from svmref.response import Response, affordable
 from svmref.solution import Solution
 from svmref.solvers import hulls
@@ -47,13 +47,18 @@ def solve_by_smo(problem: Problem, tol: float, budget: Budget) -> Solution:
     if hulls.goes_through_hulls(problem):
         _refuse_equal_rows(problem)
     attempts: list[Attempt] = []
-    with serial_blas():
+    # Whatever overflows on the way shows in the certificate.
+    with serial_blas(), np.errstate(all="ignore"):
         for precision in LADDER:
             with precision.context():
                 start = attempts[-1].c if attempts else None
                 attempts.append(_attempt(problem, precision, start, tol, budget))
             if attempts[-1].final:
                 break
+            if attempts[0].solution is None and hulls.separates_distinct_rows(problem):
+                # The margin is below float64's noise, so the search starts from nothing, and
+                # only small problems finish it. The others should hear so soon.
+                budget.max_precise_work = MAX_PRECISE_WORK // 10
     best = min(attempts, key=lambda attempt: attempt.error)
     if best.solution and best.error <= tol:
         return best.solution
@@ -82,7 +87,10 @@ def _attempt(
     proof = solution.certificate
     error = (proof.kkt_violation + proof.rounding) / u
     # A huge C magnifies rounding in the gap, and a huge offset magnifies it in coef and bias.
-    good = error <= wanted and proof.relative_gap <= tol and _uncentred_error(solution) <= tol * u
+    # But a one-class optimum of zero, where the hull holds the origin, has no relative gap.
+    zero = isinstance(problem, OneClass) and -proof.dual <= proof.rounding * coef.sum()
+    closed = proof.relative_gap <= tol or zero
+    good = error <= wanted and closed and _uncentred_error(solution) <= tol * u
     return Attempt(c, solution, error, last or good)
 
 
@@ -116,7 +124,9 @@ def _failure(
             return hulls.degenerate(problem, _least_nu(problem, budget))
         meeting = attempts[0] if budget.spent else attempts[-1]
         return hulls.inseparable(problem, np.abs(FLOAT64.lift(meeting.c)))
-    advice = "Standardise the features, lower C or raise nu, use fewer rows, or raise tol"
+    advice = "Standardise the features, lower C, use fewer rows, or raise tol"
+    if isinstance(problem, NuClassification) and not out_of_steps:
+        advice = f"The margin is too thin: use nu above {_least_nu(problem, budget):.3g}"
     if out_of_steps:
         why = f"it reached max_iter = {budget.max_steps:,} steps. Raise max_iter"
     elif len(attempts) == len(LADDER):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
 from svmref.arrays import Array
+from svmref.certificate import dual_value, slackness
 from svmref.dual import ULPS, Dual
 from svmref.gram import Gram
 from svmref.precision import FLOAT64
@@ -18,7 +20,11 @@ from svmref.solvers.working_sets import ascend
 def feasible_start(dual: Dual) -> Array:
     """Zero or, where a group's sum is not zero, as few variables as it takes to reach it."""
     zero = np.minimum(dual.hi, np.maximum(dual.lo, 0 * dual.p))
-    return dual.balanced(zero, preference=dual.p) if dual.delta.any() else zero
+    if not dual.delta.any():
+        return zero
+    # Where p ties, both groups fill the same rows, so that constant targets start at their optimum.
+    ties = -dual.row * dual.spread(np.sign(FLOAT64.lift(dual.delta)))
+    return dual.balanced(zero, preference=np.lexsort([ties, FLOAT64.lift(dual.p)]).argsort())
 
 
 def warm_start(dual: Dual, c: Array) -> Array:
@@ -47,10 +53,17 @@ def optimise(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, A
         x.r[:] = dual.p - g[dual.row]
         violation, biases = x.state()
         rounding = gram.rounding(coef, math.inf) + 8 * gram.precision.eps * max(map(abs, biases))
-        if violation <= rounding or not violation < previous / 2 or budget.spent:
+        done = violation <= rounding and (caution > 1 or _gap_is_closed(dual, x, g, biases))
+        if done or not violation < previous / 2 or budget.spent:
             break
-        previous = violation if caution == math.inf else math.inf
+        previous = violation if caution == math.inf or violation < 1000 * rounding else math.inf
     return x.c, g
+
+
+def _gap_is_closed(dual: Dual, x: Point, g: Array, biases: list[Any]) -> bool:
+    """A large C multiplies each residual in the gap, so that a second polish can still pay."""
+    gap = slackness(dual, x.c, dual.residuals(g, biases)).sum()
+    return gap <= 1e-11 * abs(dual_value(dual, x.c, g, biases))
 
 
 def tidied(dual: Dual, c: Array, eps: float) -> Array:

@@ -35,7 +35,7 @@ def working_set(
         capacity = math.isqrt(entries)
     if capacity >= len(chosen):
         capacity = 3 * len(chosen) + sides
-    batch = min(_best_batch(len(chosen), free, gram), (capacity - free - sides) // 2)
+    batch = min(_best_batch(x, free, gram), (capacity - free - sides) // 2)
     if batch < 1:
         return _keenest(x, rise, fall, capacity // sides), False
     whole = True
@@ -48,12 +48,16 @@ def working_set(
     return chosen if whole else chosen | _keenest(x, rise, fall, 1), whole
 
 
-def _best_batch(variables: int, free: int, gram: Gram) -> int:
-    """A round pays for the free variables' kernel rows, and for a block that grows as batch²."""
+def _best_batch(x: Point, free: int, gram: Gram) -> int:
+    """A round pays for the free variables' kernel rows, and for a block that grows as batch².
+
+    But where most support vectors are free, most newcomers stay, so their entries are not wasted.
+    """
     if gram.precision != FLOAT64:
         return 8
     rows = gram.work(free) / gram.work(1)
-    return max(96, int(math.sqrt(variables * (rows + 80) / 24)))
+    staying = free / (1 + np.count_nonzero(x.c))
+    return int(max(96, math.sqrt(len(x.c) * (rows + 80) / 24), rows * staying**4))
 
 
 def _keenest(x: Point, rise: Array, fall: Array, count: int) -> Array:

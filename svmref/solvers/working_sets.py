@@ -7,6 +7,7 @@ the last rounds, which solve to rounding level, see little but the free ones.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def ascend(dual: Dual, gram: Gram, x: Point, budget: Budget, caution: float = 1.
     """Raise the dual until the variables not set aside violate only at rounding level.
 
     Changes x in place, but leaves r out of date for those that were set aside. A larger
-    `caution` sets fewer aside.
+    `caution` sets fewer aside, and takes a hopeful view of the rounding level.
     """
     m, precision = len(x.c), gram.precision
     if precision == FLOAT64:
@@ -45,11 +46,14 @@ def ascend(dual: Dual, gram: Gram, x: Point, budget: Budget, caution: float = 1.
             ONE_PRECISE_BLOCK,
             2 * int(min(MAX_PRECISE_BLOCK, 2 * gram.rank + 64)) ** 2,
         )
+    bounds = gram.column_bounds[dual.row] / min(caution, 100)
     if m <= one_block and 2 * m * m <= entries:
-        bounds, K = gram.column_bounds[dual.row], gram.block(dual.row, dual.row)
+        K = gram.block(dual.row, dual.row)
         solve_dense(Block(K, x, bounds, precision, np.empty(K.size, K.dtype)), 0, budget)
         return
-    rounds = Rounds(dual, gram, x, budget, min(entries, 2 * m * m), caution)
+    rounds = Rounds(
+        dual, BlockCache(gram, dual.row, min(entries, 2 * m * m)), x, bounds, budget, caution
+    )
     with progress("solving", "rounds") as tick:
         for _ in range(1000 + m):
             if (violation := rounds.play()) is None:
@@ -64,14 +68,16 @@ class Rounds:
         active: The variables still in play, whose r is kept up to date. The block's come first.
         rough: The violation below which blocks are solved to rounding level.
         blurred: Whether r carries float32 errors, which rough rounds can afford.
+        least: The least violation so far.
+        idle: How many rounds near rounding level have gone by since then.
     """
 
     def __init__(
-        self, dual: Dual, gram: Gram, x: Point, budget: Budget, entries: int, caution: float
+        self, dual: Dual, cache: BlockCache, x: Point, bounds: Array, budget: Budget, caution: float
     ) -> None:
-        self.dual, self.gram, self.x, self.budget, self.caution = dual, gram, x, budget, caution
-        self.bounds, self.cache = gram.column_bounds[dual.row], BlockCache(gram, dual.row, entries)
-        self.random = np.random.default_rng(0)
+        self.dual, self.cache, self.gram, self.x = dual, cache, cache.gram, x
+        self.bounds, self.budget, self.caution = bounds, budget, caution
+        self.random, self.least, self.idle = np.random.default_rng(0), math.inf, 0
         self.active, self.rough, self.blurred = np.arange(len(x.c)), ROUGH * x.state()[0], False
 
     def play(self) -> Any:
@@ -82,7 +88,7 @@ class Rounds:
         if self.blurred and violation <= max(self.rough, 2 * floor):
             self._sharpen()
             return violation
-        if violation <= 2 * floor or self.budget.spent:
+        if self._at_rounding_level(violation, floor) or self.budget.spent:
             return None
         rise, fall = some.pulls()
         in_play = np.maximum(rise, fall) > -self.caution * (0.7 * violation + 2 * self.rough)
@@ -100,6 +106,14 @@ class Rounds:
         self.x.c[W], self.x.r[W] = block.x.c, block.x.r
         self._update(outside, W, change, may_blur=violation > self.rough)
         return violation if change.any() else None
+
+    def _at_rounding_level(self, violation: Any, floor: Any) -> bool:
+        """The floor is an estimate, so it rises while the rounds hover above it to no avail."""
+        if violation < self.least:
+            self.least, self.idle = violation, 0
+        elif violation <= 10_000 * floor:
+            self.idle += 1
+        return violation <= floor * 2 ** (1 + self.idle // 2)
 
     def _enter(self, wanted: Array, in_play: Array) -> tuple[Array, Array]:
         """Bring the wanted variables into the block. Give its variables, and the others in play."""

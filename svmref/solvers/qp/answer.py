@@ -60,7 +60,7 @@ def _roundings(problem: Problem, gram: Gram, optimum: DualOptimum) -> list[Array
 def _group_biases(dual: Dual, g: Array) -> list[tuple[float, float]]:
     r = dual.p - g[dual.row]
     return [
-        best_biases(r[group], dual.lo[group], dual.hi[group], delta, FLOAT64.eps)
+        best_biases(r[group], dual.lo[group], dual.hi[group], delta, ULPS * FLOAT64.eps)
         for group, delta in zip(dual.groups, dual.delta, strict=True)
     ]
 

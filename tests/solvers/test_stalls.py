@@ -1,0 +1,51 @@
+"""Problems on which a solver can wander or stand still. Each must end, in few steps."""
+
+import math
+
+import numpy as np
+import pytest
+
+from svmref import RBF, Classification, NotCertified, NuClassification, NuRegression, solve
+from svmref.solvers.cholesky import PANEL, cholesky
+from tests.samples import data
+from tests.solvers.hard_families import draw
+
+
+def test_constant_targets_need_no_step():
+    X = data(n=500)[0]
+    solution = solve(NuRegression(X, np.full(500, 3.0), kernel=RBF(0.5)))
+    assert (solution.iterations, len(solution.support), solution.bias) == (0, 0, 3)
+
+
+def test_the_finish_moves_a_group_that_has_no_free_variable():
+    drawn = draw("unscaled_polynomial", 1717)
+    problem = NuRegression(drawn.X, drawn.y, kernel=drawn.kernel, C=drawn.C, nu=1)
+    assert solve(problem).certificate.relative_gap < 1e-12
+
+
+def test_equal_rows_do_not_trade_rounding_errors():
+    rng = np.random.default_rng(0)
+    X, y = 3 * rng.normal(size=(600, 20)), rng.random(600) < 0.5
+    rows = rng.integers(600, size=1200)
+    solution = solve(Classification(X[rows], y[rows], kernel=RBF(0.1), C=10))
+    assert solution.iterations < 20 * len(rows)
+
+
+def test_a_margin_too_thin_to_find_is_given_up_with_a_nu_that_works(monkeypatch):
+    monkeypatch.setattr("svmref.solvers.ladder.MAX_PRECISE_WORK", 1_000_000)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    y = X[:, 0] + rng.normal(size=300) > 0
+    with pytest.raises(NotCertified, match="use nu above") as caught:
+        solve(NuClassification(X, y, kernel=RBF(0.05), nu=0.1))
+    nu = float(str(caught.value).split()[-1]) + 0.01
+    assert solve(NuClassification(X, y, kernel=RBF(0.05), nu=nu)).certificate.kkt_violation < 1e-6
+
+
+def test_the_factor_reads_nothing_far_above_the_diagonal():
+    A = np.random.default_rng(0).normal(size=(5 * PANEL, 10))
+    H = A @ A.T + np.eye(len(A))
+    dirty = np.where(np.tri(len(H), k=PANEL, dtype=bool), H, math.inf)
+    with np.errstate(all="raise"):
+        L = np.tril(cholesky(dirty))
+    np.testing.assert_allclose(L @ L.T, H, atol=1e-11)
