@@ -168,7 +168,8 @@ class Case:
             bounds = self.evidence.response.gram.column_bounds
             u, terms = self.standing.u, float(np.abs(FLOAT64.lift(coef)) @ bounds)
         else:
-            u, terms = self.optimum.u if isinstance(self.optimum, Optimum) else size.max(), 0.0
+            ours = self.optimum
+            u, terms = ours.u if isinstance(ours, Optimum) else size.max() or 1.0, 0.0
         if isinstance(self.problem, RealTargets):
             return self.tol * u
         digits = min(1e-6 * (terms + u), self.tol * u)

@@ -10,10 +10,11 @@ import numpy as np
 
 from svmref.arrays import Array
 from svmref.errors import Infeasible, InvalidInput, NotCertified
+from svmref.oracle.evidence import geometry, unit
 from svmref.oracle.outputs import Output
 from svmref.oracle.probes import spreads
 from svmref.oracle.report import Finding, Report
-from svmref.oracle.rules import FUNCTION, bias_finding
+from svmref.oracle.rules import FUNCTION, TooFlat, bias_finding
 from svmref.oracle.standing import best_biases, group_intervals
 from svmref.problems import NuClassification, NuRegression, OneClass, Problem, RealTargets
 from svmref.solution import Solution
@@ -34,7 +35,10 @@ class Optimum:
     @cached_property
     def u(self) -> float:
         """The unit of the decision function."""
-        return self.problem.unit(self.f - float(self.solution.bias))
+        problem, g = self.problem, self.f - float(self.solution.bias)
+        if not isinstance(problem, OneClass):
+            return problem.unit(g)
+        return unit(problem, g, geometry(problem, problem.gram().column_bounds))
 
     @cached_property
     def edges(self) -> list[tuple[float, float]]:
@@ -163,13 +167,18 @@ def _doubts(optimum: Optimum, output: Output, error: float, tol: float) -> tuple
     if isinstance(optimum.problem, OneClass):
         # Where every row is on the boundary, f falls only away from the rows.
         span = max(span, float(np.ptp(optimum.solution.decision_function(output.Z))))
-    doubts = {
-        f"The optimal f spans only {span:.3g} over the rows, so an error of {error:.3g} may be "
-        "all that matters. Give coef and bias.": span > noise
-        and error > FUNCTION * tol * span
-        and span < optimum.u,
-        "Without a bias, f is known only up to a constant.": output.floating,
-        "Values at so few points do not fix f. Give coef and bias, or list the training rows "
-        "and as many others in points.": not output.thorough,
-    }
-    return tuple(doubt for doubt, holds in doubts.items() if holds)
+    doubts: list[str] = []
+    if noise < span < optimum.u and error > FUNCTION * tol * span:
+        flat = (
+            f"The optimal f spans only {span:.3g} over the rows, so an error of {error:.3g} may be "
+            "all that matters. Give coef and bias."
+        )
+        doubts.append(TooFlat(flat))
+    if output.floating:
+        doubts.append("Without a bias, f is known only up to a constant.")
+    if not output.thorough:
+        doubts.append(
+            "Values at so few points do not fix f. Give coef and bias, or list the training rows "
+            "and as many others in points."
+        )
+    return tuple(doubts)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, is_sparse
+from svmref.arrays import Array, Matrix, is_sparse, stacked
 from svmref.kernels import Custom, Precomputed
 from svmref.oracle.evidence import spaced
 from svmref.problems import Problem
@@ -24,12 +24,7 @@ def probes(problem: Problem, most_rows: int, most_others: int) -> tuple[Matrix, 
     # A row of kernel values that is not a mixture of the training rows' belongs to no point.
     if not isinstance(problem.kernel, Precomputed):
         parts.append(_jittered(problem, X[third], rng))
-    if is_sparse(X):
-        from scipy.sparse import vstack
-
-        Z = vstack(parts, format="csr")
-    else:
-        Z = np.concatenate(parts)
+    Z = stacked(parts)
     return Z, np.concatenate([rows, np.full(Z.shape[0] - len(rows), -1)])
 
 

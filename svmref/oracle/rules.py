@@ -17,6 +17,12 @@ from svmref.problems import NuRegression, OneClass, Problem, RealTargets
 FUNCTION = 5
 
 
+class TooFlat(str):
+    """The doubt that f is so flat that an answer within the tolerance may still be wrong."""
+
+    __slots__ = ()
+
+
 def judge(problem: Problem, s: Standing) -> Report:
     """Judge the coefficients and then, if they allow it, the bias."""
     limit = s.tol * s.u
@@ -164,8 +170,9 @@ def _too_flat(s: Standing) -> tuple[str, ...]:
     violation = float(s.violations(b).max())
     if scale == 0 or violation <= FUNCTION * s.tol * scale + s.rounding:
         return ()
-    return (
+    doubt = TooFlat(
         f"The KKT residual {violation:.3g} is small beside the kernel sums ({s.u:.3g}), but f "
         f"varies by only about {scale:.3g} over the rows, so it may move the boundary. "
-        "A smaller tol decides.",
+        "A smaller tol decides."
     )
+    return (doubt,)

@@ -26,7 +26,7 @@ def standardised(case: Case) -> Trials:
         "variance 1. That is another problem, so turn the scaling off or scale X yourself."
     )
     for X in _dense_features(case):
-        deviations = (X.std(axis=0), X.std(axis=0, ddof=1))
+        deviations = [X.std(axis=0, ddof=ddof) for ddof in range(min(len(X), 2))]
         yield from _rescaled(case, X.mean(axis=0), deviations, message.format("centred and "))
         yield from _rescaled(case, 0 * X[0], deviations, message.format(""))
 

@@ -13,6 +13,7 @@ from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.oracle.case import Case
 from svmref.oracle.comparison import Optimum
+from svmref.oracle.rules import TooFlat
 from svmref.precision import FLOAT64, precision_of
 
 #: The most rows for which diagnosis solves a problem at all, and solves dozens in a search.
@@ -47,9 +48,9 @@ def broken(case: Case) -> set[str]:
 
 def holds(case: Case) -> bool:
     """Whether the coefficients and the bias were judged, and nothing was found wrong."""
-    return not case.model.findings and (
-        case.answer.coef is not None or isinstance(case.optimum, Optimum)
-    )
+    if case.model.findings or any(isinstance(doubt, TooFlat) for doubt in case.model.doubts):
+        return False
+    return case.answer.coef is not None or isinstance(case.optimum, Optimum)
 
 
 def optimum(case: Case) -> Optimum | None:
@@ -148,7 +149,7 @@ def roundings(value: float) -> list[float]:
 
 def close_roundings(value: float) -> list[float]:
     """The roundest number that differs from the value by no more than noise, and the value."""
-    near = next(v for v in roundings(value) if abs(v - value) <= 1e-4 * abs(value))
+    near = next((v for v in roundings(value) if math.isclose(v, value, rel_tol=1e-4)), value)
     return list(dict.fromkeys([near, value]))
 
 

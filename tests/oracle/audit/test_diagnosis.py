@@ -1,0 +1,246 @@
+"""Each known mistake gets its cause, and a cause is named only when it fits."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from sklearn import svm
+
+import svmref
+from svmref import RBF, Candidate, InvalidInput, NotCertified, Polynomial, audit, solve
+from svmref.oracle.diagnosis import HYPOTHESES, fitting
+from tests.oracle.audit.machines import (
+    LABELS,
+    LINEAR,
+    NU_SVC,
+    NU_SVR,
+    ONE_CLASS,
+    SVC,
+    SVR,
+    TARGETS,
+    X,
+    answer,
+    function,
+)
+
+WEIGHTED = replace(SVC, sample_weight=np.where(LABELS > 0, 3, 0.5))
+CUBIC = replace(SVC, kernel=Polynomial(3, 0.2, 1))
+STANDARD = (X - X.mean(axis=0)) / X.std(axis=0)
+UNIT_BOX = (X - X.min(axis=0)) / np.ptp(X, axis=0)
+
+
+def laplacian(A, B):
+    return np.exp(-0.3 * np.linalg.norm(A[:, None] - B, axis=2))
+
+
+def causes(problem, candidate):
+    report = audit(problem, candidate)
+    assert report.verdict == "fail"
+    return [cause.id for cause in report.causes]
+
+
+OTHER_PROBLEMS = [
+    ("mean-loss", SVC, {"C": 3 / 40}),
+    ("mean-loss", SVR, {"C": 3 / 40}),
+    ("other-C", SVC, {"C": 0.7}),
+    ("other-C", SVC, {"C": 12}),
+    ("other-C", NU_SVR, {"C": 0.5}),
+    ("other-nu", NU_SVC, {"nu": 0.35}),
+    ("other-nu", NU_SVR, {"nu": 0.15}),
+    ("other-nu", ONE_CLASS, {"nu": 0.6}),
+    ("epsilon-halved", SVR, {"epsilon": 0.1}),
+    ("epsilon-doubled", SVR, {"epsilon": 0.4}),
+    ("other-epsilon", SVR, {"epsilon": 0.7}),
+    ("other-epsilon", SVR, {"epsilon": 0}),
+    ("weights-ignored", WEIGHTED, {"sample_weight": None}),
+    ("weights-swapped", WEIGHTED, {"sample_weight": np.where(LABELS > 0, 0.5, 3)}),
+    ("labels-flipped", SVC, {"y": -LABELS}),
+    ("gamma-sigma", SVC, {"kernel": RBF(sigma=0.3)}),
+    ("other-gamma", SVC, {"kernel": RBF(0.071)}),
+    ("other-gamma", NU_SVR, {"kernel": RBF(0.9)}),
+    ("other-gamma", ONE_CLASS, {"kernel": RBF(0.9)}),
+    ("distance-not-squared", SVC, {"kernel": laplacian}),
+    ("other-coef0", CUBIC, {"kernel": Polynomial(3, 0.2, 0)}),
+    ("other-degree", CUBIC, {"kernel": Polynomial(2, 0.2, 1)}),
+    ("kernel-ignored", SVC, {"kernel": svmref.Linear()}),
+]
+
+
+@pytest.mark.parametrize("form", [answer, function])
+@pytest.mark.parametrize(("cause", "problem", "changes"), OTHER_PROBLEMS)
+def test_the_answer_to_another_problem(cause, problem, changes, form):
+    assert causes(problem, form(problem, **changes)) == [cause]
+
+
+@pytest.mark.parametrize(
+    ("changes", "value"), [({"C": 0.7}, 0.7), ({"kernel": RBF(0.0713)}, 0.0713)]
+)
+@pytest.mark.parametrize("rows", [40, 400])
+def test_the_other_parameter_is_named(changes, value, rows):
+    noise = np.random.default_rng(0).normal(0, 0.3, (rows, 2))
+    problem = replace(SVC, X=np.resize(X, (rows, 2)) + noise, y=np.resize(LABELS, rows))
+    (cause,) = audit(problem, answer(problem, **changes)).causes
+    assert cause.value == pytest.approx(value, rel=1e-3)
+    assert f"= {value}" in cause.message
+
+
+@pytest.mark.parametrize(("cause", "scaled"), [("standardised", STANDARD), ("min-max", UNIT_BOX)])
+def test_scaled_features_in_each_form(cause, scaled):
+    s = solve(replace(LINEAR, X=scaled))
+    (*w, b), *_ = np.linalg.lstsq(np.column_stack([X, np.ones(40)]), s.decision_function(scaled))
+    for candidate in (
+        Candidate(coef=s.coef, bias=s.bias, decision_function=lambda Z: Z @ w / 10 + b),
+        Candidate(support_vectors=s.support_vectors, coef=s.coef[s.support], bias=s.bias),
+        Candidate(w=s.w, bias=s.bias),
+        Candidate(w=np.array(w) / 10, bias=b),
+        Candidate(decision_function=lambda Z: Z @ w / 10 + b),
+    ):
+        assert cause in causes(replace(LINEAR, X=10 * X), candidate)
+
+
+BIASES = {
+    "bias-all-support": lambda b, y, g, c: (y - g)[c != 0].mean(),
+    "bias-at-bound": lambda b, y, g, c: (y - g)[np.abs(c) == 0.5][0],
+    "bias-negated": lambda b, y, g, c: -b,
+    "bias-missing": lambda b, y, g, c: 0,
+    "bias-from-signs": lambda b, y, g, c: (y - np.sign(g))[c != 0].mean(),
+    "bias-all-rows": lambda b, y, g, c: (y - g).mean(),
+    "bias-hard-margin": lambda b, y, g, c: -(g[y < 0].max() + g[y > 0].min()) / 2,
+    "bias-formula": lambda b, y, g, c: b + 17,
+}
+
+
+@pytest.mark.parametrize("cause", BIASES)
+def test_a_wrong_formula_for_the_bias(cause):
+    problem = replace(LINEAR, X=X + 2)
+    s = solve(problem)
+    bias = BIASES[cause](s.bias, LABELS, problem.X @ s.w, s.coef)
+    assert causes(problem, Candidate(coef=s.coef, bias=bias)) == [cause]
+    if abs(bias - s.bias) > 0.1:
+        assert causes(problem, Candidate(w=s.w, bias=bias)) == [cause]
+
+
+def test_a_bias_without_epsilon():
+    s = solve(SVR)
+    first = np.flatnonzero((s.coef != 0) & (np.abs(s.coef) < 3))[0]
+    bias = TARGETS[first] - s.decision_function(X)[first] + s.bias
+    assert causes(SVR, Candidate(coef=s.coef, bias=bias)) == ["bias-epsilon"]
+
+
+def box_qp(Q, most):
+    """The multipliers that maximise Σα − ½ αᵀQα under bounds alone."""
+    found = minimize(
+        lambda a: (a @ Q @ a / 2 - a.sum(), Q @ a - 1),
+        np.zeros(len(Q)),
+        jac=True,
+        bounds=[(0, most)] * len(Q),
+        options={"ftol": 0, "gtol": 1e-9},
+    )
+    return found.x
+
+
+@pytest.mark.parametrize(
+    ("cause", "constant", "ridge"),
+    [("bias-regularised", 1, 0), ("bias-missing", 0, 0), ("squared-hinge", 1, 1)],
+)
+def test_an_objective_without_a_free_bias(cause, constant, ridge):
+    problem = replace(LINEAR, X=X + 3)
+    Q = np.outer(LABELS, LABELS) * (problem.X @ problem.X.T + constant) + ridge * np.eye(40)
+    coef = LABELS * box_qp(Q, None if ridge else problem.C)
+    bias = constant * coef.sum()
+    assert causes(problem, Candidate(coef=coef, bias=bias)) == [cause]
+    assert causes(problem, Candidate(w=coef @ problem.X, bias=bias)) == [cause]
+
+
+def test_the_squared_hinge():
+    K = SVC.kernel(X) + np.eye(40) / (2 * SVC.C)
+    found = answer(SVC, X=K, kernel=svmref.Precomputed(), C=math.inf)
+    assert causes(SVC, found) == ["squared-hinge"]
+    values = Candidate(decision_function=lambda Z: SVC.kernel(Z, X) @ found.coef + found.bias)
+    assert causes(SVC, values) == ["squared-hinge"]
+
+
+def conventions():
+    s, r, one, nu = map(solve, (SVC, SVR, ONE_CLASS, NU_SVC))
+    right, f, rows = answer(SVC), s.decision_function, s.support
+    rho = 1 / np.abs(nu.coef).max()
+    return [
+        ("alpha-unsigned", SVC, replace(right, coef=np.abs(s.coef))),
+        ("alpha-unsigned", SVR, Candidate(coef=np.abs(r.coef), bias=r.bias)),
+        ("alpha-unsigned", SVC, replace(right, decision_function=SVC.kernel(X) @ abs(s.coef) + s.bias)),
+        ("alpha-signed", SVC, Candidate(alpha=s.coef, bias=s.bias)),
+        ("coef-negated", SVR, Candidate(coef=-r.coef, bias=r.bias)),
+        ("labels-flipped", SVC, Candidate(predict=lambda Z: -s.predict(Z))),
+        ("one-based", SVC, Candidate(support=rows + 1, coef=s.coef[rows], bias=s.bias)),
+        ("rescaled", ONE_CLASS, Candidate(coef=one.coef / 12, bias=one.bias / 12)),
+        ("rescaled", NU_SVC, Candidate(coef=nu.coef * rho, bias=nu.bias * rho)),
+        ("rescaled", SVC, Candidate(decision_function=lambda Z: f(Z) / 5)),
+        ("predictions-negated", SVC, replace(right, predict=lambda Z: -s.predict(Z))),
+        ("predictions-bias", SVC, replace(right, decision_function=lambda Z: f(Z) - s.bias)),
+        ("dropped-small", SVC, replace(right, coef=s.coef * (np.abs(s.coef) > 1))),
+        ("outside-box", SVC, replace(right, coef=s.coef + np.append([5, -5], np.zeros(38)))),
+        ("unbalanced", SVC, replace(right, coef=0.5 * (LABELS > 0))),
+        ("no-margin", replace(LINEAR, C=math.inf), answer(LINEAR, C=1e3)),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(("cause", "problem", "candidate"), conventions())
+def test_a_slip_of_convention_or_of_the_solver(cause, problem, candidate):
+    assert cause in causes(problem, candidate)
+
+
+@pytest.mark.parametrize("steps", [2, 5, 10])
+@pytest.mark.parametrize("problem", [SVC, SVR, ONE_CLASS], ids=lambda p: p.task)
+def test_an_early_stop_is_not_mistaken_for_another_problem(problem, steps):
+    with pytest.raises(NotCertified) as raised:
+        solve(problem, max_iter=steps)
+    report = audit(problem, raised.value.solution, tol=1e-3)
+    assert [(cause.id, cause.tested) for cause in report.causes] == [("stopped-early", False)]
+
+
+def fitted(model, problem):
+    model.fit(problem.X, getattr(problem, "y", None))
+    return Candidate(support=model.support_, coef=model.dual_coef_, bias=model.intercept_)
+
+
+def test_libsvms_float32_kernel_is_repeated_exactly():
+    problem = replace(LINEAR, X=X + 3000)
+    report = audit(problem, fitted(svm.SVC(kernel="linear", C=0.5), problem))
+    assert [(cause.id, cause.tested) for cause in report.causes] == [("float32", True)]
+
+
+def test_distances_that_cancel():
+    problem = replace(SVC, X=X + 1e7)
+    assert "cancellation" in causes(problem, fitted(svm.SVC(gamma=0.3, C=3), problem))
+
+
+def test_a_one_class_problem_with_no_margin():
+    problem = replace(ONE_CLASS, X=STANDARD, kernel=svmref.Linear())
+    assert "no-margin" in causes(problem, fitted(svm.OneClassSVM(kernel="linear", nu=0.3), problem))
+
+
+def test_two_mistakes_at_once():
+    wrong = answer(SVC, kernel=laplacian)
+    (cause,) = audit(SVC, replace(wrong, bias=-wrong.bias)).causes
+    assert cause.id == "distance-not-squared"
+    assert "bias is negated" in cause.message
+
+
+def test_when_several_fit_the_report_says_so():
+    problem = svmref.Classification([[0], [1], [2]], [-1, 1, -1])
+    report = audit(problem, Candidate(coef=[-0.5, 1, -0.5], bias=1))
+    assert {"bias-negated", "bias-at-bound"} <= {cause.id for cause in report.causes}
+    assert "Several causes fit" in str(report)
+    assert "Likely" not in str(report)
+
+
+def test_one_hypothesis_can_be_tested_alone():
+    wrong = answer(SVC, C=3 / 40)
+    assert {"mean-loss", "other-C"} <= {cause.id for cause in fitting(SVC, wrong)}
+    assert [cause.id for cause in fitting(SVC, wrong, ["other-C", "min-max"])] == ["other-C"]
+    assert fitting(SVC, answer(SVC), HYPOTHESES) == ()
+    assert audit(SVC, wrong, diagnose=False).causes == ()
+    with pytest.raises(InvalidInput, match="no hypothesis"):
+        fitting(SVC, wrong, ["bad-luck"])
