@@ -31,11 +31,11 @@ def frozen(a: Array) -> Array:
     return a
 
 
-def as_matrix(X: Any, name: str = "X") -> Matrix:
-    """A float64 copy of X, which must be finite and two-dimensional. Sparse stays sparse."""
+def as_matrix(X: Any, name: str = "X", *, keep: bool = True) -> Matrix:
+    """X in float64, finite and two-dimensional; a copy if it is to `keep`. Sparse stays sparse."""
     if is_sparse(X):
         return _as_csr(X, name)
-    X = _as_floats(X, name)
+    X = _as_floats(X, name) if keep else _as_floats(X, name, copy=None).view()
     if X.ndim != 2:
         if X.size == 0:
             raise InvalidInput(f"{name} has no rows")
@@ -94,13 +94,13 @@ def stacked(matrices: list[Matrix]) -> Matrix:
     return vstack(matrices, format="csr")
 
 
-def _as_floats(values: Any, name: str) -> Array:
+def _as_floats(values: Any, name: str, copy: bool | None = True) -> Array:
     if np.ma.is_masked(values):
         raise InvalidInput(f"{name} has masked (missing) entries")
     try:
         values = np.asarray(values)
         if values.dtype.kind not in "cmM":
-            return np.array(values, dtype=np.float64, order="C")
+            return np.array(values, dtype=np.float64, order="C", copy=copy)
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidInput(f"{name} must be a regular array of numbers: {error}") from None
     raise InvalidInput(f"{name} must hold real numbers, not {values.dtype}")

@@ -103,7 +103,7 @@ class Solution:
 
     def decision_function(self, Z: Any) -> Array:
         """f at each row of Z."""
-        Z = as_matrix(Z, "Z")
+        Z = as_matrix(Z, "Z", keep=False)
         precomputed = isinstance(self.kernel, Precomputed)
         if Z.shape[1] != self.n_features:
             columns = "kernel values, one for each training row" if precomputed else "features"
@@ -111,8 +111,8 @@ class Solution:
                 f"Z has {Z.shape[1]} columns, but the model takes {self.n_features} {columns}"
             )
         X = self.support if precomputed else self.support_vectors
-        # Precise numbers are large objects, so only a few rows are converted at a time.
-        step = Z.shape[0] + 1 if self.precision == FLOAT64 else 1024
+        # The operator keeps copies of its rows, so it is given some at a time.
+        step = 16_384 if self.precision == FLOAT64 else 1024
         f = np.empty(Z.shape[0])
         with self.precision.context(), np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, len(f), step):

@@ -30,7 +30,12 @@ def prepare():
     shutil.rmtree(COPY, ignore_errors=True)
     for folder in "svmref", "tests":
         shutil.copytree(ROOT / folder, COPY / folder, ignore=lambda *_: ["__pycache__"])
-    sources = [f"svmref/{module}.py" for module in MODULES]
+    sources = [
+        str(path.relative_to(COPY))
+        for module in MODULES
+        for pattern in (f"{module}.py", f"{module}/*.py")
+        for path in sorted((COPY / "svmref").glob(pattern))
+    ]
     for path in (COPY / source for source in sources):
         tree = Undecorate().visit(ast.parse(path.read_text(encoding="utf-8")))
         path.write_text(ast.unparse(tree), encoding="utf-8")

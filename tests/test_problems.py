@@ -22,7 +22,6 @@ from svmref import (
     Precomputed,
     Regression,
     Sigmoid,
-    problems,
 )
 from svmref.precision import EXACT, FLOAT64
 from tests.samples import TASKS, sample, uneven_weights
@@ -271,7 +270,7 @@ def test_rows_of_weight_zero_cannot_make_a_problem_indefinite():
 
 
 def test_an_unknown_kernel_is_tested_on_a_limited_number_of_rows(monkeypatch):
-    monkeypatch.setattr(problems, "MAX_TESTED_ROWS", 3)
+    monkeypatch.setattr("svmref.problems.base.MAX_TESTED_ROWS", 3)
     OneClass(np.eye(3), kernel=np.inner).require_convex()
     for kernel in Precomputed(), NegativeDistance(), Custom(np.inner, assume_psd=True):
         OneClass(np.eye(4), kernel=kernel).require_convex()

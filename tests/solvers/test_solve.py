@@ -162,7 +162,7 @@ def test_overlapping_classes_have_no_hard_margin(method, kernel, offset):
 
 
 @both_methods
-@pytest.mark.parametrize("kernel", [Linear(), RBF(1), NegativeDistance(), np.inner], ids=repr)
+@pytest.mark.parametrize("kernel", [Linear(), RBF(1), NegativeDistance(), np.inner])
 @pytest.mark.parametrize("store", [np.array, csr_array])
 def test_equal_rows_with_opposite_labels_are_the_witness(method, kernel, store):
     X = [[1, 0.0], [5, 5], [1, -0.0]]

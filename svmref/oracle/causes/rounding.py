@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.gram import SAFETY
+from svmref.gram.base import SAFETY
 from svmref.kernels import RBF, squared_norms
 from svmref.oracle.case import Case
 from svmref.oracle.causes.kernel import infeasible
