@@ -46,7 +46,7 @@ class Dual:
 
     def spread(self, per_group: Any) -> Array:
         """One value for each variable, from one for each group."""
-        return np.where(self.groups[0], per_group[0], per_group[-1])
+        return spread(self.groups, per_group)
 
     def residuals(self, g: Array, biases: Any) -> Array:
         """r = p − g − b, given g = Kc at the training rows and each group's bias."""
@@ -83,6 +83,11 @@ class Dual:
         free = (self.lo < c) & (c < self.hi)
         way = self.spread([-1 if excess > 0 else 1 for excess in self.imbalance(c)])
         return self.balanced(c, way * free * willingness, slack)
+
+
+def spread(groups: Array, per_group: Any) -> Array:
+    """One value for each variable, from one for each of at most two groups."""
+    return np.where(groups[0], per_group[0], per_group[-1])
 
 
 def pour(amount: Any, room: Array) -> Array:

@@ -56,7 +56,9 @@ def _working_copies(data: list[Matrix], precision: Precision, centre: Array | No
     if centre is not None:
         return [precision.lift(dense(M)) - precision.lift(centre) for M in data]
     if any(map(is_sparse, data)):
-        _, data = used_columns(*data)
+        used, data = used_columns(*data)
+        if not len(used):
+            return [precision.lift(np.zeros((M.shape[0], 1))) for M in data]
         entries, stored = sum(math.prod(M.shape) for M in data), sum(M.nnz for M in data)
         if precision == FLOAT64 and entries > min(1 << 24, max(1 << 18, 24 * stored)):
             return data

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.linalg.blas import dnrm2
 
 from svmref.arrays import Array
+from svmref.dual import spread
 from svmref.precision import FLOAT64, Precision
 from svmref.solvers.budget import Budget
 from svmref.solvers.finish import finish
@@ -103,7 +104,10 @@ def _smo_while_it_pays(block: Block, target: float, leeway: float, budget: Budge
         tol = max(target, floor)
         # Equal rows can trade their rounding errors for ever. Going by stages leaves them out.
         stage, was_free, allowed = max(tol, violation / 1000), x.free, min(burst, budget.steps_left)
-        taken = smo(block.K, x.r, x.c, x.lo, x.hi, x.groups, float(stage), allowed)
+        # Less its bias r is small, so the many tiny updates to it are not rounded away.
+        r = x.r - (b := spread(x.groups, biases))
+        taken = smo(block.K, r, x.c, x.lo, x.hi, x.groups, float(stage), allowed)
+        np.add(r, b, out=x.r)
         budget.steps += taken
         steps += taken
         if taken < allowed and stage == tol:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array
+from svmref.dual import spread
 from svmref.precision import FLOAT64, Precision
 from svmref.solvers.cache import square
 from svmref.solvers.cholesky import PANEL, backward, cholesky, forward
@@ -42,7 +43,7 @@ class Newton:
         self.groups, self.precision = face.groups[face.groups.any(axis=1)], precision
         room = np.minimum(face.hi - face.c, face.c - face.lo)
         self.anchors = [int(np.where(group, room, -1).argmax()) for group in self.groups]
-        self.anchor_of = np.where(self.groups[0], self.anchors[0], self.anchors[-1])
+        self.anchor_of = spread(self.groups, self.anchors)
         self.still = np.arange(len(chosen)) == self.anchor_of
         self.pins, self.walls = 0, np.empty((8, len(chosen)), K.dtype)
         size = np.abs(K[chosen, chosen]) + np.abs(K[chosen, chosen[self.anchor_of]])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.dual import bias_limits, middle
+from svmref.dual import bias_limits, middle, spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Point:
             r = self.r[free & group]
             limits = (r.sum() / len(r),) * 2 if len(r) else self._limits(group)
             biases.append(middle(*limits))
-        r = self.r - np.where(self.groups[0], biases[0], biases[-1])
+        r = self.r - spread(self.groups, biases)
         return np.where(self.c < self.hi, r, -math.inf), np.where(self.c > self.lo, -r, -math.inf)
 
     def _limits(self, group: Array) -> tuple[Any, Any]:

@@ -4,8 +4,17 @@ import math
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
-from svmref import RBF, Classification, NotCertified, NuClassification, NuRegression, solve
+from svmref import (
+    RBF,
+    Classification,
+    NotCertified,
+    NuClassification,
+    NuRegression,
+    Polynomial,
+    solve,
+)
 from svmref.solvers.cholesky import PANEL, cholesky
 from tests.samples import data
 from tests.solvers.hard_families import draw
@@ -49,3 +58,10 @@ def test_the_factor_reads_nothing_far_above_the_diagonal():
     with np.errstate(all="raise"):
         L = np.tril(cholesky(dirty))
     np.testing.assert_allclose(L @ L.T, H, atol=1e-11)
+
+
+@pytest.mark.parametrize("kernel", [RBF(1), Polynomial(2)])
+def test_sparse_rows_with_no_entries_can_be_solved_beyond_float64(kernel):
+    problem = Classification(csr_array((3, 5)), [0, 1, 1], kernel=kernel)
+    solution = solve(problem, tol=1e-30)
+    assert (solution.certificate.precision, solution.certificate.primal) == ("256-bit", 2)
