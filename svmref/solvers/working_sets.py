@@ -66,6 +66,7 @@ class Rounds:
 
     Attributes:
         active: The variables still in play, whose r is kept up to date. The block's come first.
+        reach: How many times its usual distance each r may travel. An outlier's goes further.
         rough: The violation below which blocks are solved to rounding level.
         blurred: Whether r carries float32 errors, which rough rounds can afford.
         least: The least violation so far.
@@ -76,7 +77,8 @@ class Rounds:
         self, dual: Dual, cache: BlockCache, x: Point, bounds: Array, budget: Budget, caution: float
     ) -> None:
         self.dual, self.cache, self.gram, self.x = dual, cache, cache.gram, x
-        self.bounds, self.budget, self.caution = bounds, budget, caution
+        self.bounds, self.budget = bounds, budget
+        self.reach = caution * np.maximum(bounds / (bounds.mean() or 1), 1)
         self.random, self.least, self.idle = np.random.default_rng(0), math.inf, 0
         self.active, self.rough, self.blurred = np.arange(len(x.c)), ROUGH * x.state()[0], False
 
@@ -91,7 +93,8 @@ class Rounds:
         if self._at_rounding_level(violation, floor) or self.budget.spent:
             return None
         rise, fall = some.pulls()
-        in_play = np.maximum(rise, fall) > -self.caution * (0.7 * violation + 2 * self.rough)
+        travel = (0.7 * violation + 2 * self.rough) * self.reach[self.active]
+        in_play = np.maximum(rise, fall) > -travel
         chosen, whole = working_set(some, rise, fall, self.gram, self.cache.store.size, self.random)
         W, outside = self._enter(self.active[chosen & in_play], self.active[in_play])
         # It is no use to solve a block well while violators are waiting outside it.
