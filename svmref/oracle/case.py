@@ -15,7 +15,7 @@ from svmref.oracle.comparison import Optimum, compare, optimum_of
 from svmref.oracle.evidence import Evidence, decision_values, gather
 from svmref.oracle.outputs import Output, outputs_of, plane
 from svmref.oracle.report import Finding, Report
-from svmref.oracle.rules import FUNCTION, judge, stray_effect
+from svmref.oracle.rules import FUNCTION, judge, only_crumbs, stray_effect
 from svmref.oracle.standing import Standing, stand
 from svmref.precision import FLOAT64, precision_of
 from svmref.problems import NuClassification, Problem, RealTargets
@@ -29,13 +29,13 @@ class Case:
         problem: The stated problem.
         candidate: The answer, as it was given.
         tol: The tolerance, in units u.
-        max_iter: The most steps to spend on a solution to compare with.
+        frugal: Whether to give up soon on a solution to compare with, as a diagnosis does.
     """
 
     problem: Problem
     candidate: Candidate
     tol: float
-    max_iter: int | None = None
+    frugal: bool = False
 
     def restated(self, **changes: Any) -> Case:
         """The same answer to a problem with other arguments."""
@@ -109,16 +109,20 @@ class Case:
     @cached_property
     def optimum(self) -> Optimum | Report:
         """Our own solution, or the report that says why there is none."""
-        return optimum_of(self.problem, self.tol, self.max_iter)
+        return optimum_of(self.problem, self.tol, self.frugal)
 
     @cached_property
     def model(self) -> Report:
         """The report on the coefficients and the bias or, without them, on the first output."""
         if self.answer.coef is None:
-            return self._compared(self.outputs[0], self.answer.w)
+            return self._compared(self.outputs[0], self.tol, self.answer.w)
         report = self.local
         if report and stray_effect(self.standing) > FUNCTION * self.tol * self.standing.u:
-            report = self._second_opinion(report)
+            second = self._second_opinion(self.tol)
+            report = report if second.confirmed and not second.findings else second
+        elif [f.id for f in report.findings] == ["optimality"] and self._crumbs_are_harmless():
+            crumbs = "The coefficients are optimal but for crumbs, and f is that of the optimum."
+            report = Report(confirmed=(crumbs,))
         if self.bias is None:
             return report.adding(doubts=["No bias was given, so f is known only up to a constant."])
         return report
@@ -175,17 +179,22 @@ class Case:
         digits = min(1e-6 * (terms + u), self.tol * u)
         return np.maximum(self.tol * np.maximum(size, min(u, size.max())), digits)
 
-    def _compared(self, output: Output, w: Array | None = None) -> Report:
+    def _compared(self, output: Output, tol: float, w: Array | None = None) -> Report:
         if isinstance(self.optimum, Report):
             return self.optimum
-        return compare(self.optimum, output, self.tol, w)
+        return compare(self.optimum, output, tol, w)
 
-    def _second_opinion(self, report: Report) -> Report:
-        """Small misses that each pass may add up, so compare f at the rows with the optimum."""
+    def _crumbs_are_harmless(self) -> bool:
+        if not only_crumbs(self.problem, self.standing):
+            return False
+        second = self._second_opinion(self.tol / FUNCTION)
+        return bool(second.confirmed) and not second.findings
+
+    def _second_opinion(self, tol: float) -> Report:
+        """Compare f with the optimum. It is a sum over the rows, so its values there fix it."""
         response, rows = self.evidence.response, np.flatnonzero(self.problem.weights)
         precision = max(response.precision, precision_of(np.array([self.bias])))
         with precision.context():
             f = FLOAT64.lift(response.g[rows] + precision.lift(self.bias or 0.0))
         output = Output("the answer", self.problem.X[rows], rows, f, floating=self.bias is None)
-        second = self._compared(output)
-        return report if second.confirmed and not second.findings else second
+        return self._compared(output, tol)

@@ -9,13 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from svmref.arrays import Array
+from svmref.dual import best_biases
 from svmref.errors import Infeasible, InvalidInput, NotCertified
 from svmref.oracle.evidence import geometry, unit
 from svmref.oracle.outputs import Output
 from svmref.oracle.probes import spreads
 from svmref.oracle.report import Finding, Report
 from svmref.oracle.rules import FUNCTION, TooFlat, bias_finding
-from svmref.oracle.standing import best_biases, group_intervals
+from svmref.oracle.standing import FLAT, group_intervals
 from svmref.problems import NuClassification, NuRegression, OneClass, Problem, RealTargets
 from svmref.solution import Solution
 
@@ -46,7 +47,7 @@ class Optimum:
         dual = self.problem.dual()
         t = dual.p - self.f[dual.row]
         if isinstance(self.problem, NuRegression) and not self.solution.epsilon:
-            return [best_biases(t, dual.lo, dual.hi, 0)]
+            return [best_biases(t, dual.lo, dual.hi, 0, FLAT)]
         return group_intervals(dual, t)
 
     @property
@@ -73,17 +74,26 @@ class Optimum:
         return 2 / (high - low), (high + low) / (high - low), (0, 0)
 
 
-def optimum_of(problem: Problem, tol: float, max_iter: int | None = None) -> Optimum | Report:
+def optimum_of(problem: Problem, tol: float, frugal: bool = False) -> Optimum | Report:
     """The optimum or, if there is none to compare with, the report that says why."""
     from svmref.solvers import solve
 
     try:
-        return Optimum(problem, solve(problem, tol=tol / 100, max_iter=max_iter))
+        return Optimum(problem, guess(problem, tol) if frugal else solve(problem, tol=tol / 100))
     except Infeasible:
         message = "No plane separates the classes, so the hard margin has no solution to return."
         return Report(findings=(Finding("infeasible", message, "hard-infeasible"),))
     except (NotCertified, InvalidInput) as error:
         return Report(doubts=(f"There is no certified solution to compare with: {error}.",))
+
+
+def guess(problem: Problem, tol: float) -> Solution:
+    """Solve a convex problem that a diagnosis has guessed at, and give up soon if it is hard."""
+    from svmref.solvers.budget import Budget
+    from svmref.solvers.ladder import solve_by_smo
+
+    budget = Budget(10_000 + 50 * problem.n, entries=2**24, max_precise_work=1_000_000)
+    return solve_by_smo(problem, tol / 10, budget)
 
 
 def compare(optimum: Optimum, output: Output, tol: float, w: Array | None = None) -> Report:

@@ -174,8 +174,7 @@ def _sharpened(case: Case, report: Report) -> Case:
     known = {
         k: v for k, v in vars(case).items() if k in ("answer", "outputs", "evidence", "optimum")
     }
-    steps = 10_000 + 100 * case.problem.n
-    sharper = replace(case, tol=case.tol * min(1, excess / 4), max_iter=steps).knowing(**known)
+    sharper = replace(case, tol=case.tol * min(1, excess / 4), frugal=True).knowing(**known)
     # What is to be explained is the failure as it was found.
     return sharper.knowing(**{k: v for k, v in vars(case).items() if k in ("model", "predictions")})
 

@@ -111,6 +111,18 @@ def stray_effect(s: Standing) -> float:
     return float(np.abs(stray).sum()) * s.geometry.kappa
 
 
+def only_crumbs(problem: Problem, s: Standing) -> bool:
+    """Whether the rules hold once distances from a bound are ignored below a millionth of max|c|.
+
+    An interior point under a huge C leaves such crumbs. They may or may not move f.
+    """
+    crumb = RELATIVE * s.tol * float(np.abs(s.c).max())
+    above, below = (
+        np.where(room < crumb, np.minimum(room, 0), room) for room in (s.above, s.below)
+    )
+    return bool(judge(problem, replace(s, above=above, below=below)))
+
+
 def distinguishable(*values: float) -> list[str]:
     """The values with as many digits as it takes to tell the first from the others."""
     for digits in range(3, 18):

@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.dual import Dual, centres, middle
+from svmref.dual import Dual, best_biases, centres, middle
 from svmref.oracle.evidence import NEGLIGIBLE, Evidence, Geometry, unit
 from svmref.precision import FLOAT64, LADDER, precision_of, total
 from svmref.problems import NuRegression, Problem, RealTargets
 
 #: A bound may be missed by tol times this share of the coefficient: float32 rounding, and more.
 RELATIVE = 1e-4
+#: A slope of the loss in b below this share of its terms is flat, since weights are often rounded.
+FLAT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,7 @@ class Standing:
     @cached_property
     def best_biases(self) -> tuple[float, float]:
         """The biases that minimise the primal loss for this g."""
-        return best_biases(self.t, self.lo, self.hi, self.delta)
+        return best_biases(self.t, self.lo, self.hi, self.delta, FLAT)
 
 
 def stand(problem: Problem, evidence: Evidence, bias: Any, tol: float) -> Standing:
@@ -131,26 +133,11 @@ def stand(problem: Problem, evidence: Evidence, bias: Any, tol: float) -> Standi
     return _with_tube(standing, dual) if isinstance(problem, NuRegression) else standing
 
 
-def best_biases(t: Array, lo: Array, hi: Array, delta: float) -> tuple[float, float]:
-    """The b that minimise Σ max(lo·r, hi·r) + bΔ with r = t − b: a weighted quantile of t.
-
-    The slope at b is Δ, less hi of each variable with t above b, less lo of each with t below.
-    A slope within a millionth of those sums counts as flat, since weights are often rounded.
-    """
-    order = np.argsort(t)
-    ends = np.concatenate([[-math.inf], t[order], [math.inf]])
-    pull_up = max(-delta, 0) + np.append(np.minimum(hi[order], 1e200)[::-1].cumsum()[::-1], 0)
-    pull_down = max(delta, 0) + np.append(0, np.minimum(-lo[order], 1e200).cumsum())
-    falling = np.count_nonzero(pull_down < pull_up * (1 - 1e-6))
-    rising = np.count_nonzero(pull_up < pull_down * (1 - 1e-6))
-    return float(ends[falling]), float(ends[len(ends) - 1 - rising])
-
-
 def group_intervals(dual: Dual, t: Array) -> list[tuple[float, float]]:
     """The `best_biases` of each group of variables."""
     lo, hi = FLOAT64.lift(dual.lo), FLOAT64.lift(dual.hi)
     return [
-        best_biases(t[group], lo[group], hi[group], float(delta))
+        best_biases(t[group], lo[group], hi[group], float(delta), FLAT)
         for group, delta in zip(dual.groups, dual.delta, strict=True)
     ]
 

@@ -18,7 +18,7 @@ from svmref.errors import SvmrefError
 from svmref.kernels import Precomputed
 from svmref.oracle.case import Case
 from svmref.oracle.causes.trial import SEARCHED_ROWS, Trial, Trials, broken, easy
-from svmref.oracle.comparison import leeway
+from svmref.oracle.comparison import guess, leeway
 from svmref.oracle.evidence import decision_values
 from svmref.oracle.rules import box, judge
 from svmref.problems import Classification, Regression
@@ -80,8 +80,6 @@ def _matches(
 
     To be rid of the bias, add each row's mirror image (−φ(x), −y): by symmetry b is then zero.
     """
-    from svmref.solvers import solve
-
     rows, output = np.flatnonzero(problem.weights), case.outputs[0]
     if not easy(case, SEARCHED_ROWS) or output.labels is not None:
         return False
@@ -94,7 +92,7 @@ def _matches(
     C = problem.C * (1e3 * (1 + np.ptp(y)) if softness else 1)
     try:
         other = replace(problem, X=K, y=y, kernel=Precomputed(), sample_weight=w, C=C)
-        solution = solve(other, tol=1e-4, max_iter=case.max_iter)
+        solution = guess(other, case.tol)
     except SvmrefError:
         return False
     c, b = solution.coef.astype(float), float(solution.bias)

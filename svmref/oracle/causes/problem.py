@@ -157,7 +157,7 @@ def no_margin(case: Case) -> Trials:
     if problem.n > SOLVED_ROWS or not _may_have_no_margin(case):
         return
     try:
-        solution = solve(problem, max_iter=case.max_iter)
+        solution = solve(problem, max_iter=100 * (100 + problem.n))
     except (Infeasible, InvalidInput) as error:
         yield Trial(f"No answer can be right, as the problem has no margin: {error}.")
     except NotCertified:

@@ -19,7 +19,6 @@ from tests.oracle.audit.machines import (
     ONE_CLASS,
     SVC,
     SVR,
-    TARGETS,
     X,
     answer,
     function,
@@ -125,7 +124,7 @@ def test_a_wrong_formula_for_the_bias(cause):
 def test_a_bias_without_epsilon():
     s = solve(SVR)
     first = np.flatnonzero((s.coef != 0) & (np.abs(s.coef) < 3))[0]
-    bias = TARGETS[first] - s.decision_function(X)[first] + s.bias
+    bias = SVR.y[first] - s.decision_function(X)[first] + s.bias
     assert causes(SVR, Candidate(coef=s.coef, bias=bias)) == ["bias-epsilon"]
 
 
@@ -165,11 +164,11 @@ def test_the_squared_hinge():
 def conventions():
     s, r, one, nu = map(solve, (SVC, SVR, ONE_CLASS, NU_SVC))
     right, f, rows = answer(SVC), s.decision_function, s.support
-    rho = 1 / np.abs(nu.coef).max()
+    rho, unsigned = 1 / np.abs(nu.coef).max(), SVC.kernel(X) @ abs(s.coef) + s.bias
     return [
         ("alpha-unsigned", SVC, replace(right, coef=np.abs(s.coef))),
         ("alpha-unsigned", SVR, Candidate(coef=np.abs(r.coef), bias=r.bias)),
-        ("alpha-unsigned", SVC, replace(right, decision_function=SVC.kernel(X) @ abs(s.coef) + s.bias)),
+        ("alpha-unsigned", SVC, replace(right, decision_function=unsigned)),
         ("alpha-signed", SVC, Candidate(alpha=s.coef, bias=s.bias)),
         ("coef-negated", SVR, Candidate(coef=-r.coef, bias=r.bias)),
         ("labels-flipped", SVC, Candidate(predict=lambda Z: -s.predict(Z))),

@@ -8,9 +8,7 @@ import pytest
 
 import svmref
 from svmref import RBF, Candidate, Classification, NuRegression, OneClass, Regression, audit, solve
-from svmref.oracle.standing import best_biases
 from tests.oracle.audit.machines import (
-    LABELS,
     LINEAR,
     MACHINES,
     NU_SVC,
@@ -18,7 +16,6 @@ from tests.oracle.audit.machines import (
     ONE_CLASS,
     SVC,
     SVR,
-    TARGETS,
     X,
     answer,
     broken,
@@ -158,6 +155,14 @@ def test_many_small_misses_do_not_add_up_to_a_pass():
     assert broken(problem, Candidate(coef=coef, bias=0)) == ["function"]
 
 
+def test_crumbs_beside_a_huge_C_pass_if_f_is_right():
+    problem = Classification([[1], [1], [0], [2], [3]], [1, -1, -1, 1, 1], C=1e6)
+    coef = np.array([1e6, -1e6, -0.45, 0.35, 0.1])
+    assert audit(problem, Candidate(coef=coef, bias=-1))
+    assert broken(replace(problem, C=10), Candidate(coef=coef.clip(-10, 10), bias=-1))
+    assert broken(problem, Candidate(coef=[1e6, -1e6, -0.5, 0, 0.5], bias=-1)) == ["optimality"]
+
+
 def test_a_huge_C_does_not_hide_a_force_between_twins():
     """One twin misses its bound only in the eighth digit, and that doubles w."""
     problem = Classification([[1.0], [1.0], [0.0], [2.0]], [1, -1, -1, 1], C=1e8)
@@ -191,10 +196,10 @@ HARD = {
     "offset-rbf": replace(SVC, X=X + 1e9),
     "mixed-scales": replace(LINEAR, X=X * [1e6, 1]),
     "huge-C": replace(LINEAR, C=1e12),
-    "polynomial": Classification(X[:12] + 300, LABELS[:12], kernel=svmref.Polynomial(3), C=1),
+    "polynomial": Classification(X[:12] + 300, SVC.y[:12], kernel=svmref.Polynomial(3), C=1),
     "hard-margin": replace(SVC, kernel=RBF(2), C=math.inf),
-    "huge-targets": replace(SVR, y=TARGETS + 1e12),
-    "tiny-targets": Regression(X, TARGETS * 1e-9, kernel=RBF(1), C=1e-9, epsilon=1e-10),
+    "huge-targets": replace(SVR, y=SVR.y + 1e12),
+    "tiny-targets": Regression(X, SVR.y * 1e-9, kernel=RBF(1), C=1e-9, epsilon=1e-10),
     "same-rows": Classification(np.ones((5, 2)), [1, 1, 1, -1, -1]),
 }
 
@@ -235,20 +240,6 @@ def test_an_indefinite_kernel_is_inconclusive(form):
     report = audit(problem, candidate)
     assert report.verdict == "inconclusive"
     assert "indefinite" in report.doubts[0]
-
-
-@pytest.mark.parametrize(
-    ("lo", "hi", "delta", "expected"),
-    [
-        ([0, 0, -1, -1], [1, 1, 0, 0], 0, (1, 2)),
-        ([0, 0, 0, 0], [1, 1, 1, 1], 1.5, (2, 2)),
-        ([-0.1, -0.2, -1, -1], [0, 0, 0, 0], -0.3, (1, 2)),
-        ([0, 0, 0, 0], [1, 1, 1, 1], 4, (-math.inf, 0)),
-        ([0, 0, -math.inf, -math.inf], [math.inf, math.inf, 0, 0], 0, (1, 2)),
-    ],
-)
-def test_best_biases_is_a_weighted_quantile(lo, hi, delta, expected):
-    assert best_biases(np.arange(4.0), np.array(lo, float), np.array(hi, float), delta) == expected
 
 
 def test_an_audit_of_coefficients_loads_no_solver():
