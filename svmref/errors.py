@@ -21,7 +21,7 @@ class IndefiniteKernel(InvalidInput):
     """The kernel makes the problem non-convex, so no answer can be certified optimal.
 
     Attributes:
-        witness: A vector v, one entry for each row, with Σv = 0 and vᵀKv < 0.
+        witness: A vector v, one entry for each row, with vᵀKv < 0. A solver's has Σv = 0.
     """
 
     def __init__(self, message: str, witness: Array | None = None) -> None:

@@ -38,22 +38,18 @@ def ascend(dual: Dual, gram: Gram, x: Point, budget: Budget, caution: float = 1.
     `caution` sets fewer aside, and takes a hopeful view of the rounding level.
     """
     m, precision = len(x.c), gram.precision
-    if precision == FLOAT64:
-        one_block, entries = ONE_BLOCK, max(budget.entries, 2 * 32**2)
-    else:
+    one_block, entries = ONE_BLOCK, max(budget.entries, 2 * 32**2)
+    if precision != FLOAT64:
         # A block much larger than the rank of K would be wasted work.
-        one_block, entries = (
-            ONE_PRECISE_BLOCK,
-            2 * int(min(MAX_PRECISE_BLOCK, 2 * gram.rank + 64)) ** 2,
-        )
+        largest = int(min(MAX_PRECISE_BLOCK, 2 * gram.rank + 64))
+        one_block, entries = ONE_PRECISE_BLOCK, 2 * largest**2
     bounds = gram.column_bounds[dual.row] / min(caution, 100)
     if m <= one_block and 2 * m * m <= entries:
         K = gram.block(dual.row, dual.row)
         solve_dense(Block(K, x, bounds, precision, np.empty(K.size, K.dtype)), 0, budget)
         return
-    rounds = Rounds(
-        dual, BlockCache(gram, dual.row, min(entries, 2 * m * m)), x, bounds, budget, caution
-    )
+    cache = BlockCache(gram, dual.row, min(entries, 2 * m * m))
+    rounds = Rounds(dual, cache, x, bounds, budget, caution)
     with progress("solving", "rounds") as tick:
         for _ in range(1000 + m):
             if (violation := rounds.play()) is None:
@@ -84,9 +80,9 @@ class Rounds:
 
     def play(self) -> Any:
         """Play a round and give the violation that it began with, or None if it is all over."""
-        some = self.x[self.active]
+        some, precision = self.x[self.active], self.gram.precision
         violation, biases = some.state()
-        floor = noise(self.x.c, self.bounds, biases, self.gram.precision)
+        floor = noise(self.x.c, self.bounds, biases, precision)
         if self.blurred and violation <= max(self.rough, 2 * floor):
             self._sharpen()
             return violation
@@ -98,12 +94,10 @@ class Rounds:
         chosen, whole = working_set(some, rise, fall, self.gram, self.cache.store.size, self.random)
         W, outside = self._enter(self.active[chosen & in_play], self.active[in_play])
         # It is no use to solve a block well while violators are waiting outside it.
-        target = (
-            violation / 10 if not whole else violation / 50 if violation > self.rough else floor
-        )
-        block = Block(
-            self.cache.K, self.x[W], self.bounds[W], self.gram.precision, self.cache.spare
-        )
+        target = violation / (50 if whole else 10)
+        if whole and violation <= self.rough:
+            target = floor
+        block = Block(self.cache.K, self.x[W], self.bounds[W], precision, self.cache.spare)
         solve_dense(block, target, self.budget)
         change = block.x.c - self.x.c[W]
         self.x.c[W], self.x.r[W] = block.x.c, block.x.r
