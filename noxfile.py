@@ -63,8 +63,9 @@ def claims(session: nox.Session) -> None:
 
 @nox.session
 def deep(session: nox.Session) -> None:
-    """Test the claims and the hard inputs on many more examples, with fresh seeds."""
-    run_pytest(session, "tests/claims", "tests/solvers/test_hard.py", "--hypothesis-profile=deep")
+    """Test the claims, hard inputs and campaigns on many more examples, with fresh seeds."""
+    paths = ["tests/claims", "tests/solvers/test_hard.py", "tests/oracle/campaign"]
+    run_pytest(session, *paths, "--hypothesis-profile=deep")
 
 
 @nox.session

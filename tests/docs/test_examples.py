@@ -33,9 +33,9 @@ def run_page(text, name):
             exec(compile("\n" * line + code, name, "exec"), variables)
         elif language == "pycon":
             test = doctest.DocTestParser().get_doctest(code, variables, name, name, line)
+            test.globs = variables  # In place of doctest's copy.
             result = doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False)
             assert not result.failed, f"{name}:{line} prints something else"
-            variables = test.globs
         elif language == "console":
             run_commands(code)
 
