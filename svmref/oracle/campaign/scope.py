@@ -14,7 +14,8 @@ from svmref.arrays import as_number
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
 from svmref.formats.problem_json import KERNELS, PROBLEMS
-from svmref.problems import Classification, NuClassification, Problem
+from svmref.problems import Classification, NuClassification, OneClass, Problem
+from svmref.psd import centred
 from svmref.solvers import solve
 
 Names = str | Iterable[str]
@@ -29,6 +30,8 @@ STOPPING_ALLOWANCE, FLOAT32_ALLOWANCE = 2.5e-3, 1e-4
 LIBSVM_TOLERANCE, FLOAT32_ROUNDING = 1e-3, 2.0**-24
 #: At the largest feasible ν the bias is unbounded, and LIBSVM returns infinity.
 MAX_SHARE_OF_NU = 0.95
+#: Where a one-class f varies less than this, LIBSVM's tolerance can move the boundary far.
+MIN_RELIEF = 0.05
 #: A hard problem that takes our own solver more steps than this is not posed.
 MAX_HARD_STEPS = 50_000
 
@@ -78,6 +81,8 @@ def is_ordinary(problem: Problem) -> bool:
     # Whatever float64 cannot certify is far from ordinary, so no higher precision is asked for.
     K, c = problem.kernel(problem.X), solve(problem, tol=10).coef.astype(float)
     u = problem.unit(K @ c)
+    if isinstance(problem, OneClass) and c.sum() * np.median(centred(K).diagonal()) < MIN_RELIEF:
+        return False
     noise = FLOAT32_ROUNDING * (np.abs(K) @ np.abs(c)).max()
     return u * STOPPING_ALLOWANCE >= LIBSVM_TOLERANCE and u * FLOAT32_ALLOWANCE >= noise
 

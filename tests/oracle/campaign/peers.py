@@ -47,14 +47,19 @@ def interior_point(problem):
         q = problem.epsilon - signs * np.tile(problem.y, 2)
     else:
         signs, q = problem.y, -np.ones(problem.n)
-    m, settings = len(q), clarabel.DefaultSettings()
-    settings.verbose = False
-    result = clarabel.DefaultSolver(
+    m = len(q)
+    program = (
         sparse.csc_matrix(np.triu(K * np.outer(signs, signs))),
         q,
         sparse.csc_matrix(np.vstack([signs, -np.eye(m), np.eye(m)])),
         np.concatenate([np.zeros(1 + m), most]),
         [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(2 * m)],
-        settings,
-    ).solve()
+    )
+    # Once in a long while it says that it has stalled, which is no answer.
+    for equilibrate in (True, False):
+        settings = clarabel.DefaultSettings()
+        settings.verbose, settings.equilibrate_enable = False, equilibrate
+        result = clarabel.DefaultSolver(*program, settings).solve()
+        if result.status == clarabel.SolverStatus.Solved:
+            break
     return Candidate(alpha=result.x, bias=result.z[0])
