@@ -245,7 +245,9 @@ def test_one_class_ball(X, kernel):
     K, beta = kernel(X), solution.coef.astype(float)
     distances = K.diagonal() - 2 * K @ beta + beta @ K @ beta  # Squared, to the centre.
     # No ball about any centre is smaller than the mean, so a ball that small is the least.
-    assert close(distances.max(), beta @ distances, 4 * f_error(problem, solution))
+    error = 4 * f_error(problem, solution)
+    assert close(distances.max(), beta @ distances, error)
+    assert close(distances.max() - distances, 2 * solution.decision_function(X), error)
 
 
 @control(test_one_class_ball)
