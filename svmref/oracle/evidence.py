@@ -62,13 +62,13 @@ def unit(problem: Problem, g: Array, shape: Geometry) -> float:
     """The problem's unit u, with a cap for one-class.
 
     There u = max|g| grows with the rows and with any offset, while f = g − ρ may not. The cap is
-    the largest of a tenth of f's spread, the effect of one whole row, and `ONE_CLASS_UNIT`.
+    the largest of a tenth of f's spread, the effect of a typical row, and `ONE_CLASS_UNIT`.
     """
     u = problem.unit(g)
     if not isinstance(problem, OneClass):
         return u
     counted = problem.weights > 0
-    one_row = shape.kappa * median(problem.weights[counted])
+    one_row = shape.typical * median(problem.weights[counted])
     return min(u, max(ONE_CLASS_UNIT, one_row, deviation(FLOAT64.lift(g)[counted]) / 10))
 
 

@@ -81,23 +81,11 @@ def other_nu(case: Case) -> Trials:
 
 
 def epsilon_halved(case: Case) -> Trials:
-    if isinstance(case.problem, Regression):
-        epsilon = case.problem.epsilon / 2
-        message = (
-            f"The answer is optimal with ε halved, to {epsilon:g}. "
-            "The tube reaches ε to each side of f, so its full width is 2ε."
-        )
-        yield Trial(message, case.restated(epsilon=epsilon), epsilon)
+    return _epsilon_times(case, 0.5, "halved")
 
 
 def epsilon_doubled(case: Case) -> Trials:
-    if isinstance(case.problem, Regression):
-        epsilon = 2 * case.problem.epsilon
-        message = (
-            f"The answer is optimal with ε doubled, to {epsilon:g}. "
-            "The tube reaches only ε to each side of f."
-        )
-        yield Trial(message, case.restated(epsilon=epsilon), epsilon)
+    return _epsilon_times(case, 2, "doubled")
 
 
 def other_epsilon(case: Case) -> Trials:
@@ -170,6 +158,15 @@ def no_margin(case: Case) -> Trials:
                 "the optimal f is zero everywhere and any boundary is noise. "
                 "Use an RBF kernel, or a larger ν."
             )
+
+
+def _epsilon_times(case: Case, factor: float, word: str) -> Trials:
+    if not isinstance(case.problem, Regression):
+        return
+    epsilon = factor * case.problem.epsilon
+    advice = "The tube reaches ε to each side of f, so its full width is 2ε."
+    message = f"The answer is optimal with ε {word}, to {epsilon:g}. {advice}"
+    yield Trial(message, case.restated(epsilon=epsilon), epsilon)
 
 
 def _may_have_no_margin(case: Case) -> bool:

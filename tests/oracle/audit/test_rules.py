@@ -11,9 +11,6 @@ from svmref import RBF, Candidate, Classification, NuRegression, OneClass, Regre
 from tests.oracle.audit.machines import (
     LINEAR,
     MACHINES,
-    NU_SVC,
-    NU_SVR,
-    ONE_CLASS,
     SVC,
     SVR,
     X,
@@ -22,6 +19,9 @@ from tests.oracle.audit.machines import (
 )
 from tests.samples import run_python
 
+NU_SVC, NU_SVR, ONE_CLASS = (
+    MACHINES[t] for t in ("nu-classification", "nu-regression", "one-class")
+)
 each_machine = pytest.mark.parametrize("problem", MACHINES.values(), ids=MACHINES)
 
 
