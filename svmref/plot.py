@@ -129,7 +129,8 @@ def surface(problem: Problem, solution: Solution, *, ax: Axes | None = None) -> 
     f = solution.decision_function(Z).reshape(x1.shape)
     values = np.append(f, problem.y)
     bands = ax.contourf(x1, x2, f, MaxNLocator(14).tick_values(values.min(), values.max()))
-    ax.scatter(X[:, 0], X[:, 1], s=18, c=problem.y, norm=bands.norm, edgecolors="white", lw=0.4)
+    rows = ax.scatter(X[:, 0], X[:, 1], s=18, c=problem.y, edgecolors="white", linewidths=0.4)
+    rows.set_norm(bands.norm)
     _ring(ax, X[solution.support])
     ax.figure.colorbar(bands, ax=ax, label="f(x) and y")
     return ax
