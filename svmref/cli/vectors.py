@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from svmref.formats.problem_json import PROBLEMS
 from svmref.formats.text import write_text
 from svmref.oracle.campaign.scope import CONVEX_KERNELS
 from svmref.oracle.vectors import as_text, vectors
+from svmref.problems import PROBLEMS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,10 +7,11 @@ import pytest
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 import svmref
-from svmref.formats.problem_json import PROBLEMS, problem_from_json
+from svmref.formats.problem_json import problem_from_json
 from svmref.oracle.adapters.sklearn_fit import fit_function
 from svmref.oracle.vectors import as_text, vectors
 from svmref.oracle.vectors.cases import CASES, MISTAKES
+from svmref.problems import PROBLEMS
 from tests.oracle.campaign import zoo
 
 ESTIMATORS = dict(zip(PROBLEMS, [SVC, NuSVC, OneClassSVM, SVR, NuSVR], strict=True))

@@ -12,13 +12,13 @@ import numpy as np
 
 from svmref.arrays import Array
 from svmref.errors import InvalidInput
-from svmref.formats.problem_json import KERNELS, PROBLEMS, arguments
-from svmref.kernels import RBF, Kernel, Polynomial, Precomputed
+from svmref.formats.problem_json import arguments
+from svmref.kernels import KERNELS, RBF, Kernel, Polynomial, Precomputed
 from svmref.oracle.campaign.hard import hardened
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.shapes import Dice, labelled_rows, targets
-from svmref.oracle.campaign.shrinking import rows_of
-from svmref.problems import NuClassification, Problem
+from svmref.oracle.campaign.shrinking import row_arrays
+from svmref.problems import PROBLEMS, NuClassification, Problem
 
 MAX_ROWS = 60
 #: With few of these equal to 1, a program that ignores or squares a parameter is soon caught.
@@ -60,7 +60,7 @@ def relatives(problem: Problem, count: int) -> Iterator[Problem]:
     """Problems like this one, but with more rows, each moved a little from one of its own."""
     if isinstance(problem.kernel, Precomputed):
         return
-    dice, arrays = Dice(random.Random(0).randint), rows_of(problem)
+    dice, arrays = Dice(random.Random(0).randint), row_arrays(problem)
     for more in range(1, count + 1):
         rows = [*range(problem.n), *(dice.roll(0, problem.n - 1) for _ in range(more))]
         changes: dict[str, Any] = {name: values[rows] for name, values in arrays.items()}

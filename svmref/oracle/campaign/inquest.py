@@ -20,6 +20,8 @@ from svmref.progress import progress
 
 #: A tiny case fits many causes, so each is tried on this many failing cases of all sizes.
 WITNESSES = 8
+#: A cause that alone fits all of those is tried on this many more.
+MORE_WITNESSES = 52
 #: A cause is certain only if it alone fits all the other cases tried, and they are this many.
 CONFIRMATIONS = 3
 #: Shrinking starts from this many of the smallest cases, until one gets down to a few rows.
@@ -78,9 +80,14 @@ def inquest(runner: Runner, scope: Scope, failed: Sequence[Trial]) -> Failure:
 
     final = replace(final, output=runner.program.output())
     causes = leading(runner.causes(final, suspects).values())
+    sole = explained and [cause.tested for cause in causes] == [True]
+    if sole and all(suspects <= fits.keys() for _, fits in evidence):
+        # Another fault can agree with this one on most cases, so many more must bear it out.
+        heard = [trial.problem for trial, _ in evidence]
+        unheard = [trial for trial in trials if trial.problem not in heard]
+        evidence += search.evidence(unheard, count=MORE_WITNESSES, among=suspects)
     others = [fits for trial, fits in evidence if trial.problem is not final.problem]
     agreeing = sum(suspects <= fits.keys() for fits in others) if causes else 0
-    sole = explained and [cause.tested for cause in causes] == [True]
     certain = sole and agreeing == len(others) and min(agreeing, len(failed) - 1) >= CONFIRMATIONS
     failure = Failure.of(final.adding(causes=causes, notes=notes), len(failed))
     return replace(failure, certain=certain, agreeing=agreeing, others=len(others))
@@ -108,16 +115,22 @@ class Search:
             found += [t for t in self._runs(problem, 1, HURRY) if t.kind == "wrong"]
         return found
 
-    def evidence(self, trials: Sequence[Trial], rule: str | None = None) -> Evidence:
+    def evidence(
+        self,
+        trials: Sequence[Trial],
+        rule: str | None = None,
+        count: int = WITNESSES,
+        among: set[str] | None = None,
+    ) -> Evidence:
         """The causes that fit each of some wrong answers, from the smallest to the largest."""
         wrong, evidence = [trial for trial in trials if trial.kind == "wrong"], []
-        spread = {round((len(wrong) - 1) * k / (WITNESSES - 1)) for k in range(WITNESSES)}
+        spread = {round((len(wrong) - 1) * k / (count - 1)) for k in range(count)}
         with progress("diagnosing", "cases") as tick:
             late = _timer(DIAGNOSIS_SECONDS)
             for index in sorted(spread) if wrong else ():
                 for trial in self._runs(wrong[index].problem, self.tries):
                     if trial.kind == "wrong" and rule in (None, _rule(trial)):
-                        evidence.append((trial, self.runner.causes(trial)))
+                        evidence.append((trial, self.runner.causes(trial, among)))
                         break
                 if late():
                     break

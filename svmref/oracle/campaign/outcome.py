@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from svmref.errors import SvmrefError
-from svmref.formats.problem_json import kernel_to_json, problem_to_json
+from svmref.formats.problem_json import problem_to_json
+from svmref.kernels import name_of
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.source import regression_test
 from svmref.oracle.campaign.targets import Subject
@@ -90,7 +91,7 @@ class Outcome:
             return {("", ""): Counter(trial.report.verdict for trial in self.trials)}
         tally: dict[tuple[str, str], Counter[str]] = {kind: Counter() for kind in self.scope.kinds}
         for trial in self.trials:
-            kernel = kernel_to_json(trial.problem.kernel)["name"]
+            kernel = name_of(trial.problem.kernel)
             tally[trial.problem.task, kernel][trial.report.verdict] += 1
         return tally
 

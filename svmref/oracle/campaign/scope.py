@@ -13,8 +13,8 @@ import numpy as np
 from svmref.arrays import as_number
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
-from svmref.formats.problem_json import KERNELS, PROBLEMS
-from svmref.problems import Classification, NuClassification, OneClass, Problem
+from svmref.kernels import KERNELS
+from svmref.problems import PROBLEMS, Classification, NuClassification, OneClass, Problem
 from svmref.psd import centred
 from svmref.solvers import solve
 

@@ -17,7 +17,6 @@ import numpy as np
 
 from svmref.arrays import Array
 from svmref.errors import InvalidInput
-from svmref.formats.problem_json import SCALARS, arguments
 from svmref.kernels import Linear, Precomputed
 from svmref.oracle.campaign.source import problem_source
 from svmref.problems import Problem, TwoClasses
@@ -137,7 +136,7 @@ def size(problem: Problem) -> tuple[Any, ...]:
     return problem.n + 2 * repeats, problem.X.shape[1], curved, ugly
 
 
-def rows_of(problem: Problem) -> dict[str, Array]:
+def row_arrays(problem: Problem) -> dict[str, Array]:
     """The problem's arrays that have an entry for each row."""
     arrays = {name: getattr(problem, name, None) for name in ("X", "y", "sample_weight")}
     return {name: a for name, a in arrays.items() if a is not None}
@@ -146,16 +145,11 @@ def rows_of(problem: Problem) -> dict[str, Array]:
 def _arrays(problem: Problem) -> dict[str, Array]:
     """The arrays whose entries may change, which labels may not."""
     labelled = isinstance(problem, TwoClasses)
-    return {name: a for name, a in rows_of(problem).items() if not (labelled and name == "y")}
-
-
-def _parameters(owner: Any) -> dict[str, float]:
-    names = arguments(owner) if not isinstance(owner, Problem) else SCALARS
-    return {name: getattr(owner, name) for name in names if hasattr(owner, name)}
+    return {name: a for name, a in row_arrays(problem).items() if not (labelled and name == "y")}
 
 
 def _numbers(problem: Problem) -> list[Any]:
-    parameters = _parameters(problem) | _parameters(problem.kernel)
+    parameters = problem.scalars | vars(problem.kernel)
     return [*_arrays(problem).values(), list(parameters.values())]
 
 
@@ -175,7 +169,7 @@ def _as_move(
 
 def _fewer_rows(problem: Problem) -> Iterator[Changes]:
     for rows in subsets(problem.n):
-        changes = {name: a[rows] for name, a in rows_of(problem).items()}
+        changes = {name: a[rows] for name, a in row_arrays(problem).items()}
         if isinstance(problem.kernel, Precomputed):
             changes["X"] = changes["X"][:, rows]
         if len(rows) > 1:
@@ -208,10 +202,10 @@ def _rounder_entries(problem: Problem) -> Iterator[Changes]:
 
 
 def _rounder_parameters(problem: Problem) -> Iterator[Changes]:
-    for name, value in _parameters(problem).items():
+    for name, value in problem.scalars.items():
         yield from ({name: option} for option in ROUND_PARAMETERS + rounder(value))
     kernel: Any = problem.kernel
-    for name, value in _parameters(kernel).items():
+    for name, value in vars(kernel).items():
         for option in ROUND_PARAMETERS + rounder(value):
             with suppress(InvalidInput):
                 yield {"kernel": replace(kernel, **{name: option})}

@@ -37,7 +37,7 @@ def problem_source(problem: Problem, indent: int = 0) -> str:
     for name in sorted(arguments(problem), key=lambda name: name not in ("X", "y")):
         value = getattr(problem, name)
         if name == "kernel":
-            given = ", ".join(f"{key}={literal(getattr(value, key))}" for key in arguments(value))
+            given = ", ".join(f"{key}={literal(number)}" for key, number in vars(value).items())
             lines.append(f"    kernel=svmref.{type(value).__name__}({given}),")
         elif value is not None:
             # Labels keep their type, and a program may treat whole numbers differently.

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmref.formats.problem_json import SCALARS
 from svmref.formats.text import printable
 from svmref.kernels import Linear
 from svmref.oracle.campaign.source import WIDTH, literal
+from svmref.problems import SCALARS
 
 if TYPE_CHECKING:
     from svmref.oracle.campaign.outcome import Failure, Outcome
@@ -105,7 +105,7 @@ def _failure(outcome: Outcome, failure: Failure) -> Iterator[str]:
 
 
 def _case(problem: Problem, title: str) -> Iterator[str]:
-    scalars = [f"{k} = {getattr(problem, k):.12g}" for k in SCALARS if hasattr(problem, k)]
+    scalars = [f"{name} = {value:.12g}" for name, value in problem.scalars.items()]
     terms = ", ".join([problem.task, str(problem.kernel), *scalars])
     yield f"{title} has {problem.n} rows: {terms}"
     if problem.n <= SHOWN_ROWS and problem.X.shape[1] <= 4 and isinstance(problem.X, np.ndarray):

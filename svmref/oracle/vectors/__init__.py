@@ -11,7 +11,7 @@ from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import dumps, plain
 from svmref.formats.problem_json import kernel_to_json, problem_to_json
-from svmref.kernels import Linear, Precomputed
+from svmref.kernels import Linear, Precomputed, name_of
 from svmref.oracle.campaign.scope import Names, Scope
 from svmref.oracle.vectors.cases import CASES, MISTAKES, Case
 from svmref.oracle.verdict import TOL
@@ -30,9 +30,7 @@ DECIMALS = 10
 def vectors(tasks: Names = "all", kernels: Names = "all") -> dict[str, Any]:
     """The file of test vectors, as a JSON object."""
     kinds = Scope.of(tasks, kernels, False, "default").kinds
-    cases = [
-        c for c in CASES if (c.problem.task, kernel_to_json(c.problem.kernel)["name"]) in kinds
-    ]
+    cases = [c for c in CASES if (c.problem.task, name_of(c.problem.kernel)) in kinds]
     if not cases:
         raise InvalidInput("no vector has one of these tasks with one of these kernels")
     caught = {mistake for case in cases for mistake in case.catches}

@@ -6,7 +6,8 @@ from scipy import sparse
 
 from svmref import Candidate, Regression
 from svmref.formats import read_model
-from svmref.formats.problem_json import PROBLEMS, kernel_to_json
+from svmref.formats.problem_json import kernel_to_json
+from svmref.problems import PROBLEMS
 from tests.libsvm_tools import tool, write_data
 
 LIBSVM_FLAGS = {

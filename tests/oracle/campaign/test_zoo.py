@@ -22,6 +22,13 @@ def test_a_faulty_solver_is_caught(name, caught, deep, record_property):
     assert explained >= 0.9 * len(seeds) or not specimen.causes
 
 
+def test_a_look_alike_that_fits_the_first_cases_is_not_certain(caught):
+    # Least squares is the squared hinge wherever every row is a support vector.
+    failure = caught(ZOO["least_squares_svm"].fit, seed=6).outcome.failures[0]
+    assert failure.others > 8
+    assert not failure.certain
+
+
 def test_the_zoo_is_large_and_nine_in_ten_have_a_cause():
     assert len(ZOO) >= 25
     assert sum(bool(specimen.causes) for specimen in ZOO.values()) >= 0.9 * len(ZOO)
