@@ -216,6 +216,22 @@ class Custom(Kernel):
         return np.array(dense(as_matrix(K, "the kernel's matrix")))
 
 
+#: The built-in kernels, by the names that files and the command line give them.
+KERNELS: dict[str, Any] = {
+    "linear": Linear,
+    "poly": Polynomial,
+    "rbf": RBF,
+    "sigmoid": Sigmoid,
+    "negative-distance": NegativeDistance,
+    "precomputed": Precomputed,
+}
+
+
+def name_of(kernel: Kernel) -> str:
+    """The kernel's key in `KERNELS`, or "" for one of the user's own."""
+    return next((name for name, kind in KERNELS.items() if type(kernel) is kind), "")
+
+
 def as_kernel(kernel: Any) -> Kernel:
     """The kernel itself, or a plain callable wrapped as one."""
     if isinstance(kernel, Kernel):

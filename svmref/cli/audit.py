@@ -15,7 +15,6 @@ from svmref.cli.posing import Posed, pose
 from svmref.errors import InvalidInput
 from svmref.formats import LiblinearModel, LibsvmModel, SavedModel, read_model
 from svmref.formats.liblinear_model import SOLVERS
-from svmref.formats.problem_json import PROBLEMS
 from svmref.formats.text import about
 from svmref.kernels import Kernel, Linear
 from svmref.oracle.adapters.inference import audit_unstated
@@ -25,6 +24,7 @@ from svmref.oracle.adapters.saved import audit_saved
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Finding, Report
 from svmref.oracle.verdict import TOL
+from svmref.problems import PROBLEMS
 
 #: Old versions of LIBSVM write a kernel's parameters with six digits.
 SAME_PARAMETER = 1e-5

@@ -10,8 +10,9 @@ from typing import Any
 from svmref.cli.output import print_notes
 from svmref.errors import InvalidInput
 from svmref.formats import Data, Layout, read_data
-from svmref.formats.problem_json import KERNELS, PROBLEMS, arguments
-from svmref.kernels import RBF, Kernel, Precomputed
+from svmref.formats.problem_json import arguments
+from svmref.kernels import KERNELS, RBF, Kernel, Precomputed
+from svmref.problems import PROBLEMS, SCALARS
 
 KERNEL_PARAMETERS = ("degree", "gamma", "coef0")
 KERNEL_SPELLINGS = {"polynomial": "poly", "gaussian": "rbf"}
@@ -80,7 +81,7 @@ def kernel(args: argparse.Namespace, width: int, known: Kernel | None = None) ->
     kind = KERNELS[args.kernel] if args.kernel else type(known) if known else RBF
     values = {"degree": 3, "gamma": 1 / max(width, 1), "coef0": 0.0}
     if isinstance(known, kind):
-        values |= {key: getattr(known, key) for key in arguments(kind)}
+        values |= vars(known)
     given = {key: getattr(args, key) for key in KERNEL_PARAMETERS if getattr(args, key) is not None}
     if args.sigma is not None:
         if kind is not RBF:
@@ -132,8 +133,7 @@ def stated_task(args: argparse.Namespace) -> str | None:
 
 def stated_scalars(args: argparse.Namespace) -> dict[str, Any]:
     """Whichever of C, nu and epsilon the options give."""
-    values = {"C": args.C, "nu": args.nu, "epsilon": args.epsilon}
-    return {key: value for key, value in values.items() if value is not None}
+    return {key: getattr(args, key) for key in SCALARS if getattr(args, key) is not None}
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:

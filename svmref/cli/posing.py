@@ -15,11 +15,10 @@ from svmref.cli import options
 from svmref.errors import InvalidInput
 from svmref.formats import Data, Layout
 from svmref.formats.cells import folded, number
-from svmref.formats.problem_json import PROBLEMS, SCALARS, arguments, kernel_to_json
 from svmref.formats.text import listed, shown
-from svmref.kernels import Kernel
+from svmref.kernels import Kernel, name_of
 from svmref.labels import as_labels, class_factors
-from svmref.problems import Problem, as_weights
+from svmref.problems import PROBLEMS, Problem, as_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,15 +85,14 @@ class Posed:
     def summary(self, scalars: Mapping[str, float]) -> list[tuple[str, str]]:
         """A heading and a line of text for each part of the problem."""
         (rows, features), layout = self.data.X.shape, self.data.layout
-        (_, kernel), *parameters = kernel_to_json(self.kernel).items()
         data = f"{rows} rows, {features} feature{'s' * (features != 1)}"
         if "target" in layout.roles:
             column = layout.roles.index("target")
             name = shown(layout.names[column]) if layout.names else column + 1
             data += f", {'without' if self.task == 'one-class' else 'target in'} column {name}"
         lines = [
-            ("problem", ", ".join([self.task, *(f"{k} = {x:g}" for k, x in scalars.items())])),
-            ("kernel", ", ".join([kernel, *(f"{k} = {x:g}" for k, x in parameters)])),
+            ("problem", _with_values(self.task, scalars)),
+            ("kernel", _with_values(name_of(self.kernel), vars(self.kernel))),
             ("data", data),
         ]
         weights = ", ".join(f"{w:g} for class {label}" for label, w in self.class_weight.items())
@@ -126,14 +124,18 @@ def pose(
     data = options.load_data(args, task or known.get("task", "classification"), precomputed, like)
     settings = {**known, **data.settings}
     task = task or settings.get("task", "classification")
-    wanted, stated = arguments(PROBLEMS[task]), options.stated_scalars(args)
-    for key in [] if spare_scalars else sorted(stated.keys() - wanted):
-        tasks = [name for name, kind in PROBLEMS.items() if key in arguments(kind)]
+    wanted, stated = PROBLEMS[task].scalar_names(), options.stated_scalars(args)
+    if not spare_scalars and (key := min(stated.keys() - wanted, default=None)):
+        tasks = [name for name, kind in PROBLEMS.items() if key in kind.scalar_names()]
         raise InvalidInput(f"{task} has no {key}; it belongs to --task {' or '.join(tasks)}")
-    scalars = {key: settings[key] for key in SCALARS if key in settings and key in wanted} | stated
+    scalars = {key: settings[key] for key in wanted if key in settings} | stated
     kernel = options.kernel(args, data.X.shape[1], settings.get("kernel"))
     weighing = [f"{label}={w!r}" for label, w in known.get("class_weight", {}).items()]
     return Posed(data, task, kernel, scalars, args.class_weight or weighing)
+
+
+def _with_values(name: str, values: Mapping[str, float]) -> str:
+    return ", ".join([name, *(f"{key} = {value:g}" for key, value in values.items())])
 
 
 def _named_weights(given: Sequence[str], labels: list[Any]) -> dict[Any, float]:

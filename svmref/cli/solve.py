@@ -16,10 +16,11 @@ from svmref.cli.posing import Posed, pose
 from svmref.errors import InvalidInput
 from svmref.formats import SavedModel
 from svmref.formats.export import check_exportable, export_libsvm
-from svmref.formats.problem_json import PROBLEMS, SCALARS, arguments, kernel_to_json
+from svmref.formats.problem_json import kernel_to_json
 from svmref.formats.text import printable
 from svmref.kernels import Linear
 from svmref.multiclass import OneVsOne
+from svmref.problems import PROBLEMS
 from svmref.solution import Solution
 from svmref.solvers import solve
 
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         drawing.check_drawable(posed, args.plot)
     kind = PROBLEMS[posed.task]
-    scalars = {key: getattr(kind, key) for key in SCALARS if key in arguments(kind)} | posed.scalars
+    scalars = {key: getattr(kind, key) for key in kind.scalar_names()} | posed.scalars
     model = _solve(posed, scalars, args)
     settings = scalars | ({"class_weight": posed.class_weight} if posed.class_weight else {})
     if args.output:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 from svmref.arrays import Array, Matrix
 from svmref.estimators.base import AS_FLOATS, Certified
 from svmref.kernels import Kernel
-from svmref.oracle.adapters.sklearn_terms import machine_of, settings_of
+from svmref.oracle.adapters.sklearn_terms import machine_of
 from svmref.precision import FLOAT64
 from svmref.solvers import solve
 
@@ -26,7 +26,7 @@ class Single(Certified):
 
     def _solve(self, X: Matrix, y: Any, kernel: Kernel, w: Any, options: dict[str, Any]) -> None:
         machine, data = machine_of(self), [X] if y is None else [X, y]
-        settings = {name: getattr(self, name) for name in settings_of(machine)}
+        settings = {name: getattr(self, name) for name in machine.scalar_names()}
         problem = machine(*data, kernel=kernel, sample_weight=w, **settings)
         self.solution_ = solution = solve(problem, **options)
         self.n_iter_ = solution.iterations

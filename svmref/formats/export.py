@@ -12,7 +12,6 @@ from svmref.arrays import Array, Matrix
 from svmref.errors import InvalidInput
 from svmref.formats.data import Layout
 from svmref.formats.libsvm_model import KERNELS, TASKS
-from svmref.formats.problem_json import arguments
 from svmref.formats.rows import format_rows
 from svmref.formats.text import FilePath, shown, write_text
 from svmref.gram import gram_operator
@@ -51,7 +50,7 @@ def export_libsvm(model: Solution | OneVsOne, path: FilePath, layout: Layout | N
     lines = [
         f"svm_type {_key_of(TASKS, model.task)}",
         f"kernel_type {_key_of(KERNELS, type(model.kernel))}",
-        *(f"{key} {getattr(model.kernel, key)!r}" for key in arguments(model.kernel)),
+        *(f"{key} {value!r}" for key, value in vars(model.kernel).items()),
         f"nr_class {coef.shape[1] + 1}",
         f"total_sv {len(rows)}",
         *(f"{key} {_words(values)}" for key, values in header.items()),

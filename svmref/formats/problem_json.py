@@ -8,30 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from svmref import kernels, problems
 from svmref.arrays import Array, Matrix, is_sparse
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import choice, dumps, fields, integers, number, numbers, plain
-
-KERNELS: dict[str, Any] = {
-    "linear": kernels.Linear,
-    "poly": kernels.Polynomial,
-    "rbf": kernels.RBF,
-    "sigmoid": kernels.Sigmoid,
-    "negative-distance": kernels.NegativeDistance,
-    "precomputed": kernels.Precomputed,
-}
-PROBLEMS: dict[str, Any] = {
-    kind.task: kind
-    for kind in (
-        problems.Classification,
-        problems.NuClassification,
-        problems.OneClass,
-        problems.Regression,
-        problems.NuRegression,
-    )
-}
-SCALARS = ("C", "nu", "epsilon")
+from svmref.kernels import KERNELS, Kernel, name_of
+from svmref.problems import PROBLEMS, Problem, RealTargets, TwoClasses
 
 
 def arguments(kind: Any) -> list[str]:
@@ -39,18 +20,17 @@ def arguments(kind: Any) -> list[str]:
     return [field.name for field in dataclasses.fields(kind)]
 
 
-def kernel_to_json(kernel: kernels.Kernel) -> dict[str, Any]:
+def kernel_to_json(kernel: Kernel) -> dict[str, Any]:
     """A kernel's name and parameters."""
-    for name, kind in KERNELS.items():
-        if type(kernel) is kind:
-            return {"name": name} | {key: getattr(kernel, key) for key in arguments(kind)}
-    raise InvalidInput(
-        "a kernel of your own is code, which a file cannot hold; "
-        "use its Gram matrix with Precomputed()"
-    )
+    if not (name := name_of(kernel)):
+        raise InvalidInput(
+            "a kernel of your own is code, which a file cannot hold; "
+            "use its Gram matrix with Precomputed()"
+        )
+    return {"name": name, **vars(kernel)}
 
 
-def kernel_from_json(value: Any) -> kernels.Kernel:
+def kernel_from_json(value: Any) -> Kernel:
     """The kernel that `kernel_to_json` described. Libraries' defaults differ, so it has none."""
     if not isinstance(value, Mapping):
         raise InvalidInput('kernel must be an object such as {"name": "rbf", "gamma": 0.5}')
@@ -111,15 +91,15 @@ def labels_from_json(value: Any, what: str) -> Array:
     return np.array(value)
 
 
-def problem_to_json(problem: problems.Problem) -> dict[str, Any]:
+def problem_to_json(problem: Problem) -> dict[str, Any]:
     """A problem as a JSON object. A hard margin has `"C": "inf"`."""
     value = {"task": problem.task, "X": matrix_to_json(problem.X)}
-    if isinstance(problem, problems.TwoClasses | problems.RealTargets):
+    if isinstance(problem, TwoClasses | RealTargets):
         value["y"] = labels_to_json(problem.y)
     value["kernel"] = kernel_to_json(problem.kernel)
-    for key in (*SCALARS, "sample_weight"):
-        if getattr(problem, key, None) is not None:
-            value[key] = plain(getattr(problem, key))
+    value |= plain(problem.scalars)
+    if problem.sample_weight is not None:
+        value["sample_weight"] = plain(problem.sample_weight)
     return value
 
 
@@ -130,16 +110,16 @@ def problem_arguments(value: Any) -> tuple[Any, dict[str, Any]]:
     kind = PROBLEMS[choice(value.get("task"), "task", PROBLEMS)]
     required = [key for key in arguments(kind) if key != "sample_weight"]
     given = fields(value, f"a {kind.task} problem", ["task", *required], ["sample_weight"])
-    result: dict[str, Any] = {key: number(given[key], key) for key in SCALARS if key in given}
+    result: dict[str, Any] = {key: number(given[key], key) for key in kind.scalar_names()}
     result |= {"X": matrix_from_json(given["X"], "X"), "kernel": kernel_from_json(given["kernel"])}
-    if issubclass(kind, problems.TwoClasses):
+    if issubclass(kind, TwoClasses):
         result["y"] = labels_from_json(given["y"], "y")
     for key in {"y", "sample_weight"} & given.keys() - result.keys():
         result[key] = numbers(given[key], key, 1)
     return kind, result
 
 
-def problem_from_json(value: Any) -> problems.Problem:
+def problem_from_json(value: Any) -> Problem:
     """The problem that a JSON object describes. Only `sample_weight` may be left out."""
     kind, given = problem_arguments(value)
     return kind(**given)

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from svmref.errors import InvalidInput
 from svmref.formats.data import Layout, Role
 from svmref.formats.json_text import choice, fields, integers, loads, number, plain
-from svmref.formats.problem_json import SCALARS, arguments
+from svmref.formats.problem_json import arguments
 from svmref.formats.solution_json import (
     one_vs_one_from_json,
     one_vs_one_to_json,
@@ -22,6 +22,7 @@ from svmref.formats.solution_json import (
 from svmref.formats.text import FilePath, about, read_lines, write_text
 from svmref.kernels import Kernel
 from svmref.multiclass import OneVsOne
+from svmref.problems import SCALARS
 from svmref.solution import Solution
 
 FORMAT, VERSION = "svmref-model", 1

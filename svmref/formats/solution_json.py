@@ -14,7 +14,6 @@ from svmref.certificate import Certificate
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import choice, fields, integers, number, numbers, plain
 from svmref.formats.problem_json import (
-    PROBLEMS,
     arguments,
     kernel_from_json,
     kernel_to_json,
@@ -27,6 +26,7 @@ from svmref.kernels import Linear
 from svmref.multiclass import OneVsOne
 from svmref.pairs import pairs_of
 from svmref.precision import EXACT, FLOAT64, LADDER, Precision
+from svmref.problems import PROBLEMS
 from svmref.solution import Solution
 
 PRECISIONS = {str(precision): precision for precision in LADDER}

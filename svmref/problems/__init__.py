@@ -1,11 +1,21 @@
 """The five machines: their arguments, checked, and their reduction to the one dual."""
 
-from svmref.problems.base import Problem, as_weights
+from typing import Any
+
+from svmref.problems.base import SCALARS, Problem, as_weights
 from svmref.problems.classification import Classification, NuClassification, TwoClasses
 from svmref.problems.one_class import OneClass
 from svmref.problems.regression import NuRegression, RealTargets, Regression
 
+#: Each machine by its task, in the order of `svm-train -s`.
+PROBLEMS: dict[str, Any] = {
+    kind.task: kind
+    for kind in (Classification, NuClassification, OneClass, Regression, NuRegression)
+}
+
 __all__ = [
+    "PROBLEMS",
+    "SCALARS",
     "Classification",
     "NuClassification",
     "NuRegression",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -20,6 +20,8 @@ from svmref.psd import negative_direction
 
 #: The most rows on which a kernel that is not known to be PSD is tested, which takes n² memory.
 MAX_TESTED_ROWS = 8_000
+#: The numbers that a machine may take besides its data and its kernel.
+SCALARS = ("C", "nu", "epsilon")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,16 @@ class Problem(ABC):
     def n(self) -> int:
         """The number of training rows."""
         return self.X.shape[0]
+
+    @classmethod
+    def scalar_names(cls) -> list[str]:
+        """Which of C, nu and epsilon this machine takes."""
+        return [field.name for field in fields(cls) if field.name in SCALARS]
+
+    @property
+    def scalars(self) -> dict[str, float]:
+        """Their values, by name."""
+        return {name: getattr(self, name) for name in self.scalar_names()}
 
     @cached_property
     def weights(self) -> Array:

@@ -16,7 +16,6 @@ import numpy as np
 from svmref.arrays import Array, dense
 from svmref.errors import InvalidInput
 from svmref.oracle.adapters.parts import Part, Training, audit_parts
-from svmref.oracle.adapters.sklearn_terms import settings_of
 from svmref.oracle.answer import Unusable, read_answer
 from svmref.oracle.evidence import gather
 from svmref.oracle.report import Report
@@ -38,7 +37,7 @@ def audit_unstated(
         given: Values by name. None, or no entry, means that it is not known.
         tol: The tolerance of `audit`.
     """
-    needed = settings_of(training.machine)
+    needed = training.machine.scalar_names()
     known = {name: value for name, value in given.items() if value is not None}
     unused = unused_notes([name for name in known if name not in needed], training.machine.task)
     settings = {name: known[name] for name in needed if name in known}
@@ -80,7 +79,7 @@ def _sizes(training: Training, part: Part) -> Array:
     stand_in, settings = training, {}
     if training.machine is NuClassification:
         stand_in = replace(training, machine=Classification)
-    elif part.candidate.support_vectors is not None and "C" in settings_of(training.machine):
+    elif part.candidate.support_vectors is not None and "C" in training.machine.scalar_names():
         # Equal rows share their coefficients by filling their boxes in turn.
         given = part.candidate.alpha if part.candidate.coef is None else part.candidate.coef
         largest = float(np.abs(FLOAT64.lift(dense(given))).max(initial=0))
@@ -105,7 +104,7 @@ def _infer(
     weights = [training.weights[part.rows] for part in parts]
     caps = [float((c[w > 0] / w[w > 0]).max()) or 1.0 for c, w in zip(sizes, weights, strict=True)]
     means = [float(c.sum() / w.sum()) for c, w in zip(sizes, weights, strict=True)]
-    needed, found = settings_of(training.machine), {}
+    needed, found = training.machine.scalar_names(), {}
     if "C" in needed and "C" not in known:
         found["C"] = max(*caps, means[0] / known["nu"] if known.get("nu", 0) > 0 else 0)
     if "nu" in needed and "nu" not in known:

@@ -10,7 +10,6 @@ import numpy as np
 from svmref.arrays import Array, Matrix, as_matrix, as_vector
 from svmref.errors import InvalidInput
 from svmref.formats.libsvm_model import LibsvmModel
-from svmref.formats.problem_json import PROBLEMS
 from svmref.formats.rows import widened
 from svmref.kernels import Precomputed
 from svmref.labels import as_labels, class_factors
@@ -18,6 +17,7 @@ from svmref.oracle.adapters.inference import audit_unstated, unused_notes
 from svmref.oracle.adapters.parts import DualModel, Training, other_data, require_labels
 from svmref.oracle.report import Report
 from svmref.oracle.verdict import TOL
+from svmref.problems import PROBLEMS
 
 
 def audit_libsvm(

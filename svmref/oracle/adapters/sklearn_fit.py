@@ -18,7 +18,6 @@ from svmref.oracle.adapters.sklearn_terms import (
     kernel_parameters,
     machine_of,
     parameters_of,
-    settings_of,
 )
 from svmref.oracle.candidate import Candidate
 from svmref.precision import FLOAT64
@@ -61,7 +60,7 @@ class EstimatorFit:
         parameters = kernel_parameters(problem.kernel)
         if isinstance(problem.kernel, Linear) and "kernel" not in parameters_of(self.estimator):
             parameters = {}
-        parameters |= {name: getattr(problem, name) for name in settings_of(type(problem))}
+        parameters |= problem.scalars
         fitted = _with_parameters(self.estimator, parameters)
         # Only read-only arrays are copied, so a campaign sees if the estimator changes its own.
         writable = partial(np.require, requirements="W")

@@ -14,7 +14,7 @@ from svmref.labels import class_factors
 from svmref.oracle.adapters.parts import DualModel, Part, Training, audit_parts, other_data
 from svmref.oracle.adapters.sklearn_fit import solutions_of, support_rows, with_all_digits
 from svmref.oracle.adapters.sklearn_predictions import own_predictions
-from svmref.oracle.adapters.sklearn_terms import gamma_of, kernel_of, machine_of, settings_of
+from svmref.oracle.adapters.sklearn_terms import gamma_of, kernel_of, machine_of
 from svmref.oracle.matching import agree
 from svmref.oracle.report import Cause, Report
 from svmref.problems import NuClassification, TwoClasses
@@ -51,7 +51,7 @@ def audit_kernel_estimator(
 
     parts = _with_digits(fitted, _with_normals(fitted, training, list(model.parts(training))))
     parts, votes = own_predictions(fitted, given, training, parts)
-    settings = {name: getattr(fitted, name) for name in settings_of(machine)}
+    settings = {name: getattr(fitted, name) for name in machine.scalar_names()}
     report = audit_parts(training, parts, settings, tol) + votes
     if report.findings and (cause := _early_stop(fitted, machine, report)):
         report = replace(report, causes=(cause,))

@@ -8,19 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from svmref import kernels
 from svmref.arrays import Array, Matrix, as_matrix, is_sparse
 from svmref.errors import InvalidInput
-from svmref.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from svmref.kernels import Kernel, Precomputed
 from svmref.problems import Classification, NuClassification, NuRegression, OneClass, Regression
 
-KERNELS: dict[str, Any] = {
-    "linear": Linear,
-    "poly": Polynomial,
-    "rbf": RBF,
-    "sigmoid": Sigmoid,
-    "precomputed": Precomputed,
-}
-
+#: scikit-learn has all our kernels but one, under the same names.
+KERNELS = {name: kind for name, kind in kernels.KERNELS.items() if name != "negative-distance"}
 #: Each machine, by scikit-learn's kind of estimator and whether it has a parameter `nu`.
 MACHINES: dict[tuple[str, bool], Any] = {
     ("classifier", False): Classification,
@@ -48,10 +43,8 @@ def kernel_of(estimator: Any, gamma: Any) -> Kernel:
 
 def kernel_parameters(kernel: Kernel) -> dict[str, Any]:
     """The parameters that give an estimator this kernel. One with no name goes as a callable."""
-    for name, kind in KERNELS.items():
-        if type(kernel) is kind:
-            return {"kernel": name, **vars(kernel)}
-    return {"kernel": kernel}
+    name = kernels.name_of(kernel)
+    return {"kernel": name, **vars(kernel)} if name in KERNELS else {"kernel": kernel}
 
 
 def gamma_of(estimator: Any, X: Matrix, weights: Array | None) -> float:
@@ -111,14 +104,9 @@ def machine_of(estimator: Any) -> Any:
         labelled = signature(estimator.fit).parameters.get("y") if "nu" in names else None
         kind = "classifier" if labelled and labelled.default is not None else "outlier_detector"
     machine = MACHINES.get((kind, "nu" in names))
-    if machine is None or not set(settings_of(machine)) <= names:
+    if machine is None or not set(machine.scalar_names()) <= names:
         raise InvalidInput(
             f"{type(estimator).__name__} is not a support vector machine: it lacks the "
             "parameters of SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC and LinearSVR"
         )
     return machine
-
-
-def settings_of(machine: Any) -> list[str]:
-    """Which of C, nu and epsilon a machine takes. The names are scikit-learn's too."""
-    return [field.name for field in fields(machine) if field.name in ("C", "nu", "epsilon")]

@@ -10,7 +10,7 @@ from svmref import __version__
 from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import dumps, plain
-from svmref.formats.problem_json import kernel_to_json, problem_to_json
+from svmref.formats.problem_json import problem_to_json
 from svmref.kernels import Linear, Precomputed, name_of
 from svmref.oracle.campaign.scope import Names, Scope
 from svmref.oracle.vectors.cases import CASES, MISTAKES, Case
