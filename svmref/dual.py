@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.precision import total
+from svmref.precision import FLOAT64, total
 
 #: A sum or a bound that is missed by this many ε, relative to its size, is missed by rounding.
 ULPS = 64
@@ -151,6 +151,15 @@ def best_biases(t: Array, lo: Array, hi: Array, delta: Any, flat: Any) -> tuple[
     falling = np.count_nonzero(pull_down < pull_up * (1 - flat))
     rising = np.count_nonzero(pull_up < pull_down * (1 - flat))
     return ends[falling], ends[len(ends) - 1 - rising]
+
+
+def group_biases(dual: Dual, t: Array, flat: float) -> list[tuple[float, float]]:
+    """The `best_biases` of each group of variables, in float64."""
+    lo, hi = FLOAT64.lift(dual.lo), FLOAT64.lift(dual.hi)
+    return [
+        best_biases(t[group], lo[group], hi[group], float(delta), flat)
+        for group, delta in zip(dual.groups, dual.delta, strict=True)
+    ]
 
 
 def offsets(dual: Dual, g: Array, b: Any, eps: Any) -> list[Any]:

@@ -89,7 +89,9 @@ def _audit_candidate(value: dict[str, Any], args: argparse.Namespace) -> Report:
     return report.adding(notes=[_stated(posed)])
 
 
-def _audit_tool(model: LibsvmModel | LiblinearModel, posed: Posed, args: Any) -> Report:
+def _audit_tool(
+    model: LibsvmModel | LiblinearModel, posed: Posed, args: argparse.Namespace
+) -> Report:
     data, layout = posed.data, posed.data.layout
     if "sample_weight" in data.settings:
         raise InvalidInput("the problem has sample weights, which LIBSVM and LIBLINEAR do not take")

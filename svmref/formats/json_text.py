@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.text import shown
+
+Name = TypeVar("Name", bound=str)
 
 NOT_FINITE = ("inf", "-inf", "nan")
 """The strings that stand for the numbers that JSON lacks."""
@@ -76,13 +78,13 @@ def fields(
     return {key: item for key, item in value.items() if item is not None}
 
 
-def choice(value: Any, what: str, choices: Collection[str]) -> str:
+def choice(value: Any, what: str, choices: Collection[Name]) -> Name:
     """A string that must be among `choices`, in any letter case."""
     name = value.strip().lower() if isinstance(value, str) else ""
     if name not in choices:
         given = "is missing" if value is None else f"is {shown(value)}"
         raise InvalidInput(f"{what} {given}, but must be one of {', '.join(choices)}")
-    return name
+    return cast(Name, name)
 
 
 def numbers(value: Any, what: str, ndim: int) -> Array:

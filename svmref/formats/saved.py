@@ -26,6 +26,7 @@ from svmref.problems import SCALARS
 from svmref.solution import Solution
 
 FORMAT, VERSION = "svmref-model", 1
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +145,7 @@ def _layout(value: Any, width: int) -> Layout:
         width,
         given.get("first_index"),
         tuple(integers(given.get("serials", []), "serials").tolist()),
-        tuple(choice(role, "a column's role", get_args(Role)) for role in roles),  # type: ignore[misc]
+        tuple(choice(role, "a column's role", ROLES) for role in roles),
         tuple(map(str, names)),
     )
     counts = {number(given["width"], "width"), len(layout.serials) or width}

@@ -135,7 +135,7 @@ def one_vs_one_from_json(value: Any) -> OneVsOne:
     kinds = {(s.task, s.kernel, s.support_vectors.shape[1]) for s in solutions}
     for pair, solution, members in zip(pairs_of(len(classes)), solutions, rows, strict=True):
         fits = len(members) == len(solution.coef) and (members < n).all() and len(kinds) == 1
-        if not fits or not np.array_equal(solution.classes, classes[list(pair)]):  # type: ignore[arg-type]
+        if not fits or not np.array_equal(np.asarray(solution.classes), classes[list(pair)]):
             raise InvalidInput(f"the model is damaged: the solution for pair {pair} does not fit")
     return OneVsOne(frozen(classes), solutions, rows, n)
 

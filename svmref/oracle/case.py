@@ -42,10 +42,13 @@ class Case:
         case = replace(self, problem=replace(self.problem, **changes))
         if not changes.keys() & {"X", "y", "sample_weight"}:
             case.knowing(answer=self.answer)
-        same_coef = "X" not in changes and np.array_equal(case.answer.coef, self.answer.coef)  # type: ignore[arg-type]
-        if same_coef and "kernel" not in changes and self.answer.coef is not None:
+        if "X" in changes:
+            return case
+        new, old = case.answer.coef, self.answer.coef
+        same_coef = new is not None and old is not None and np.array_equal(new, old)
+        if same_coef and "kernel" not in changes:
             case.knowing(evidence=self.evidence)
-        return case if "X" in changes else case.knowing(outputs=self.outputs)
+        return case.knowing(outputs=self.outputs)
 
     def corrected(self, outputs: tuple[Output, ...] | None = None, **numbers: Any) -> Case:
         """The same problem, with other numbers in the answer or other outputs."""

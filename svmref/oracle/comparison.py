@@ -9,14 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.dual import best_biases
+from svmref.dual import best_biases, group_biases
 from svmref.errors import Infeasible, InvalidInput, NotCertified
 from svmref.oracle.evidence import geometry, unit
 from svmref.oracle.outputs import Output
 from svmref.oracle.probes import spreads
 from svmref.oracle.report import Finding, Report
 from svmref.oracle.rules import FUNCTION, TooFlat, bias_finding
-from svmref.oracle.standing import FLAT, group_intervals
+from svmref.oracle.standing import FLAT
 from svmref.problems import NuClassification, NuRegression, OneClass, Problem, RealTargets
 from svmref.solution import Solution
 
@@ -48,7 +48,7 @@ class Optimum:
         t = dual.p - self.f[dual.row]
         if isinstance(self.problem, NuRegression) and not self.solution.epsilon:
             return [best_biases(t, dual.lo, dual.hi, 0, FLAT)]
-        return group_intervals(dual, t)
+        return group_biases(dual, t, FLAT)
 
     @property
     def shifts(self) -> tuple[float, float]:

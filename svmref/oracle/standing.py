@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.dual import Dual, best_biases, centres, middle
+from svmref.dual import Dual, best_biases, centres, group_biases, middle
 from svmref.oracle.evidence import NEGLIGIBLE, Evidence, Geometry, unit
 from svmref.precision import FLOAT64, LADDER, precision_of, total
 from svmref.problems import NuRegression, Problem, RealTargets
@@ -133,19 +133,16 @@ def stand(problem: Problem, evidence: Evidence, bias: Any, tol: float) -> Standi
     return _with_tube(standing, dual) if isinstance(problem, NuRegression) else standing
 
 
-def group_intervals(dual: Dual, t: Array) -> list[tuple[float, float]]:
-    """The `best_biases` of each group of variables."""
-    lo, hi = FLOAT64.lift(dual.lo), FLOAT64.lift(dual.hi)
-    return [
-        best_biases(t[group], lo[group], hi[group], float(delta), FLAT)
-        for group, delta in zip(dual.groups, dual.delta, strict=True)
-    ]
+def half_widths(edges: list[tuple[float, float]], b: float) -> tuple[float, float]:
+    """The least and the greatest ε that put b + ε and b − ε in the intervals of the two edges."""
+    (top_least, top_most), (low_least, low_most) = edges
+    return max(top_least - b, b - low_most), min(top_most - b, b - low_least)
 
 
 def _with_tube(s: Standing, dual: Dual) -> Standing:
     """The tube's edges b + ε and b − ε are the multipliers of ν-regression's two sums."""
-    (top_least, top_most), (low_least, low_most) = edges = group_intervals(dual, s.t)
+    edges = group_biases(dual, s.t, FLAT)
     least, most = centres(edges)
     b = middle(least, most) if s.bias is None else min(max(s.bias, least), most)
-    epsilon = max(middle(max(top_least - b, b - low_most), min(top_most - b, b - low_least)), 0)
+    epsilon = max(middle(*half_widths(edges, b)), 0)
     return replace(s, t=s.t - dual.spread([epsilon, -epsilon]), epsilon=epsilon)

@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from svmref.oracle.adapters.parts import Part, Training, audit_parts
 from svmref.oracle.answer import Unusable, read_answer
 from svmref.oracle.evidence import gather
 from svmref.oracle.report import Report
-from svmref.oracle.standing import stand
+from svmref.oracle.standing import half_widths, stand
 from svmref.precision import FLOAT64
 from svmref.problems import Classification, NuClassification, Problem, Regression
 
@@ -137,11 +136,12 @@ def _epsilon(problem: Problem, part: Part, tol: float) -> float:
         t = s.t[side]
         least = t.max(where=rise[side] > 0.5, initial=-math.inf)
         edges.append((least, t.min(where=fall[side] > 0.5, initial=math.inf)))
-    (top_least, top_most), (low_least, low_most) = edges
-    least, most = max(top_least - low_most, 0) / 2, (top_most - low_least) / 2
-    if answer.bias is not None:
-        b = float(answer.bias) - s.anchor
-        least, most = max(top_least - b, b - low_most, 0), min(top_most - b, b - low_least)
+    if answer.bias is None:
+        (top_least, top_most), (low_least, low_most) = edges
+        least, most = (top_least - low_most) / 2, (top_most - low_least) / 2
+    else:
+        least, most = half_widths(edges, float(answer.bias) - s.anchor)
+    least = max(least, 0)
     return float(least if most == math.inf else max(least + most, 0) / 2)
 
 
@@ -150,7 +150,7 @@ def _with_class_weights(
 ) -> Report | None:
     """The report under one C for each class, if the classes' largest coefficients differ."""
     classes, code = np.unique(training.y, return_inverse=True)
-    caps: Any = np.zeros(len(classes))
+    caps = np.zeros(len(classes))
     for part, size in zip(parts, sizes, strict=True):
         np.maximum.at(caps, code[part.rows], size)
     if caps.min() == 0 or np.allclose(caps, caps[0], rtol=1e-6, atol=0):

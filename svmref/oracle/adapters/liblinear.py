@@ -17,6 +17,7 @@ from svmref.oracle.adapters.inference import inference_note, unused_notes
 from svmref.oracle.adapters.libsvm import tool_targets
 from svmref.oracle.adapters.linear import LinearModel, audit_linear
 from svmref.oracle.adapters.linear_objectives import Objective
+from svmref.oracle.adapters.parts import wrong_data
 from svmref.oracle.auditor import audit
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Report
@@ -126,8 +127,5 @@ def _as_wide(X: Matrix, width: int) -> Matrix:
     """X with as many columns as the model has features."""
     beyond = X.indices[X.data != 0].max(initial=0) >= width if is_sparse(X) else X[:, width:].any()
     if beyond:
-        raise InvalidInput(
-            f"the data has {X.shape[1]} features, but the model has only {width}. "
-            "An audit needs the very data that the model was trained on"
-        )
+        raise wrong_data(f"the data has {X.shape[1]} features, but the model has only {width}")
     return widened(X, width) if X.shape[1] <= width else X[:, :width]

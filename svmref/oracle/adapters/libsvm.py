@@ -14,7 +14,13 @@ from svmref.formats.rows import widened
 from svmref.kernels import Precomputed
 from svmref.labels import as_labels, class_factors
 from svmref.oracle.adapters.inference import audit_unstated, unused_notes
-from svmref.oracle.adapters.parts import DualModel, Training, other_data, require_labels
+from svmref.oracle.adapters.parts import (
+    DualModel,
+    Training,
+    require_labels,
+    unmatched_support,
+    wrong_data,
+)
 from svmref.oracle.report import Report
 from svmref.oracle.verdict import TOL
 from svmref.problems import PROBLEMS
@@ -69,7 +75,7 @@ def audit_libsvm(
         vectors = model.vectors.matrix(first_index, X.shape[1])
         X, dual = widened(X, vectors.shape[1]), DualModel(*layout, vectors=vectors)
     if len(rows := dual.mislabelled(y)):
-        return other_data("have another label in the data than in the model", rows)
+        return unmatched_support("have another label in the data than in the model", rows)
     training = Training(PROBLEMS[model.task], X, y, model.kernel, weights)
     given = {"C": C, "nu": nu, "epsilon": epsilon}
     return audit_unstated(training, list(dual.parts(training)), given, tol).adding(notes=notes)
@@ -101,8 +107,7 @@ def _by_serial(X: Matrix, serials: Sequence[int] | None, wanted: Array) -> Array
             f"serial number of its own for each row; it has shape {X.shape}"
         )
     if missing := [int(serial) for serial in wanted if serial not in row_of]:
-        raise InvalidInput(
-            f"the model's support vector with the serial number {missing[0]} is not in the data. "
-            "An audit needs the very data that the model was trained on"
+        raise wrong_data(
+            f"the model's support vector with the serial number {missing[0]} is not in the data"
         )
     return np.array([row_of[serial] for serial in wanted], int)

@@ -12,7 +12,6 @@ distance to the optimum, so nothing rests on how well the iteration went.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,7 +39,8 @@ class Loss:
     def slope(self, f: Array) -> Array:
         """The c that attains each row's maximum, where the softness is positive."""
         r = self.y - f
-        return np.clip((r - np.clip(r, -self.epsilon, self.epsilon)) / self.softness, *self.box)
+        beyond_tube = r - np.clip(r, -self.epsilon, self.epsilon)
+        return np.clip(beyond_tube / self.softness, self.lo, self.hi)
 
     def term(self, c: Array, f: Array) -> Array:
         """c·r − ε|c| − ½ s·c²."""
@@ -51,10 +51,6 @@ class Loss:
         if self.softness.all():
             return self.term(self.slope(f), f)
         return np.maximum(np.maximum(self.term(self.lo, f), self.term(self.hi, f)), 0)
-
-    @property
-    def box(self) -> tuple[Array, Array]:
-        return self.lo, self.hi
 
 
 def minimise(X: Matrix, loss: Loss, start: Array, enough: float) -> tuple[Array, float]:
@@ -111,24 +107,17 @@ def _solve(A: Matrix, s: Array, g: Array) -> Array:
         return _solve_shifted(dense(A.T @ A), g)
     if A.shape[0] <= DIRECT:
         return g - A.T @ _solve_shifted(dense(A @ A.T), A @ g)
-    return _conjugate_gradients(lambda v: v + A.T @ (A @ v), 1 + (A * A).sum(axis=0), g)
+    from scipy.sparse import diags_array
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    hessian = LinearOperator((len(g), len(g)), lambda v: v + A.T @ (A @ v), dtype=float)
+    jacobi = diags_array(1 / (1 + (A * A).sum(axis=0)))
+    return cg(hessian, g, rtol=0.01, maxiter=CG_STEPS, M=jacobi)[0]
 
 
 def _solve_shifted(M: Array, g: Array) -> Array:
     """(I + M)⁻¹ g for a PSD M. The shift grows with M where rounding would swallow it."""
     return np.linalg.solve(M + np.diag(1 + 1e-14 * M.diagonal()), g)
-
-
-def _conjugate_gradients(times: Callable[[Array], Array], diagonal: Array, g: Array) -> Array:
-    x, r, p, previous = np.zeros(len(g)), g, np.zeros(len(g)), 1.0
-    for _ in range(CG_STEPS):
-        size = float(r @ (r / diagonal))
-        p, previous = r / diagonal + size / previous * p, size
-        q = times(p)
-        x, r = x + size / (p @ q) * p, r - size / (p @ q) * q
-        if r @ r <= 1e-4 * (g @ g):
-            break
-    return x
 
 
 def _line_search(loss: Loss, w: Array, f: Array, step: Array, change: Array) -> float:

@@ -119,17 +119,22 @@ def audit_parts(
     return replace(merged, causes=Report.merge(diagnosed).causes)
 
 
+def wrong_data(difference: str) -> InvalidInput:
+    """The refusal of data that cannot be what the model was trained on."""
+    return InvalidInput(f"{difference}. An audit needs the very data that the model was trained on")
+
+
 def require_labels(labels: Sequence[Any], y: Array) -> None:
     """Refuse data whose classes are not the model's."""
     found = np.unique(y).tolist()
     if set(found) != set(labels):
-        raise InvalidInput(
+        raise wrong_data(
             f"the model has the classes {_listed(sorted(labels))}, but the data has "
-            f"{_listed(found)}. An audit needs the very data that the model was trained on"
+            f"{_listed(found)}"
         )
 
 
-def other_data(fault: str, rows: Array) -> Report:
+def unmatched_support(fault: str, rows: Array) -> Report:
     """The report on a model whose support vectors, at these rows, do not agree with the data."""
     message = (
         f"{len(rows)} support vectors {fault}. Either the model is damaged, or this is not the "

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.errors import InvalidInput
 from svmref.kernels import Precomputed
 from svmref.multiclass import OneVsOne
 from svmref.oracle.adapters.inference import audit_unstated
-from svmref.oracle.adapters.parts import Part, Training, require_labels
+from svmref.oracle.adapters.parts import Part, Training, require_labels, wrong_data
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Report
 from svmref.solution import Solution
@@ -22,9 +21,8 @@ def audit_saved(
 ) -> Report:
     """Judge the model's coefficients, and its predictions too, with its certificate set aside."""
     if training.X.shape[1] != model.n_features:
-        raise InvalidInput(
-            f"the model has {model.n_features} features, but the data has {training.X.shape[1]}. "
-            "An audit needs the very data that the model was trained on"
+        raise wrong_data(
+            f"the model has {model.n_features} features, but the data has {training.X.shape[1]}"
         )
     if model.classes is not None:
         require_labels(model.classes.tolist(), training.y[training.weights > 0])

@@ -11,7 +11,7 @@ from svmref.arrays import Array, Matrix, as_matrix, dense
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear, Precomputed
 from svmref.labels import class_factors
-from svmref.oracle.adapters.parts import DualModel, Part, Training, audit_parts, other_data
+from svmref.oracle.adapters.parts import DualModel, Part, Training, audit_parts, unmatched_support
 from svmref.oracle.adapters.sklearn_fit import solutions_of, support_rows, with_all_digits
 from svmref.oracle.adapters.sklearn_predictions import own_predictions
 from svmref.oracle.adapters.sklearn_terms import gamma_of, kernel_of, machine_of
@@ -45,9 +45,9 @@ def audit_kernel_estimator(
     model = _dual_model(fitted, training, support)
     notes += remarks + _shifted(fitted, support, training)
     if len(rows := _misplaced(fitted, support, X)):
-        return other_data("differ from the rows of X that support_ names", rows)
+        return unmatched_support("differ from the rows of X that support_ names", rows)
     if len(rows := model.mislabelled(y)):
-        return other_data("have another label in y than in the model", rows)
+        return unmatched_support("have another label in y than in the model", rows)
 
     parts = _with_digits(fitted, _with_normals(fitted, training, list(model.parts(training))))
     parts, votes = own_predictions(fitted, given, training, parts)

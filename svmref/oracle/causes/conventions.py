@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmref.dual import middle
+from svmref.dual import group_biases, middle
 from svmref.oracle.case import Case
 from svmref.oracle.causes.trial import Trial, Trials, broken, holds, optimum, scaled, sizes, times
 from svmref.oracle.comparison import line_through
-from svmref.oracle.standing import group_intervals
+from svmref.oracle.standing import FLAT
 from svmref.precision import FLOAT64
 from svmref.problems import NuClassification, OneClass, RealTargets, TwoClasses
 
@@ -69,7 +69,7 @@ def rescaled(case: Case) -> Trials:
         advice = "LIBSVM's scaling is used here: each α is at most its weight, and Σα = νΣw."
     elif isinstance(problem, NuClassification):
         g = FLOAT64.lift(case.evidence.response.g)
-        positive, negative = (middle(*edge) for edge in group_intervals(problem.dual(), -g))
+        positive, negative = (middle(*edge) for edge in group_biases(problem.dual(), -g, FLAT))
         factor = 2 / (negative - positive) if negative > positive else 0
         advice = "Divide by the margin ρ, as LIBSVM does, so that the margin lies at f = ±1."
     else:

@@ -11,15 +11,9 @@ import numpy as np
 from svmref.arrays import Array, Matrix
 from svmref.gram import gram_operator
 from svmref.kernels import RBF, DistanceKernel, Kernel, Linear, Polynomial, Precomputed
+from svmref.oracle.adapters.sklearn_terms import scale_gamma
 from svmref.oracle.case import Case
-from svmref.oracle.causes.trial import (
-    Trial,
-    Trials,
-    broken,
-    relation,
-    resolved,
-    search,
-)
+from svmref.oracle.causes.trial import Trial, Trials, infeasible, relation, resolved, search
 from svmref.oracle.evidence import spaced
 from svmref.precision import FLOAT64, exp
 
@@ -67,7 +61,7 @@ def other_gamma(case: Case) -> Trials:
         found = search(lambda x: misfit(replace(kernel, gamma=x), case.problem.X), kernel.gamma)
     defaults = {
         "1/features, LIBSVM's default": 1 / features,
-        "scikit-learn's default": 1 / (features * _variance(case.problem.X) or 1),
+        "scikit-learn's default": scale_gamma(case.problem.X, None),
     }
     for gamma in found:
         named = [
@@ -109,11 +103,6 @@ def kernel_ignored(case: Case) -> Trials:
     if not isinstance(case.problem.kernel, Linear | Precomputed):
         message = "The kernel is ignored: the answer is optimal for the linear kernel."
         yield from _under(case, Linear(), message)
-
-
-def infeasible(case: Case) -> bool:
-    """No kernel mends coefficients that break their constraints."""
-    return bool(broken(case) & {"box", "balance"})
 
 
 def _under(case: Case, kernel: Kernel, message: str, value: float | None = None) -> Trials:
@@ -158,7 +147,3 @@ def _sampled_misfit(case: Case, with_bias: bool = True) -> Callable[[Kernel, Mat
         return float(max(errors))
 
     return misfit
-
-
-def _variance(X: Matrix) -> float:
-    return float((X * X).mean() - X.mean() ** 2)

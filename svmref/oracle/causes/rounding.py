@@ -10,8 +10,7 @@ from svmref.arrays import Array
 from svmref.gram.base import SAFETY
 from svmref.kernels import RBF, squared_norms
 from svmref.oracle.case import Case
-from svmref.oracle.causes.kernel import infeasible
-from svmref.oracle.causes.trial import Trial, Trials, optimum
+from svmref.oracle.causes.trial import Trial, Trials, infeasible, optimum
 from svmref.precision import FLOAT64
 from svmref.response import Response
 

@@ -46,6 +46,11 @@ def broken(case: Case) -> set[str]:
     return {finding.id for finding in case.model.findings}
 
 
+def infeasible(case: Case) -> bool:
+    """No kernel mends coefficients that break their constraints."""
+    return bool(broken(case) & {"box", "balance"})
+
+
 def holds(case: Case) -> bool:
     """Whether the coefficients and the bias were judged, and nothing was found wrong."""
     if case.model.findings or any(isinstance(doubt, TooFlat) for doubt in case.model.doubts):

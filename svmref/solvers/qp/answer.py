@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from svmref.arrays import Array
-from svmref.dual import ULPS, Dual, best_biases, centres, middle
+from svmref.dual import ULPS, Dual, centres, group_biases, middle
 from svmref.errors import NotCertified
 from svmref.gram import Gram
 from svmref.precision import FLOAT64
@@ -45,7 +45,7 @@ def _roundings(problem: Problem, gram: Gram, optimum: DualOptimum) -> list[Array
     regression = isinstance(problem, RealTargets)
     c = np.concatenate([optimum.alpha, -optimum.alpha_star]) if regression else optimum.coef
     g = gram.matvec(optimum.coef)
-    r = np.abs(dual.residuals(g, [middle(*b) for b in _group_biases(dual, g)])) / problem.unit(g)
+    r = np.abs(dual.residuals(g, [middle(*b) for b in _intervals(dual, g)])) / problem.unit(g)
     size = np.minimum(
         dual.hi - dual.lo, max(np.abs(c).max(), 1e-3 * min(1, largest_alpha(problem)))
     )
@@ -57,22 +57,18 @@ def _roundings(problem: Problem, gram: Gram, optimum: DualOptimum) -> list[Array
     return found
 
 
-def _group_biases(dual: Dual, g: Array) -> list[tuple[float, float]]:
-    r = dual.p - g[dual.row]
-    return [
-        best_biases(r[group], dual.lo[group], dual.hi[group], delta, ULPS * FLOAT64.eps)
-        for group, delta in zip(dual.groups, dual.delta, strict=True)
-    ]
+def _intervals(dual: Dual, g: Array) -> list[tuple[float, float]]:
+    return group_biases(dual, dual.p - g[dual.row], ULPS * FLOAT64.eps)
 
 
 def _solution(problem: Problem, gram: Gram, coef: Array, iterations: int) -> Solution | None:
     """The solution with these coefficients and their best bias; None if they show no margin."""
     g = gram.matvec(coef)
     if isinstance(problem, NuClassification):
-        if not (rho := hulls.margin(_group_biases(problem.dual(), g))) > gram.rounding(coef):
+        if not (rho := hulls.margin(_intervals(problem.dual(), g))) > gram.rounding(coef):
             return None
         coef, g = coef / rho, g / rho
-    interval = centres(_group_biases(problem.variables(coef)[0], g))
+    interval = centres(_intervals(problem.variables(coef)[0], g))
     return assemble(problem, coef, Response(gram, g, gram.rounding(coef)), iterations, interval)
 
 
