@@ -11,7 +11,7 @@ from svmref.arrays import Array, Matrix, as_matrix, dense, is_sparse
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear
 from svmref.oracle.candidate import Candidate
-from svmref.oracle.matching import agree, match, share_out
+from svmref.oracle.matching import agree, match, share_out, signs_of
 from svmref.oracle.report import Finding, worst
 from svmref.precision import FLOAT64, as_precise_vector, precision_of
 from svmref.problems import Problem, RealTargets, TwoClasses
@@ -176,20 +176,7 @@ def _by_vector(problem: Problem, candidate: Candidate, V: Matrix) -> dict[str, A
         raise Unusable(Finding("support", message, "sparse-decision"))
     with precision_of(values).context():
         if candidate.alpha is not None and isinstance(problem, TwoClasses):
-            values = values * _signs_of_vectors(problem, found.of_row, found.of_vector)
+            values = values * signs_of(problem, values.astype(float), found)
         coef = share_out(problem, values, found)
     rounded = None if found.exact else (V, FLOAT64.lift(values))
     return {"coef": coef, "rounded": rounded, "ambiguous": found.ambiguous}
-
-
-def _signs_of_vectors(problem: TwoClasses, of_row: Array, of_vector: Array) -> Array:
-    positive, negative = (
-        np.isin(of_vector, of_row[(problem.signs == sign) & (problem.weights > 0)])
-        for sign in (1, -1)
-    )
-    for k in np.flatnonzero(positive & negative)[:1]:
-        raise InvalidInput(
-            f"support vector {k} occurs in X with both labels, so its alpha has no sign; "
-            "give the signed coef, or the rows as support"
-        )
-    return np.where(negative, -1.0, 1.0)

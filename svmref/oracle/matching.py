@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmref.arrays import Array, Matrix, dense, is_sparse, used_columns
-from svmref.errors import InvalidInput
+from svmref.errors import InvalidInput, SvmrefError
 from svmref.precision import precision_of
-from svmref.problems import Problem, RealTargets, TwoClasses
+from svmref.problems import NuClassification, Problem, RealTargets, TwoClasses
 
 #: How far an entry may have moved, as (relative, absolute), in the order tried: float32 or eight
 #: digits; six digits; six decimals.
@@ -76,6 +76,46 @@ def agree(V: Matrix, X: Matrix) -> Array:
     """Whether each vector is the corresponding row, up to the coarsest rounding allowed."""
     V, X = _alike(V, X)
     return _distances(V, X, ROUNDINGS[-1]) <= 1
+
+
+def signs_of(problem: TwoClasses, alpha: Array, found: Match) -> Array:
+    """The label of each vector, for multipliers that come without their signs.
+
+    Where a place has both labels, every row on the wrong side of the optimal f is at its bound.
+    Each of those takes the multiplier nearest to its bound, and the rest get the other label. If
+    any choice of signs is optimal, this one is.
+    """
+    positive, negative = (
+        np.isin(found.of_vector, found.of_row[(problem.signs == sign) & (problem.weights > 0)])
+        for sign in (1, -1)
+    )
+    signs, places = np.where(negative, -1.0, 1.0), np.unique(found.of_vector[positive & negative])
+    if not len(places):
+        return signs
+    if isinstance(problem, NuClassification):
+        C = np.abs(alpha).sum() / (problem.nu * problem.weights.sum())
+    else:
+        C = vars(problem)["C"]
+    for place, side in zip(places, _optimal_sides(problem, places), strict=True):
+        left = np.flatnonzero(found.of_vector == place)
+        signs[left] = side
+        wrong = (found.of_row == place) & (problem.signs != side) & (problem.weights > 0)
+        for bound in -np.sort(-C * problem.weights[wrong])[: len(left)]:
+            nearest = np.abs(alpha[left] - bound).argmin()
+            signs[left[nearest]], left = -side, np.delete(left, nearest)
+    return signs
+
+
+def _optimal_sides(problem: TwoClasses, rows: Array) -> Array:
+    from svmref.solvers import solve
+
+    try:
+        return np.where(solve(problem).decision_function(problem.X[rows]) > 0, 1, -1)
+    except SvmrefError:
+        raise InvalidInput(
+            f"row {rows[0]} occurs in X with both labels, so its alpha has no sign; "
+            "give the signed coef, or the rows as support"
+        ) from None
 
 
 def share_out(problem: Problem, values: Array, found: Match) -> Array:

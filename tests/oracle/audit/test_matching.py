@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from svmref import Candidate, Classification, InvalidInput, audit, solve
+from svmref import RBF, Candidate, Classification, InvalidInput, NuClassification, audit, solve
 from svmref.oracle.matching import match
 from tests.oracle.audit.machines import LINEAR, MACHINES, SVC, X, broken
 
@@ -68,8 +68,25 @@ def test_indices_must_agree_with_the_vectors():
     assert "optimal" in report.confirmed[0]
 
 
-def test_alpha_has_no_sign_at_a_row_with_both_labels():
-    problem = Classification([[0], [0], [1]], [1, -1, 1])
+@pytest.mark.parametrize("machine", [Classification, NuClassification])
+@pytest.mark.parametrize("seed", range(10))
+def test_alpha_finds_its_sign_at_rows_with_both_labels(machine, seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(5, size=24)
+    y = np.where(rng.random(24) < 0.1 + rows / 5, 1, -1)
+    setting = {"C": 2} if machine is Classification else {"nu": 0.8}
+    weights = rng.choice([1, 2, 3], size=24)
+    weights = weights / np.where(y > 0, weights[y > 0].sum(), weights[y < 0].sum())
+    problem = machine(rows[:, None], y, kernel=RBF(gamma=1), sample_weight=weights, **setting)
+    s = solve(problem)
+    order = rng.permutation(s.support)
+    answer = Candidate(support_vectors=problem.X[order], alpha=abs(s.coef[order]), bias=s.bias)
+    assert audit(problem, answer)
+    assert audit(problem, replace(answer, alpha=answer.alpha * 0.8)).verdict == "fail"
+
+
+def test_alpha_has_no_sign_at_a_row_with_both_labels_if_there_is_no_optimum():
+    problem = Classification([[0], [0], [1]], [1, -1, 1], C=np.inf)
     with pytest.raises(InvalidInput, match="both labels"):
         audit(problem, Candidate(support_vectors=[[0], [0]], alpha=[1, 1], bias=1))
 
