@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,11 +14,11 @@ from svmref.arrays import Array, Matrix, as_matrix, as_number, frozen, stacked
 from svmref.certificate import Certificate
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.gram import gram_operator
-from svmref.kernels import Custom, Kernel, Linear, Precomputed, as_kernel
+from svmref.kernels import Custom, Kernel, Linear, Precomputed
 from svmref.labels import as_labels, class_factors, classes_of
 from svmref.pairs import groups_of, pairs_of, rows_of, votes
 from svmref.precision import FLOAT64
-from svmref.problems import Classification, NuClassification, Problem, as_weights
+from svmref.problems import Classification, NuClassification, Problem, as_training_data, as_weights
 from svmref.progress import progress
 from svmref.solution import Solution
 from svmref.solvers import solve
@@ -33,7 +33,7 @@ THREADED_ROWS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class SupportLayout:
     """All the pairs' coefficients in LIBSVM's layout, rounded to float64.
 
     Attributes:
@@ -97,12 +97,8 @@ class OneVsOne:
         """
         if C is not None and nu is not None:
             raise InvalidInput("give either C or nu, not both")
-        X, kernel = as_matrix(X), as_kernel(kernel)
+        X, kernel = as_training_data(X, kernel)
         n = X.shape[0]
-        if n == 0:
-            raise InvalidInput("X has no rows")
-        if isinstance(kernel, Precomputed) and X.shape[1] != n:
-            raise InvalidInput(f"a precomputed X must be square, but has shape {X.shape}")
         y = as_labels(y, n)
         weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
         classes, code = classes_of(y), np.unique(y, return_inverse=True)[1]
@@ -147,20 +143,23 @@ class OneVsOne:
         return replace(Certificate(**worst | sums), precision=finest.precision)
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> SupportLayout:
         """Each distinct support vector once, with its coefficients in every pair."""
         k = len(self.classes)
-        coef, code = np.zeros((self.n, k - 1)), np.full(self.n, k)
-        source, vectors, stored = np.zeros(self.n, int), [], 0
+        coef = np.zeros((self.n, k - 1))
+        own_class = np.full(self.n, k)  # It stays k for a row that supports no pair.
+        vectors, rows_of_vectors = [], []
         for (i, j), solution, rows in zip(pairs_of(k), self.solutions, self.rows, strict=True):
             rows, c = rows[solution.support], FLOAT64.lift(solution.coef[solution.support])
-            new = np.flatnonzero(code[rows] == k)
+            new = np.flatnonzero(own_class[rows] == k)
             vectors.append(solution.support_vectors[new])
-            source[rows[new]], stored = stored + np.arange(len(new)), stored + len(new)
-            code[rows], coef[rows, np.where(c > 0, i, j - 1)] = np.where(c > 0, j, i), c
-        support = np.argsort(code, kind="stable")[:stored]
-        counts = tuple(np.bincount(code, minlength=k)[:k].tolist())
-        return Layout(support, counts, stacked(vectors)[source[support]], coef[support])
+            rows_of_vectors.append(rows[new])
+            own_class[rows] = np.where(c > 0, j, i)
+            coef[rows, np.where(c > 0, i, j - 1)] = c
+        found = np.concatenate(rows_of_vectors)
+        order = np.lexsort((found, own_class[found]))
+        counts = tuple(np.bincount(own_class[found], minlength=k).tolist())
+        return SupportLayout(found[order], counts, stacked(vectors)[order], coef[found[order]])
 
     def decision_function(self, Z: Any) -> Array:
         """One column for each pair: its f, which is positive for the greater label."""
@@ -222,7 +221,11 @@ def _classes_with_weight(classes: Array, totals: Array) -> Array:
 
 
 def _solve_pairs(
-    problem_of: Any, rows: list[Array], y: Array, serial: bool, options: dict[str, Any]
+    problem_of: Callable[[Array], Problem],
+    rows: list[Array],
+    y: Array,
+    serial: bool,
+    options: dict[str, Any],
 ) -> tuple[Solution, ...]:
     solutions: list[Any] = [None] * len(rows)
     with serial_blas() as workers, progress("Solving", "pairs", len(rows)) as tick:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from svmref.cli.output import print_notes
 from svmref.errors import InvalidInput
-from svmref.formats import Data, Layout, read_data
+from svmref.formats import Data, Layout, libsvm_model, read_data
 from svmref.formats.problem_json import arguments
 from svmref.kernels import KERNELS, RBF, Kernel, Precomputed
 from svmref.problems import PROBLEMS, SCALARS
 
 KERNEL_PARAMETERS = ("degree", "gamma", "coef0")
 KERNEL_SPELLINGS = {"polynomial": "poly", "gaussian": "rbf"}
-SVM_TRAIN_KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -53,10 +50,14 @@ def load_data(
     return data
 
 
+def _name(text: str) -> str:
+    return text.lower().replace("_", "-")
+
+
 def _kernel_name(text: str) -> str:
-    name = text.lower().replace("_", "-")
-    names = KERNEL_SPELLINGS | {str(t): name for t, name in enumerate(SVM_TRAIN_KERNELS)}
-    return names.get(name, name)
+    by_number = {str(t): name for t, name in enumerate(libsvm_model.KERNELS)}
+    name = by_number.get(text, _name(text))
+    return KERNEL_SPELLINGS.get(name, name)
 
 
 def add_kernel_options(parser: argparse.ArgumentParser) -> None:
@@ -103,7 +104,7 @@ def add_problem_options(parser: argparse.ArgumentParser) -> None:
     task, add = group.add_mutually_exclusive_group().add_argument, group.add_argument
     task(
         "--task",
-        type=lambda text: text.lower().replace("_", "-"),
+        type=_name,
         choices=PROBLEMS,
         metavar="TASK",
         help=f"{', '.join(PROBLEMS)} (default: classification)",
@@ -134,19 +135,3 @@ def stated_task(args: argparse.Namespace) -> str | None:
 def stated_scalars(args: argparse.Namespace) -> dict[str, Any]:
     """Whichever of C, nu and epsilon the options give."""
     return {key: getattr(args, key) for key in SCALARS if getattr(args, key) is not None}
-
-
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
-    """Refuse, before any work, to write over an input, twice to one file, or into no folder."""
-    written = set()
-    for path in (Path(name) for name in outputs if name is not None):
-        try:
-            if path.is_dir() or not path.parent.is_dir():
-                raise InvalidInput(f"{path}: cannot be written: it is not a file in any folder")
-            if path.is_file() and any(Path(n).exists() and path.samefile(n) for n in inputs):
-                raise InvalidInput(f"{path}: this is an input, so it will not be overwritten")
-            if path.resolve() in written:
-                raise InvalidInput(f"{path}: two outputs cannot share one file")
-            written.add(path.resolve())
-        except (OSError, RuntimeError) as error:
-            raise InvalidInput(f"{path}: cannot be written: {error}") from None

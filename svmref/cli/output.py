@@ -1,10 +1,13 @@
-"""What all commands print, and the status with which they exit."""
+"""What all commands print, where they may write, and the status with which they exit."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, Protocol
+
+from svmref.errors import InvalidInput
 
 EXIT = {"pass": 0, "fail": 1, "inconclusive": 3}
 BAD_INPUT = 2
@@ -17,6 +20,22 @@ class Judgement(Protocol):
     def verdict(self) -> str: ...
 
     def to_json(self) -> dict[str, Any]: ...
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
+    """Refuse, before any work, to write over an input, twice to one file, or into no folder."""
+    written = set()
+    for path in (Path(name) for name in outputs if name is not None):
+        try:
+            if path.is_dir() or not path.parent.is_dir():
+                raise InvalidInput(f"{path}: cannot be written: it is not a file in any folder")
+            if path.is_file() and any(Path(n).exists() and path.samefile(n) for n in inputs):
+                raise InvalidInput(f"{path}: this is an input, so it will not be overwritten")
+            if path.resolve() in written:
+                raise InvalidInput(f"{path}: two outputs cannot share one file")
+            written.add(path.resolve())
+        except (OSError, RuntimeError) as error:
+            raise InvalidInput(f"{path}: cannot be written: {error}") from None
 
 
 def print_json(value: Any) -> None:

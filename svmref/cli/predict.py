@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmref.cli import options
-from svmref.cli.output import print_json, print_notes
+from svmref.cli.output import check_outputs, print_json, print_notes
 from svmref.errors import InvalidInput
 from svmref.formats import read_model
 from svmref.formats.prediction import Prediction, predict, scores, training_layout
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print one prediction for each row, and a score if the file has targets."""
-    options.check_outputs([args.output], [args.model, args.data])
+    check_outputs([args.output], [args.model, args.data])
     model = read_model(args.model)
     if isinstance(model, dict):
         raise InvalidInput(f"{args.model}: this JSON is not a model that svmref saved")

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmref.certificate import Certificate
 from svmref.cli import drawing, options
-from svmref.cli.output import print_json
+from svmref.cli.output import check_outputs, print_json
 from svmref.cli.posing import Posed, pose
 from svmref.errors import InvalidInput
 from svmref.formats import SavedModel
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Solve, write the files that were asked for, and print the result."""
-    options.check_outputs([args.output, args.libsvm, args.plot], [args.data])
+    check_outputs([args.output, args.libsvm, args.plot], [args.data])
     posed = pose(args, {})
     if not (options.stated_task(args) or posed.data.settings):
         _refuse_measurements(posed)

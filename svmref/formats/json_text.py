@@ -34,9 +34,9 @@ def plain(value: Any) -> Any:
     return float(value) if math.isfinite(value) else str(float(value))
 
 
-def dumps(value: Any, indent: int | None = None) -> str:
+def dumps(value: Any) -> str:
     """JSON text that any parser accepts, and from which each float64 reads back exactly."""
-    return json.dumps(plain(value), allow_nan=False, indent=indent)
+    return json.dumps(plain(value), allow_nan=False)
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

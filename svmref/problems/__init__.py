@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from svmref.problems.base import SCALARS, Problem, as_weights
+from svmref.problems.base import SCALARS, Problem, as_training_data, as_weights
 from svmref.problems.classification import Classification, NuClassification, TwoClasses
 from svmref.problems.one_class import OneClass
 from svmref.problems.regression import NuRegression, RealTargets, Regression
@@ -24,5 +24,6 @@ __all__ = [
     "RealTargets",
     "Regression",
     "TwoClasses",
+    "as_training_data",
     "as_weights",
 ]

@@ -41,11 +41,7 @@ class Problem(ABC):
     sample_weight: Array | None = None
 
     def __post_init__(self) -> None:
-        X, kernel = as_matrix(self.X), as_kernel(self.kernel)
-        if 0 in X.shape:
-            raise InvalidInput(f"X has no {'features' if X.shape[0] else 'rows'}")
-        if isinstance(kernel, Precomputed) and X.shape[0] != X.shape[1]:
-            raise InvalidInput(f"a precomputed X must be square, but has shape {X.shape}")
+        X, kernel = as_training_data(self.X, self.kernel)
         vars(self).update(X=X, kernel=kernel)
         if self.sample_weight is not None:
             vars(self).update(sample_weight=as_weights(self.sample_weight, self.n))
@@ -130,6 +126,16 @@ class Problem(ABC):
         """The dual with one group, or with two of which `first` marks the first."""
         groups = np.ones((1, len(p)), bool) if first is None else np.array([first, ~first])
         return Dual(p, lo, hi, groups, np.array(sums), np.arange(len(p)) % self.n, self.n)
+
+
+def as_training_data(X: Any, kernel: Any) -> tuple[Matrix, Kernel]:
+    """Checked training rows, and their kernel."""
+    X, kernel = as_matrix(X), as_kernel(kernel)
+    if 0 in X.shape:
+        raise InvalidInput(f"X has no {'features' if X.shape[0] else 'rows'}")
+    if isinstance(kernel, Precomputed) and X.shape[0] != X.shape[1]:
+        raise InvalidInput(f"a precomputed X must be square, but has shape {X.shape}")
+    return X, kernel
 
 
 def as_weights(sample_weight: Any, rows: int) -> Array:

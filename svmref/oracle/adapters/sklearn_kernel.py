@@ -12,7 +12,7 @@ from svmref.errors import InvalidInput
 from svmref.kernels import Linear, Precomputed
 from svmref.labels import class_factors
 from svmref.oracle.adapters.parts import DualModel, Part, Training, audit_parts, unmatched_support
-from svmref.oracle.adapters.sklearn_fit import solutions_of, support_rows, with_all_digits
+from svmref.oracle.adapters.sklearn_attributes import solutions_of, support_rows, with_all_digits
 from svmref.oracle.adapters.sklearn_predictions import own_predictions
 from svmref.oracle.adapters.sklearn_terms import gamma_of, kernel_of, machine_of
 from svmref.oracle.matching import agree

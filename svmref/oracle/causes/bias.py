@@ -69,8 +69,8 @@ def formula(explain: Callable[[Terms], str | None]) -> Callable[[Case], Trials]:
 
 
 @formula
-def all_support(x: Terms) -> str | None:
-    if not x.among(x.t[support].mean() for support in x.supports()):
+def all_support(terms: Terms) -> str | None:
+    if not terms.among(terms.t[support].mean() for support in terms.supports()):
         return None
     return (
         "The bias equals the mean over all support vectors, including those at the bound C; "
@@ -79,24 +79,26 @@ def all_support(x: Terms) -> str | None:
 
 
 @formula
-def at_bound(x: Terms) -> str | None:
-    bounded = np.abs(x.s.c) > (1 - 1e-3) * (x.s.hi - x.s.lo)
-    ends = [j for support in x.supports() for j in (support[0], support[-1]) if bounded[j]]
+def at_bound(terms: Terms) -> str | None:
+    s = terms.s
+    bounded = np.abs(s.c) > (1 - 1e-3) * (s.hi - s.lo)
+    ends = [j for support in terms.supports() for j in (support[0], support[-1]) if bounded[j]]
     # Among many rows, one is near any bias by chance. So all but the first and last must be exact.
-    close = np.full(len(bounded), x.close / max(int(bounded.sum()), 1))
-    close[ends] = x.close
-    for j in np.flatnonzero(bounded & (np.abs(x.t - x.bias) <= close))[:1]:
+    close = np.full(len(bounded), terms.close / max(int(bounded.sum()), 1))
+    close[ends] = terms.close
+    for j in np.flatnonzero(bounded & (np.abs(terms.t - terms.bias) <= close))[:1]:
         return (
-            f"The bias was taken from one support vector (row {x.s.row[j]}) that is at its bound "
+            f"The bias was taken from one support vector (row {s.row[j]}) that is at its bound "
             "C, and so not on the margin; use a free one, with 0 < α < C."
         )
     return None
 
 
 @formula
-def negated(x: Terms) -> str | None:
-    least, most = x.s.best_biases
-    if not least - x.s.tol * x.s.u <= -x.bias - x.s.anchor <= most + x.s.tol * x.s.u:
+def negated(terms: Terms) -> str | None:
+    s = terms.s
+    least, most = s.best_biases
+    if not least - s.tol * s.u <= -terms.bias - s.anchor <= most + s.tol * s.u:
         return None
     return (
         "The bias is negated. LIBSVM's rho and Platt's threshold are −b, "
@@ -105,21 +107,23 @@ def negated(x: Terms) -> str | None:
 
 
 @formula
-def zero(x: Terms) -> str | None:
-    if not x.among([0]):
+def zero(terms: Terms) -> str | None:
+    if not terms.among([0]):
         return None
     return "The bias is missing: it is zero. Compute it from the free support vectors."
 
 
 @formula
-def from_signs(x: Terms) -> str | None:
-    if not isinstance(x.problem, TwoClasses):
+def from_signs(terms: Terms) -> str | None:
+    if not isinstance(terms.problem, TwoClasses):
         return None
-    y = x.problem.signs
-    g = y - x.t
+    y = terms.problem.signs
+    g = y - terms.t
     # The sign of a g that is zero but for rounding may have come out either way.
     signs = [np.sign(g), *(np.where(np.abs(g) < 1e-9, zero, np.sign(g)) for zero in (-1, 0, 1))]
-    if not x.among((y - sign)[support].mean() for support in x.supports() for sign in signs):
+    if not terms.among(
+        (y - sign)[support].mean() for support in terms.supports() for sign in signs
+    ):
         return None
     return (
         "The bias is the mean of y − sign(g) over the support vectors. Average y − g, with the "
@@ -128,11 +132,11 @@ def from_signs(x: Terms) -> str | None:
 
 
 @formula
-def all_rows(x: Terms) -> str | None:
-    misses, y = x.misses, getattr(x.problem, "signs", np.zeros(1))
-    if x.among([misses.mean()]):
+def all_rows(terms: Terms) -> str | None:
+    misses, y = terms.misses, getattr(terms.problem, "signs", np.zeros(1))
+    if terms.among([misses.mean()]):
         return "The bias is the mean of y − g over all rows; average only the free support vectors."
-    if x.among([misses.sum(), y.sum() - y.mean() + misses.mean()]):
+    if terms.among([misses.sum(), y.sum() - y.mean() + misses.mean()]):
         return (
             "The bias is a sum over all rows, with terms that were never averaged. "
             "Take the mean of y − g over the free support vectors only."
@@ -141,10 +145,11 @@ def all_rows(x: Terms) -> str | None:
 
 
 @formula
-def hard_margin(x: Terms) -> str | None:
-    if not isinstance(x.problem, TwoClasses):
+def hard_margin(terms: Terms) -> str | None:
+    if not isinstance(terms.problem, TwoClasses):
         return None
-    if not x.among([(x.t[x.s.hi > 0].max() + x.t[x.s.lo < 0].min()) / 2]):
+    s = terms.s
+    if not terms.among([(terms.t[s.hi > 0].max() + terms.t[s.lo < 0].min()) / 2]):
         return None
     return (
         "The bias lies midway between the classes' extreme values of g, which is right only under "
@@ -153,13 +158,14 @@ def hard_margin(x: Terms) -> str | None:
 
 
 @formula
-def without_epsilon(x: Terms) -> str | None:
-    if not isinstance(x.problem, RealTargets):
+def without_epsilon(terms: Terms) -> str | None:
+    if not isinstance(terms.problem, RealTargets):
         return None
-    misses, free = x.misses[x.s.row], np.abs(x.s.c) < (1 - 1e-3) * (x.s.hi - x.s.lo)
-    sets = [chosen for support in x.supports() for chosen in (support, support[free[support]])]
-    for fault, b in (("leaves out ε", misses), ("gives ε the wrong sign", 2 * misses - x.t)):
-        if x.among(v for j in sets if len(j) for v in (b[j].mean(), b[j[x.s.row[j].argmin()]])):
+    s = terms.s
+    misses, free = terms.misses[s.row], np.abs(s.c) < (1 - 1e-3) * (s.hi - s.lo)
+    sets = [chosen for support in terms.supports() for chosen in (support, support[free[support]])]
+    for fault, b in (("leaves out ε", misses), ("gives ε the wrong sign", 2 * misses - terms.t)):
+        if terms.among(v for j in sets if len(j) for v in (b[j].mean(), b[j[s.row[j].argmin()]])):
             return f"The bias {fault}. A free support vector gives b = y − g − ε·sign(c)."
     return None
 
