@@ -1,5 +1,6 @@
 """Settings and fixtures for the whole suite."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,9 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the folder ../shared of public data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def recorded(shared):
+    """Read one of that folder's files of recorded cases, by its name."""
+    return lambda name: json.loads((shared / "cases" / f"{name}.json").read_text(encoding="utf-8"))

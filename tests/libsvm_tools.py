@@ -1,4 +1,4 @@
-"""Running LIBSVM's and LIBLINEAR's own programs."""
+"""Running LIBSVM's and LIBLINEAR's own programs, and data for them and for scikit-learn."""
 
 import shutil
 import subprocess
@@ -7,6 +7,10 @@ import numpy as np
 import pytest
 
 from svmref.formats.rows import format_rows
+
+#: Each of scikit-learn's machines, with the `classes` of its `data`.
+ESTIMATORS = [("SVC", 2), ("SVC", 4), ("NuSVC", 2), ("NuSVC", 3), ("SVR", 0), ("NuSVR", 0)]
+ESTIMATORS += [("OneClassSVM", 1)]
 
 
 def tool(name, *arguments):
@@ -43,3 +47,8 @@ def sample(svm_type, classes=2, rows=60, seed=0):
     if svm_type >= 3:
         return X, np.sin(X[:, 0]) + X[:, 1] + rng.normal(scale=0.3, size=rows)
     return X, np.array([5, -2, 9, 0])[group]
+
+
+def data(classes):
+    """A `sample` with so many classes or, for none, with real targets."""
+    return sample(0 if classes else 3, max(classes, 1))

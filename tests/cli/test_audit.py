@@ -135,8 +135,8 @@ def test_candidates(svmref, candidate, options, status):
     assert svmref("audit a.csv b.json", options).status == status
 
 
-def test_the_recorded_answers(svmref, shared):
-    for case in json.loads((shared / "cases/answers.json").read_text()):
+def test_the_recorded_answers(svmref, recorded):
+    for case in recorded("answers"):
         Path("case.json").write_text(json.dumps(case))
         result = svmref("audit case.json case.json --json")
         assert result.json["verdict"] == case["verdict"], case["name"]

@@ -18,15 +18,9 @@ import svmref
 from svmref import estimators
 from svmref.arrays import dense
 from svmref.estimators import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from tests.libsvm_tools import sample
+from tests.libsvm_tools import ESTIMATORS, data, sample
 
-MACHINES = [("SVC", 2), ("SVC", 4), ("NuSVC", 2), ("NuSVC", 3), ("SVR", 0), ("NuSVR", 0)]
-MACHINES += [("OneClassSVM", 1)]
 Z = sample(0, seed=1)[0]
-
-
-def data(classes):
-    return sample(0 if classes else 3, max(classes, 1))
 
 
 def values(fitted, Z):
@@ -49,7 +43,7 @@ def test_scikit_learns_own_checks(estimator, check):
 
 @pytest.mark.parametrize("form", [np.asarray, csr_matrix])
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
-@pytest.mark.parametrize(("name", "classes"), MACHINES)
+@pytest.mark.parametrize(("name", "classes"), ESTIMATORS)
 def test_attributes_and_values_match_scikit_learns(name, classes, kernel, form):
     X, y = data(classes)
     settings = {"kernel": kernel, "coef0": 1, **({"nu": 0.71} if name == "NuSVC" else {})}
@@ -89,7 +83,7 @@ def test_classifier_options_match_scikit_learns(settings):
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_matrix])
-@pytest.mark.parametrize(("name", "classes"), MACHINES)
+@pytest.mark.parametrize(("name", "classes"), ESTIMATORS)
 def test_weights_mean_repetition(name, classes, form):
     X, y = data(classes)
     w = np.arange(len(X)) % 5 // 2 * np.where(y == 5, 2, 1)
@@ -101,7 +95,7 @@ def test_weights_mean_repetition(name, classes, form):
     assert np.array_equal(dense(weighted.support_vectors_), X[weighted.support_])
 
 
-@pytest.mark.parametrize(("name", "classes"), MACHINES)
+@pytest.mark.parametrize(("name", "classes"), ESTIMATORS)
 def test_every_way_to_give_a_kernel_agrees(name, classes):
     (X, y), kernel, make = data(classes), svmref.RBF(gamma=0.4), getattr(estimators, name)
     expected = values(make(gamma=0.4).fit(X, y), Z)

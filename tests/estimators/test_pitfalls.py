@@ -3,7 +3,6 @@
 Each kind is posed on the tests' own data. If the recorded cases are at hand, it runs on them too.
 """
 
-import json
 import math
 
 import numpy as np
@@ -226,8 +225,8 @@ def test_our_own_case(name):
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_the_recorded_case(name, shared):
-    cases = {c["name"]: c for c in json.loads((shared / "cases" / "pitfalls.json").read_text())}
+def test_the_recorded_case(name, recorded):
+    cases = {c["name"]: c for c in recorded("pitfalls")}
     assert set(cases) == set(KINDS)
     case, settings = cases[name], cases[name]["params"]
     if "C" in settings:

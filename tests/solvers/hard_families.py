@@ -1,6 +1,7 @@
 """Small problems of the kinds that defeat float64 solvers, each made from a family and a seed.
 
-A family takes an ordinary draft and makes one thing about it hard.
+A family takes an ordinary draft and makes one thing about it hard. The hard level of a campaign
+would not do here, as it poses only the problems that our own solver has certified.
 """
 
 import math

@@ -3,7 +3,6 @@
 The deep profile draws more than 10,000 of them.
 """
 
-import json
 from contextlib import suppress
 
 import numpy as np
@@ -70,8 +69,8 @@ def test_the_referee_rejects_a_witness_that_is_nearly_right():
     assert not hulls_meet(problem, (1 - 1e-9) * caught.value.witness + 1e-9 * even)
 
 
-def test_the_recorded_hard_cases(shared):
-    for case in json.loads((shared / "cases" / "hard.json").read_text()):
+def test_the_recorded_hard_cases(recorded):
+    for case in recorded("hard"):
         problem = problem_from_json(case["problem"])
         if case["status"] == "infeasible":
             with pytest.raises(Infeasible) as caught:

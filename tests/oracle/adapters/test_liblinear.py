@@ -10,13 +10,9 @@ import svmref
 from svmref import InvalidInput
 from svmref.formats import LiblinearModel, read_model
 from svmref.oracle.adapters.liblinear import audit_liblinear
-from tests.libsvm_tools import sample, tool, write_data
+from tests.libsvm_tools import data, tool, write_data
 
 MACHINES = [(s, k) for s in (1, 2, 3, 4, 5) for k in (2, 3)] + [(s, 0) for s in (11, 12, 13)]
-
-
-def data(classes):
-    return sample(0 if classes else 3, max(classes, 1))
 
 
 @pytest.fixture

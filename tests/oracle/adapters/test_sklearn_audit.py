@@ -14,12 +14,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from svmref import RBF, InvalidInput, audit_estimator, estimators
-from tests.libsvm_tools import sample
+from tests.libsvm_tools import ESTIMATORS, data, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-MACHINES = [("SVC", 2), ("SVC", 4), ("NuSVC", 2), ("NuSVC", 3), ("SVR", 0), ("NuSVR", 0)]
-MACHINES += [("OneClassSVM", 1)]
 WEIGHTS = np.arange(60) % 5 / 2
 TIGHT = {"tol": 1e-7, "max_iter": 100_000, "random_state": 0, "C": 0.1}
 LINEAR = [
@@ -34,13 +32,9 @@ LINEAR = [
 ]
 
 
-def data(classes):
-    return sample(0 if classes else 3, max(classes, 1))
-
-
 @pytest.mark.parametrize("library", [svm, estimators])
 @pytest.mark.parametrize("form", ["dense", "sparse", "weighted", "stored", "function", "linear"])
-@pytest.mark.parametrize(("name", "classes"), MACHINES)
+@pytest.mark.parametrize(("name", "classes"), ESTIMATORS)
 def test_sound_models_pass(name, classes, form, library):
     (X, y), rbf = data(classes), RBF(gamma=0.4)
     kernel = {"stored": "precomputed", "function": lambda A, B: rbf(A, B), "linear": "linear"}
@@ -52,7 +46,7 @@ def test_sound_models_pass(name, classes, form, library):
     assert "predictions follow" in str(report)
 
 
-@pytest.mark.parametrize(("name", "classes"), MACHINES)
+@pytest.mark.parametrize(("name", "classes"), ESTIMATORS)
 def test_early_stops_other_settings_and_forgotten_weights_fail(name, classes):
     (X, y), make = data(classes), getattr(svm, name)
     other = {"nu": 0.4} if "nu" in make().get_params() else {"C": 2}

@@ -1,7 +1,5 @@
 """Recorded answers of real programs, and our own answers to the recorded hard problems."""
 
-import json
-
 from svmref import Candidate, audit, solve
 from svmref.formats.problem_json import problem_from_json
 
@@ -18,13 +16,9 @@ CAUSES = {
 }
 
 
-def recorded(shared, name):
-    cases = json.loads((shared / "cases" / name).read_text(encoding="utf-8"))
-    return [(case, problem_from_json(case["problem"])) for case in cases]
-
-
-def test_every_answer_gets_its_verdict_and_its_cause(shared):
-    for case, problem in recorded(shared, "answers.json"):
+def test_every_answer_gets_its_verdict_and_its_cause(recorded):
+    for case in recorded("answers"):
+        problem = problem_from_json(case["problem"])
         report = audit(problem, Candidate.from_json(case["candidate"]))
         assert report.verdict == case["verdict"], case["name"]
         diagnosis = " ".join(map(str, report.causes))
@@ -32,8 +26,9 @@ def test_every_answer_gets_its_verdict_and_its_cause(shared):
             assert reason not in case["why"] or words in diagnosis, case["name"]
 
 
-def test_our_answers_to_hard_problems_pass_and_their_neighbours_fail(shared):
-    for case, problem in recorded(shared, "hard.json"):
+def test_our_answers_to_hard_problems_pass_and_their_neighbours_fail(recorded):
+    for case in recorded("hard"):
+        problem = problem_from_json(case["problem"])
         if "infeasible" in case["status"]:
             continue
         s = solve(problem)
