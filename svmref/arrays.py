@@ -94,6 +94,11 @@ def stacked(matrices: list[Matrix]) -> Matrix:
     return vstack(matrices, format="csr")
 
 
+def spaced(n: int, most: int) -> Array:
+    """At most so many of the numbers below n, evenly spaced."""
+    return np.arange(min(n, most)) * n // max(min(n, most), 1)
+
+
 def _as_floats(values: Any, name: str, copy: bool | None = True) -> Array:
     if np.ma.is_masked(values):
         raise InvalidInput(f"{name} has masked (missing) entries")

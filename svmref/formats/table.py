@@ -114,18 +114,23 @@ def _is_header(row: Row, below: Sequence[Row], lines: Sequence[str]) -> bool:
     lone = [(j, word) for j, word in words if all(row[j : j + 1] != [word] for _, row in below)]
     if any(folded(word) in TARGET_NAMES for _, word in lone):
         return True
-    # Columns are often named by pandas' 0, 1, 2, ..., or by wavelengths or years.
     values = [value for cell in cells if (value := number(cell, ".")) is not None]
+    # pandas names columns 0, 1, 2, ...
     counted = len(values) > 2 and not words and values == list(range(len(values)))
+    # Wavelengths or years rise, and end in a word that is none of the labels below.
     rising = len(values) > 1 and values == sorted(set(values))
-    others = [tuple(row[j : j + 1]) for j, _ in lone[-1:] for _, row in below]
-    odd = rising and len(set(others)) < len(others)
-    if counted or (odd and not any(lone[-1][1] in text for text in islice(lines, line, None))):
+    if counted or (rising and lone and _is_no_label(*lone[-1], below, islice(lines, line, None))):
         raise InvalidInput(
             f"line {line}: these rising numbers may be column names or data; "
             "pass --header or --no-header"
         )
     return False
+
+
+def _is_no_label(column: int, word: str, below: Sequence[Row], rest: Iterator[str]) -> bool:
+    """Whether the column's cells repeat as labels do, and the word is nowhere else in the file."""
+    cells = [tuple(row[column : column + 1]) for _, row in below]
+    return len(set(cells)) < len(cells) and not any(word in line for line in rest)
 
 
 def _is_title(cells: list[str], width: int) -> bool:

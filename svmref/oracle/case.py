@@ -53,8 +53,7 @@ class Case:
     def corrected(self, outputs: tuple[Output, ...] | None = None, **numbers: Any) -> Case:
         """The same problem, with other numbers in the answer or other outputs."""
         case = replace(self).knowing(answer=replace(self.answer, **numbers))
-        if "optimum" in vars(self):
-            case.knowing(optimum=self.optimum)
+        case.knowing(**self.known("optimum"))
         if "coef" not in numbers and self.answer.coef is not None:
             case.knowing(evidence=self.evidence)
         return case.knowing(outputs=self.outputs if outputs is None else outputs)
@@ -63,6 +62,10 @@ class Case:
         """This case, spared the steps whose results are given."""
         vars(self).update(steps)
         return self
+
+    def known(self, *steps: str) -> dict[str, Any]:
+        """The results of those of these steps that have been taken."""
+        return {step: vars(self)[step] for step in steps if step in vars(self)}
 
     @cached_property
     def answer(self) -> Answer:

@@ -117,8 +117,9 @@ def fitting(
         among: The ids of the hypotheses to test. By default, all.
         tol: The audit's tolerance.
     """
-    for id in set(among or ()) - HYPOTHESES.keys():
-        raise InvalidInput(f"there is no hypothesis {id!r}; they are {', '.join(HYPOTHESES)}")
+    for id in among or ():
+        if id not in HYPOTHESES:
+            raise InvalidInput(f"there is no hypothesis {id!r}; they are {', '.join(HYPOTHESES)}")
     case = Case(problem, candidate, tol)
     report = verdict(case)
     return _causes(case, report, HYPOTHESES if among is None else among) if report.findings else ()
@@ -171,12 +172,10 @@ def _sharpened(case: Case, report: Report) -> Case:
     excess = max(
         (f.size / f.tolerance for f in report.findings if f.size and f.tolerance), default=4
     )
-    known = {
-        k: v for k, v in vars(case).items() if k in ("answer", "outputs", "evidence", "optimum")
-    }
-    sharper = replace(case, tol=case.tol * min(1, excess / 4), frugal=True).knowing(**known)
+    known = case.known("answer", "outputs", "evidence", "optimum")
     # What is to be explained is the failure as it was found.
-    return sharper.knowing(**{k: v for k, v in vars(case).items() if k in ("model", "predictions")})
+    known |= case.known("model", "predictions")
+    return replace(case, tol=case.tol * min(1, excess / 4), frugal=True).knowing(**known)
 
 
 def _trials(hypothesis: Hypothesis, case: Case) -> Iterator[Trial]:

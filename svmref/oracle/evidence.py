@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix
+from svmref.arrays import Array, Matrix, spaced
 from svmref.gram import Gram, gram_operator
 from svmref.kernels import Precomputed
 from svmref.precision import FLOAT64, LADDER, Precision
@@ -96,9 +96,8 @@ def geometry(problem: Problem, sizes: Array) -> Geometry:
             inner, tilt = FLOAT64.lift(centred(K)), float(means.max() - means.min()) / 2
         lengths = inner.diagonal()
         # Centring cancels for data far from the origin, and then takes more digits.
-        if lengths.max() > 1e3 * precision.eps * float(np.abs(K).max()) or _all_equal(
-            problem, rows
-        ):
+        resolved = lengths.max() > 1e3 * precision.eps * float(np.abs(K).max())
+        if resolved or _all_equal(problem, rows):
             break
     halves = np.sort(((lengths + lengths[:, None]) / 2 - inner).ravel())
     kappa = max(float(np.abs(lengths).max()), 1e-150)
@@ -119,11 +118,6 @@ def decision_values(
     with precision.context():
         g = gram_at(problem, support, Z, precision).matvec(precision.lift(coef[support]))
         return FLOAT64.lift(g + precision.lift(bias))
-
-
-def spaced(n: int, most: int) -> Array:
-    """At most so many of the numbers below n, evenly spaced."""
-    return np.arange(min(n, most)) * n // max(min(n, most), 1)
 
 
 def _all_equal(problem: Problem, rows: Array) -> bool:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, is_sparse, stacked
+from svmref.arrays import Array, Matrix, is_sparse, spaced, stacked
 from svmref.kernels import Custom, Precomputed
-from svmref.oracle.evidence import spaced
 from svmref.problems import Problem
 
 #: The standard deviation of the jitter, as a share of each feature's own.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from svmref.arrays import spaced
 from svmref.errors import InvalidInput
 from svmref.gram import gram_operator
 from svmref.kernels import Precomputed
 from svmref.oracle.answer import Unusable
 from svmref.oracle.case import Case
-from svmref.oracle.evidence import spaced
 from svmref.oracle.report import Report
 from svmref.oracle.rules import FUNCTION
 

@@ -50,7 +50,8 @@ def audit_estimator(
     report = _audit(estimator, seen, y, sample_weight, tol)
     ids = {finding.id for finding in report.findings}
     # Support vectors show whether the rows were found again. A linear model keeps none.
-    if not ids or not ("support" in ids or is_liblinear(estimator)):
+    other_rows = "support" in ids or is_liblinear(estimator)
+    if not report.findings or not other_rows:
         return report
     doubt = (
         f"The step {differing[0]!r} gave the model other rows in training than it gives now, and "

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix
+from svmref.arrays import Array, Matrix, spaced
 from svmref.gram import gram_operator
 from svmref.kernels import RBF, DistanceKernel, Kernel, Linear, Polynomial, Precomputed
 from svmref.oracle.adapters.sklearn_terms import scale_gamma
 from svmref.oracle.case import Case
-from svmref.oracle.causes.trial import Trial, Trials, infeasible, relation, resolved, search
-from svmref.oracle.evidence import spaced
+from svmref.oracle.causes.search import relation, resolved, search
+from svmref.oracle.causes.trial import Trial, Trials, infeasible
 from svmref.precision import FLOAT64, exp
 
 #: Above this many rows, a kernel is first tried on a sample of them.

@@ -10,17 +10,8 @@ import numpy as np
 from svmref.dual import middle
 from svmref.errors import Infeasible, InvalidInput, NotCertified
 from svmref.oracle.case import Case
-from svmref.oracle.causes.trial import (
-    SOLVED_ROWS,
-    Trial,
-    Trials,
-    broken,
-    close_roundings,
-    relation,
-    resolved,
-    search,
-    sizes,
-)
+from svmref.oracle.causes.search import close_roundings, relation, resolved, search
+from svmref.oracle.causes.trial import SOLVED_ROWS, Trial, Trials, broken, sizes
 from svmref.problems import (
     Classification,
     NuClassification,

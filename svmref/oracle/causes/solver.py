@@ -83,9 +83,8 @@ def _passes_in_a_wider_box(case: Case) -> bool:
     """Unless several coefficients reach the same wider bound, which points to another C."""
     s = case.standing
     reach = np.abs(s.c) / np.where(s.hi > s.lo, s.hi - s.lo, np.inf)
-    if (
-        np.count_nonzero(reach > max(1, 0.9999 * reach.max())) > 1
-        or (s.c * (s.hi + s.lo)).min() < 0
-    ):
+    at_widest = np.count_nonzero(reach > max(1, 0.9999 * reach.max()))
+    wrong_sign = (s.c * (s.hi + s.lo)).min() < 0
+    if at_widest > 1 or wrong_sign:
         return False
     return bool(judge(case.problem, s.within(np.minimum(s.lo, s.c), np.maximum(s.hi, s.c))))
