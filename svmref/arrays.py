@@ -1,4 +1,7 @@
-"""Turn what users pass into private, read-only, finite arrays, or say what is wrong."""
+"""Turn what users pass into private, read-only, finite arrays, or say what is wrong.
+
+The few operations that dense and sparse rows spell differently are here too.
+"""
 
 from __future__ import annotations
 
@@ -92,6 +95,18 @@ def stacked(matrices: list[Matrix]) -> Matrix:
     from scipy.sparse import vstack
 
     return vstack(matrices, format="csr")
+
+
+def with_columns(X: Matrix, *columns: Any) -> Matrix:
+    """X with more columns, each given as a vector or as one number for all rows."""
+    extra = np.empty((X.shape[0], len(columns)))
+    for j, column in enumerate(columns):
+        extra[:, j] = column
+    if not is_sparse(X):
+        return np.concatenate([X, extra], axis=1)
+    from scipy.sparse import csr_array, hstack
+
+    return hstack([X, csr_array(extra)], format="csr")
 
 
 def spaced(n: int, most: int) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, is_sparse
+from svmref.arrays import Array, Matrix, is_sparse, with_columns
 from svmref.errors import InvalidInput
 from svmref.gram.base import TILE_ENTRIES, Gram, used_rows
 from svmref.kernels import RBF, Kernel, Polynomial, inner_products, squared_norms
@@ -114,8 +114,8 @@ class GaussianGram(FormulaGram):
         with np.errstate(over="ignore", invalid="ignore"):
             x, self.x_size = self._scaled(X, centre)
             z, self.z_size = (x, self.x_size) if Z is X else self._scaled(Z, centre)
-        self.left = _with_columns(z, -self.z_size, 1.0)
-        self.right = _with_columns(x, 1.0, -self.x_size)
+        self.left = with_columns(z, -self.z_size, 1.0)
+        self.right = with_columns(x, 1.0, -self.x_size)
         x_most, z_most = self.x_size.max(initial=0), self.z_size.max(initial=0)
         _in_range(kernel, x_most + z_most)
         self.may_underflow = (math.sqrt(x_most) + math.sqrt(z_most)) ** 2 > 80
@@ -159,14 +159,3 @@ def _in_range(kernel: Kernel, sizes: Any) -> Any:
     if not sizes.max() < 1e300:
         raise InvalidInput(f"{kernel} overflows float64 on this data; scale the features")
     return sizes
-
-
-def _with_columns(X: Matrix, first: Any, second: Any) -> Matrix:
-    """X with two more columns."""
-    extra = np.empty((X.shape[0], 2))
-    extra[:, 0], extra[:, 1] = first, second
-    if not is_sparse(X):
-        return np.concatenate([X, extra], axis=1)
-    from scipy.sparse import csr_array, hstack
-
-    return hstack([X, csr_array(extra)], format="csr")

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, is_sparse
+from svmref.arrays import Array, Matrix, with_columns
 from svmref.kernels import squared_norms
 from svmref.oracle.adapters.linear_objectives import Objective
 from svmref.oracle.probes import spreads
@@ -47,14 +47,7 @@ class Plane:
     def X(self) -> Matrix:
         """Those rows, with the constant feature."""
         X, constant = self.svm.X[self.rows], self.objective.bias_feature
-        if not constant:
-            return X
-        column = np.full((X.shape[0], 1), float(constant))
-        if not is_sparse(X):
-            return np.hstack([X, column])
-        from scipy.sparse import csr_array, hstack
-
-        return hstack([X, csr_array(column)], format="csr")
+        return with_columns(X, constant) if constant else X
 
     @cached_property
     def lengths(self) -> Array:

@@ -1,5 +1,7 @@
 """Read an answer from the attributes of a fitted estimator."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Search for the value of a parameter under which an answer is right."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any
