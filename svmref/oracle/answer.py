@@ -96,10 +96,10 @@ def numbers(given: Any, name: str, count: int, each: str) -> Array:
     return as_precise_vector(values.reshape(count), name, count)
 
 
-def _array(given: Any, name: str) -> Array:
+def _array(given: Any, name: str, kinds: str = "fiuO") -> Array:
     try:
         values = np.ma.filled(given, np.nan) if np.ma.is_masked(given) else np.asarray(dense(given))
-        if values.dtype.kind in "fiuO":
+        if values.dtype.kind in kinds:
             values.astype(float)
             return values
     except (TypeError, ValueError, OverflowError) as error:
@@ -120,11 +120,12 @@ def _require_finite(values: Array, name: str, by_row: bool = False) -> None:
 
 def _rows(candidate: Candidate, n: int) -> Array:
     """The training row of each coefficient."""
-    if getattr(candidate.support, "dtype", None) == np.dtype(bool):
-        if candidate.support.shape != (n,):
-            raise InvalidInput(f"support is a mask of shape {candidate.support.shape} for {n} rows")
-        return np.flatnonzero(candidate.support)
-    rows = _array(candidate.support, "support").astype(float).ravel()
+    support = _array(candidate.support, "support", kinds="bfiuO")
+    if support.dtype == bool:
+        if support.shape != (n,):
+            raise InvalidInput(f"support is a mask of shape {support.shape} for {n} rows")
+        return np.flatnonzero(support)
+    rows = support.astype(float).ravel()
     for row in rows[~((rows >= 0) & (rows < n) & (rows == np.round(rows)))][:1]:
         raise InvalidInput(f"support names row {row:g}, but the rows are numbered 0 to {n - 1}")
     return rows.astype(int)

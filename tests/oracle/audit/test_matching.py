@@ -107,3 +107,10 @@ def test_a_hopeless_match_is_refused_quickly():
     rows = 1e9 + np.random.default_rng(3).normal(0, 20, size=(40_000, 5))
     with pytest.raises(InvalidInput, match="give the rows"):
         match(np.round(rows[::2]), rows)
+
+
+def test_a_mask_of_support_may_be_a_plain_list():
+    s = solve(SVC)
+    assert audit(
+        SVC, Candidate(support=(s.coef != 0).tolist(), coef=s.coef[s.support], bias=s.bias)
+    )
