@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from svmref.errors import InvalidInput
 from svmref.oracle.campaign.drawing import MAX_ROWS, draw_problem
-from svmref.oracle.campaign.scope import DEFAULT_KERNELS, DEFAULT_TASKS, Names, Scope
+from svmref.oracle.campaign.scope import DEFAULT_KERNELS, DEFAULT_TASKS, Kernels, Names, Scope
 from svmref.oracle.campaign.shapes import Dice
 from svmref.problems import Problem
 
@@ -20,7 +20,7 @@ __all__ = ["problems"]
 def problems(
     *,
     tasks: Names = DEFAULT_TASKS,
-    kernels: Names = DEFAULT_KERNELS,
+    kernels: Kernels = DEFAULT_KERNELS,
     weights: bool = False,
     level: str = "default",
     min_rows: int = 2,

@@ -13,7 +13,7 @@ from svmref.oracle.campaign.drawing import campaign_problems
 from svmref.oracle.campaign.inquest import HANG_HURRY, inquest
 from svmref.oracle.campaign.outcome import CheckFailed, Failure, Outcome
 from svmref.oracle.campaign.program import TIMEOUT
-from svmref.oracle.campaign.scope import Names, Scope, as_count
+from svmref.oracle.campaign.scope import Kernels, Names, Scope, as_count
 from svmref.oracle.campaign.targets import Subject
 from svmref.oracle.campaign.trial import Runner, Trial
 from svmref.oracle.diagnosis import leading
@@ -33,7 +33,7 @@ def check(
     fit: Any,
     *,
     tasks: Names | None = None,
-    kernels: Names | None = None,
+    kernels: Kernels | None = None,
     weights: bool = False,
     level: str = "default",
     seed: int = 0,
@@ -52,7 +52,7 @@ def check(
         tasks: Any of "classification", "regression", "nu-classification", "nu-regression" and
             "one-class", or "all". By default an estimator's own task, or else classification.
         kernels: Any of "linear", "rbf", "poly", "negative-distance" and "precomputed", or "all".
-            By default, linear and RBF.
+            By default, linear and RBF. A kernel such as `RBF(gamma=0.5)` keeps its parameters.
         weights: Whether problems have a `sample_weight`.
         level: "default" draws problems that a right solver passes even with float32 kernels and
             a stopping tolerance of 0.001. "hard" adds huge offsets, mixed scales, extreme

@@ -21,6 +21,8 @@ from svmref.oracle.campaign.shrinking import row_arrays
 from svmref.problems import PROBLEMS, NuClassification, Problem
 
 MAX_ROWS = 60
+#: So many draws in a row are refused only if a fixed kernel suits none of the data.
+MAX_DRAWS = 300
 #: With few of these equal to 1, a program that ignores or squares a parameter is soon caught.
 COSTS = [1, 10, 0.1, 2, 0.5, 5, 100, 1000, 0.05, 0.01, 0.001]
 GAMMAS = [1, 2, 0.5, 0.25, 0.1, 0.05]
@@ -36,10 +38,14 @@ def campaign_problems(scope: Scope, count: int, seed: int) -> Iterator[Problem]:
     dice, kinds = Dice(random.Random(seed).randint), scope.kinds
     for index in range(count):
         most = 4 + round((MAX_ROWS - 4) * min(1.25 * index / count, 1) ** 2)
-        problem = None
-        while problem is None:
-            rows = dice.roll(max(2, most // 3), most)
-            problem = draw_problem(dice, scope, *kinds[index % len(kinds)], rows)
+        task, kernel = kinds[index % len(kinds)]
+        sizes = (dice.roll(max(2, most // 3), most) for _ in range(MAX_DRAWS))
+        draws = (draw_problem(dice, scope, task, kernel, rows) for rows in sizes)
+        if (problem := next(filter(None, draws), None)) is None:
+            raise InvalidInput(
+                f"no {task} problem of the {scope.level} level could be drawn with this {kernel} "
+                "kernel; give its name alone, or milder parameters"
+            )
         yield problem
 
 
@@ -53,6 +59,8 @@ def draw_problem(dice: Dice, scope: Scope, task: str, kernel: str, rows: int) ->
             return None
     if kernel == "precomputed":
         problem = replace(problem, X=problem.kernel(problem.X), kernel=Precomputed())
+    elif fixed := scope.fixed_as(kernel):
+        problem = replace(problem, kernel=dice.pick(fixed))
     return next(filter(scope.admits, _eased(problem)), None)
 
 

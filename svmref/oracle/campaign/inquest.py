@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from svmref.oracle.campaign.drawing import relatives
+from svmref.oracle.campaign.laws import Law, law_of
 from svmref.oracle.campaign.outcome import Failure
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.shrinking import shrink, size
@@ -68,7 +69,10 @@ def inquest(runner: Runner, scope: Scope, failed: Sequence[Trial]) -> Failure:
         notes += [f"Cases by the first rule that they break: {counts}. Mend this one, and rerun."]
 
     suspects = {cause.id for cause in _suspects(evidence)}
-    starts = [trial for trial, fits in evidence if suspects and suspects <= fits.keys()]
+    fitted = [(t, fits) for t, fits in evidence if suspects and suspects <= fits.keys()]
+    law = law_of([(t.problem, fits[id]) for t, fits in fitted for id in sorted(suspects)])
+    search = replace(search, law=law)
+    starts = [trial for trial, fits in fitted if search.lawful(trial, fits)]
     suspects = suspects if starts else set()
     smallest = search.smallest(starts or trials, suspects)
     runner.program.close()
@@ -80,6 +84,7 @@ def inquest(runner: Runner, scope: Scope, failed: Sequence[Trial]) -> Failure:
 
     final = replace(final, output=runner.program.output())
     causes = leading(runner.causes(final, suspects).values())
+    causes = tuple(law.told(final.problem, cause) for cause in causes) if law else causes
     sole = explained and [cause.tested for cause in causes] == [True]
     if sole and all(suspects <= fits.keys() for _, fits in evidence):
         # Another fault can agree with this one on most cases, so many more must bear it out.
@@ -99,11 +104,17 @@ class Search:
 
     Attributes:
         tries: How often a case is run before it counts as not failing.
+        law: The rule that the program's wrong parameter follows, which a shrunk case must show.
     """
 
     runner: Runner
     scope: Scope
     tries: int
+    law: Law | None = None
+
+    def lawful(self, trial: Trial, fits: dict[str, Cause]) -> bool:
+        """Whether the causes that fit a trial agree with the law."""
+        return self.law is None or all(self.law.holds(trial.problem, c) for c in fits.values())
 
     def more(self, trial: Trial, wanted: int) -> list[Trial]:
         """Wrong answers to problems like the trial's, for when the campaign found too few."""
@@ -146,7 +157,8 @@ class Search:
         for trial in self._runs(problem, *runs):
             if trial.signature != model.signature:
                 continue
-            if causes and self.runner.causes(trial, causes).keys() == causes:
+            fits = self.runner.causes(trial, causes)
+            if causes and fits.keys() == causes and self.lawful(trial, fits):
                 return trial
             if not causes and _rule(trial) == _rule(model):
                 return trial

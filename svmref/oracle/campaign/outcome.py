@@ -130,7 +130,7 @@ class Outcome:
         return {
             "verdict": self.verdict,
             "program": self.subject.name,
-            **(vars(self.scope) if self.scope else {}),
+            **(self.scope.to_json() if self.scope else {}),
             "seed": self.seed,
             "tol": self.subject.tol,
             "problems": len(self.trials),

@@ -13,12 +13,14 @@ import numpy as np
 from svmref.arrays import as_number
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
-from svmref.kernels import KERNELS
+from svmref.formats.problem_json import kernel_to_json
+from svmref.kernels import KERNELS, Kernel, name_of
 from svmref.problems import PROBLEMS, Classification, NuClassification, OneClass, Problem
 from svmref.psd import centred
 from svmref.solvers import solve
 
 Names = str | Iterable[str]
+Kernels = str | Kernel | type[Kernel] | Iterable[str | Kernel | type[Kernel]]
 
 LEVELS = ("default", "hard")
 CONVEX_KERNELS = tuple(name for name in KERNELS if name != "sigmoid")
@@ -38,32 +40,52 @@ MAX_HARD_STEPS = 50_000
 
 @dataclass(frozen=True)
 class Scope:
-    """The tasks, kernels, weights and level that a user chose."""
+    """The tasks, kernels, weights and level that a user chose.
+
+    Attributes:
+        fixed: The kernels that were given with their parameters, which are then not drawn.
+    """
 
     tasks: tuple[str, ...]
     kernels: tuple[str, ...]
     weights: bool
     level: str
+    fixed: tuple[Kernel, ...] = ()
 
     @classmethod
-    def of(cls, tasks: Names, kernels: Names, weights: bool, level: str) -> Scope:
+    def of(cls, tasks: Names, kernels: Kernels, weights: bool, level: str) -> Scope:
         """Check the choices. Names come as a list, or as one text with commas, or as "all"."""
         if not isinstance(weights, bool | np.bool_):
             raise InvalidInput(f"weights must be True or False, not {weights!r}")
+        given = _listed(kernels)
+        names = _names([_kernel_name(kernel) for kernel in given], "kernel", CONVEX_KERNELS)
+        drawn = [_kernel_name(kernel) for kernel in given if not isinstance(kernel, Kernel)]
+        drawn = list(_names(drawn, "kernel", CONVEX_KERNELS)) if drawn else []
         return cls(
             _names(tasks, "task", PROBLEMS),
-            _names(kernels, "kernel", CONVEX_KERNELS),
+            names,
             bool(weights),
             choice(level, "level", LEVELS),
+            tuple(k for k in given if isinstance(k, Kernel) and name_of(k) not in drawn),
         )
+
+    def fixed_as(self, name: str) -> list[Kernel]:
+        """The fixed kernels that have this name."""
+        return [kernel for kernel in self.fixed if name_of(kernel) == name]
 
     @property
     def kinds(self) -> list[tuple[str, str]]:
         """Each pair of a task and a kernel."""
         return list(product(self.tasks, self.kernels))
 
+    def to_json(self) -> dict[str, Any]:
+        """The choices, as a dict."""
+        return vars(self) | {"fixed": [kernel_to_json(kernel) for kernel in self.fixed]}
+
     def admits(self, problem: Problem) -> bool:
         """Whether the problem has a certified answer and, at the default level, is ordinary."""
+        if (fixed := self.fixed_as(name_of(problem.kernel))) and problem.kernel not in fixed:
+            return False
         try:
             if self.level == "hard":
                 return bool(solve(problem, max_iter=MAX_HARD_STEPS))
@@ -109,11 +131,28 @@ def as_limit(timeout: float | None) -> float:
     return math.inf if timeout is None else as_number(timeout, "timeout", above=0, infinite=True)
 
 
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+
+
+def _kernel_name(kernel: Any) -> Any:
+    """The name of one of our kernels, or of its class. Anything else stays as it is."""
+    if not callable(kernel):
+        return kernel
+    name = next((name for name, kind in KERNELS.items() if kind in (kernel, type(kernel))), None)
+    if name is None:
+        raise InvalidInput(
+            'a campaign cannot pose a kernel of your own; test the solver with "precomputed", '
+            "and the kernel with check_kernel"
+        )
+    if name == "poly" and isinstance(kernel, Kernel) and not kernel.psd:
+        raise InvalidInput(f"{kernel} is not PSD, so its answers cannot be judged")
+    return name
+
+
 def _names(given: Names, what: str, known: Collection[str]) -> tuple[str, ...]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        given = [given]
     names: list[str] = []
-    for text in given:
+    for text in _listed(given):
         if not isinstance(text, str):
             raise InvalidInput(f"give each {what} by name ({', '.join(known)}), not as {text!r}")
         names += text.lower().replace("_", "-").replace(",", " ").split()

@@ -18,7 +18,14 @@ from svmref.oracle.adapters.sklearn_fit import EstimatorFit, fit_function, is_es
 from svmref.oracle.campaign.command import Command
 from svmref.oracle.campaign.function import CAN_ISOLATE, Function, Isolated
 from svmref.oracle.campaign.program import TIMEOUT, Fault, Program, guarded
-from svmref.oracle.campaign.scope import DEFAULT_KERNELS, DEFAULT_TASKS, Names, Scope, as_limit
+from svmref.oracle.campaign.scope import (
+    DEFAULT_KERNELS,
+    DEFAULT_TASKS,
+    Kernels,
+    Names,
+    Scope,
+    as_limit,
+)
 from svmref.oracle.campaign.source import literal
 from svmref.oracle.verdict import TOL
 
@@ -68,7 +75,9 @@ class Subject:
             )
         return cls(given, Isolated(fit) if isolate else Function(fit), estimator, *settings)
 
-    def scope(self, tasks: Names | None, kernels: Names | None, weights: bool, level: str) -> Scope:
+    def scope(
+        self, tasks: Names | None, kernels: Kernels | None, weights: bool, level: str
+    ) -> Scope:
         """The user's choices, or the defaults that suit the program."""
         own = self.estimator
         usual = [name for name in DEFAULT_KERNELS if own is None or name in own.kernels]
