@@ -13,7 +13,7 @@ import numpy as np
 from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.problem_json import arguments
-from svmref.kernels import KERNELS, RBF, Kernel, Polynomial, Precomputed
+from svmref.kernels import KERNELS, RBF, Kernel, Linear, Polynomial, Precomputed
 from svmref.oracle.campaign.hard import hardened
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.shapes import Dice, labelled_rows, targets
@@ -25,6 +25,7 @@ MAX_ROWS = 60
 MAX_DRAWS = 300
 #: With few of these equal to 1, a program that ignores or squares a parameter is soon caught.
 COSTS = [1, 10, 0.1, 2, 0.5, 5, 100, 1000, 0.05, 0.01, 0.001]
+LARGE_COST = 100
 GAMMAS = [1, 2, 0.5, 0.25, 0.1, 0.05]
 WEIGHTS = [1, 2, 0.5, 3, 0.25, 10]
 
@@ -116,6 +117,9 @@ def _weights(dice: Dice, labels: Array) -> Array:
 def _eased(problem: Any) -> Iterator[Problem]:
     """The problem, and then variants that float32 and a loose tolerance disturb less."""
     yield problem
+    if isinstance(problem.kernel, Linear) and getattr(problem, "C", 0) >= LARGE_COST:
+        # Rows a tenth the size act like a hundredth of C, and the large bound is still reached.
+        yield replace(problem, X=np.round(problem.X / 10, 7))
     for power in (1, 2, 3):
         if hasattr(problem, "C"):
             yield replace(problem, C=float(f"{min(problem.C, 1e4) / 10**power:.6g}"))

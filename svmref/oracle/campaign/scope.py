@@ -62,7 +62,7 @@ class Scope:
         drawn = [_kernel_name(kernel) for kernel in given if not isinstance(kernel, Kernel)]
         drawn = list(_names(drawn, "kernel", CONVEX_KERNELS)) if drawn else []
         return cls(
-            _names(tasks, "task", PROBLEMS),
+            _names([getattr(task, "task", task) for task in _listed(tasks)], "task", PROBLEMS),
             names,
             bool(weights),
             choice(level, "level", LEVELS),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from svmref import RBF, CheckFailed, Linear, Polynomial, check
+from svmref import RBF, CheckFailed, Linear, Polynomial, Regression, check
 from svmref.formats.json_text import dumps, loads
 from tests.oracle.campaign.zoo import right, with_gamma
 
@@ -60,3 +60,12 @@ def test_the_smallest_case_shows_the_gamma_that_the_program_used(gamma, words):
     (cause,) = failure.report.causes
     assert words in cause.message
     assert cause.value == pytest.approx(gamma(failure.problem), rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cap_on_a_large_cost_is_caught(seed):
+    assert failed(lambda p: right(p, C=min(p.C, 100)), seed=seed).problem.C > 100
+
+
+def test_a_task_may_be_given_as_its_class():
+    assert check(right, tasks=Regression, examples=4).scope.tasks == ("regression",)
