@@ -53,7 +53,7 @@ def _of_problem(test: Callable[[Case], Trials], *covers: str) -> Hypothesis:
 
 
 #: A parameter that is fitted can explain any one number, such as a bias. A formula says more.
-FITTED = ("other-C", "other-nu", "other-epsilon", "other-gamma", "rescaled")
+FITTED = ("other-C", "class-weights", "other-nu", "other-epsilon", "other-gamma", "rescaled")
 ROUNDING = ("float32", "cancellation")
 FORMULAS = {
     "bias-negated": bias.negated,
@@ -72,9 +72,9 @@ HYPOTHESES: dict[str, Hypothesis] = {
     **{id: _of_answer(test, covers=FITTED) for id, test in FORMULAS.items()},
     "bias-regularised": _of_answer(objective.penalised_bias),
     "squared-hinge": _of_answer(objective.squared_loss),
-    "mean-loss": _of_problem(problem.mean_loss, "other-C"),
-    "weights-ignored": _of_problem(problem.weights_ignored, "other-C"),
-    "weights-swapped": _of_problem(problem.weights_swapped, "other-C"),
+    "mean-loss": _of_problem(problem.mean_loss, "other-C", "class-weights"),
+    "weights-ignored": _of_problem(problem.weights_ignored, "other-C", "class-weights"),
+    "weights-swapped": _of_problem(problem.weights_swapped, "other-C", "class-weights"),
     "epsilon-halved": _of_problem(problem.epsilon_halved, "other-epsilon"),
     "epsilon-doubled": _of_problem(problem.epsilon_doubled, "other-epsilon"),
     "labels-flipped": _of_problem(problem.labels_flipped),
@@ -94,7 +94,8 @@ HYPOTHESES: dict[str, Hypothesis] = {
     "dropped-small": _of_answer(solver.dropped_small),
     "predictions-negated": _of_answer(conventions.predictions_negated),
     "predictions-bias": _of_answer(conventions.predictions_bias),
-    "other-C": _of_problem(problem.other_C),
+    "other-C": _of_problem(problem.other_C, "class-weights"),
+    "class-weights": _of_problem(problem.class_weights),
     "other-nu": _of_problem(problem.other_nu),
     "other-epsilon": _of_problem(problem.other_epsilon),
     "other-gamma": _of_problem(kernel.other_gamma),

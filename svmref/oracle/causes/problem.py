@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmref.arrays import Array
 from svmref.dual import middle
 from svmref.errors import Infeasible, InvalidInput, NotCertified
 from svmref.oracle.case import Case
@@ -117,6 +118,23 @@ def weights_swapped(case: Case) -> Trials:
         yield Trial(message, case.restated(sample_weight=w * np.where(positive, ratio, 1 / ratio)))
 
 
+def class_weights(case: Case) -> Trials:
+    """Weights that nobody asked for lift one class's multipliers past their bound."""
+    problem = case.problem
+    if not isinstance(problem, Classification) or "box" not in broken(case):
+        return
+    low, high = (_largest(case, problem.signs == sign) for sign in (-1, 1))
+    if min(low, high) > 0 and not math.isclose(low, high, rel_tol=0.01):
+        negative, positive = problem.classes.tolist()
+        message = (
+            "The classes are weighted: the answer is optimal if each has its own C, "
+            f"{low:.4g} for class {negative!r:.40} and {high:.4g} for class {positive!r:.40}. "
+            f"Here both have {problem.C:g}."
+        )
+        weights = problem.weights * np.where(problem.signs > 0, high, low)
+        yield Trial(message, case.restated(C=1, sample_weight=weights))
+
+
 def labels_flipped(case: Case) -> Trials:
     problem = case.problem
     if isinstance(problem, TwoClasses):
@@ -174,7 +192,8 @@ def _may_have_no_margin(case: Case) -> bool:
     return bool(square <= (1e-3 if s.delta else 1e-6) * sizes(case).sum() ** 2 * s.geometry.kappa)
 
 
-def _largest(case: Case) -> float:
-    """The least C whose box holds the coefficients."""
+def _largest(case: Case, rows: Array | bool = True) -> float:
+    """The least C whose box holds the coefficients of these rows."""
     weights = case.problem.weights
-    return float((sizes(case)[weights > 0] / weights[weights > 0]).max())
+    counted = (weights > 0) & rows
+    return float((sizes(case)[counted] / weights[counted]).max())

@@ -243,3 +243,10 @@ def test_one_hypothesis_can_be_tested_alone():
     assert audit(SVC, wrong, diagnose=False).causes == ()
     with pytest.raises(InvalidInput, match="no hypothesis"):
         fitting(SVC, wrong, ["bad-luck"])
+
+
+def test_class_weights_that_nobody_asked_for():
+    s = solve(replace(SVC, sample_weight=np.where(LABELS > 0, 0.5, 3)))
+    (cause,) = audit(SVC, Candidate(coef=s.coef, bias=s.bias)).causes
+    assert cause.id == "class-weights"
+    assert f"{3 * SVC.C:g} for class -1" in cause.message
