@@ -114,6 +114,18 @@ def spaced(n: int, most: int) -> Array:
     return np.arange(min(n, most)) * n // max(min(n, most), 1)
 
 
+def row_kinds(X: Matrix) -> Array:
+    """A number for each row, the same exactly when the rows are equal."""
+    keys: Any
+    if is_sparse(X):
+        rows = (slice(a, b) for a, b in zip(X.indptr[:-1], X.indptr[1:], strict=True))
+        stored = ((X.indices[row][X.data[row] != 0], X.data[row][X.data[row] != 0]) for row in rows)
+        keys = np.array([i.tobytes() + v.tobytes() for i, v in stored], dtype=object)
+    else:
+        keys = np.ascontiguousarray(X + 0.0).view(f"V{8 * X.shape[1]}").ravel()
+    return np.unique(keys, return_inverse=True)[1]
+
+
 def _as_floats(values: Any, name: str, copy: bool | None = True) -> Array:
     if np.ma.is_masked(values):
         raise InvalidInput(f"{name} has masked (missing) entries")

@@ -14,6 +14,9 @@ class Budget:
     Attributes:
         max_steps: The most steps of SMO and of the finish, together.
         entries: The most kernel values to hold in memory.
+        steps: The steps taken so far.
+        precise_work: The multiplications beyond float64 so far.
+        max_precise_work: The most of those.
     """
 
     max_steps: int

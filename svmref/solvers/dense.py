@@ -117,14 +117,22 @@ def _smo_while_it_pays(block: Block, target: float, leeway: float, budget: Budge
             return True
         if 0 < before / 2 < violation <= 1000 * floor:
             leeway *= 2
-        free = x.free
-        f, pins = int(free.sum()), int((free != was_free).sum()) + 2
-        pin_cost = pins * (25_000 + f * f / 5)
-        finish_cost = 150_000 + 3 * f * f + f**3 / 300 + pin_cost
-        progress = math.log(first / violation) if first > violation else 0.0
-        to_go = steps * step_cost * math.log(violation / (tol or 1e-300))
-        fits = min(m, f + 2 * VIOLATORS) ** 2 <= len(block.spare)
-        if fits and finish_cost * progress < 2 * to_go and pin_cost < steps * step_cost:
+        rate = math.log(max(first / violation, 1)) / (steps * step_cost)
+        to_go = math.log(violation / (tol or 1e-300)) / rate if rate else math.inf
+        if _finish_is_cheaper(block, was_free, spent=steps * step_cost, to_go=to_go):
             return False
         burst = min(max(250, m // 2, steps // 4), 300_000_000 // step_cost)
     return True
+
+
+def _finish_is_cheaper(block: Block, was_free: Array, spent: float, to_go: float) -> bool:
+    """Weigh a factor and its pins against what SMO has spent, and would at its rate so far.
+
+    It expects as many pins as variables that met or left a bound in the last burst. While those
+    would cost more than SMO has, more SMO is the cheaper way to settle them.
+    """
+    free = block.x.free
+    f, pins = int(free.sum()), int((free != was_free).sum()) + 2
+    factor_cost, pin_cost = 150_000 + 3 * f * f + f**3 / 300, pins * (25_000 + f * f / 5)
+    fits = min(len(free), f + 2 * VIOLATORS) ** 2 <= len(block.spare)
+    return fits and factor_cost + pin_cost < 2 * to_go and pin_cost < spent

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, is_sparse
+from svmref.arrays import Array, row_kinds
 from svmref.dual import Dual, middle
 from svmref.errors import Infeasible, InvalidInput
 from svmref.kernels import RBF, NegativeDistance
@@ -46,7 +46,7 @@ def separates_distinct_rows(problem: Problem) -> bool:
 def shared_weights(problem: TwoClasses) -> Array:
     """The most weight that each row can take so that equal rows of opposite label cancel."""
     X, w, positive = problem.X, problem.weights, problem.signs > 0
-    _, kind = np.unique(_row_keys(X), return_inverse=True)
+    kind = row_kinds(X)
     ours = np.bincount(2 * kind + positive, w, minlength=2 * problem.n)
     own, other = ours[2 * kind + positive], ours[2 * kind + ~positive]
     return w * np.divide(np.minimum(own, other), own, out=np.zeros(problem.n), where=own > 0)
@@ -78,15 +78,6 @@ def degenerate(problem: NuClassification, least: float) -> InvalidInput:
         f"nu = {problem.nu:g} is degenerate: the classes overlap so much that the margin is zero "
         f"and w = 0. {usable}"
     )
-
-
-def _row_keys(X: Any) -> Array:
-    """One sortable key for each row, equal exactly when the rows are."""
-    if not is_sparse(X):
-        return np.ascontiguousarray(X + 0.0).view(f"V{8 * X.shape[1]}").ravel()
-    rows = (slice(a, b) for a, b in zip(X.indptr[:-1], X.indptr[1:], strict=True))
-    stored = ((X.indices[row][X.data[row] != 0], X.data[row][X.data[row] != 0]) for row in rows)
-    return np.array([i.tobytes() + v.tobytes() for i, v in stored], dtype=object)
 
 
 def _listed(rows: Array) -> str:

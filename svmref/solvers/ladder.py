@@ -19,6 +19,7 @@ from svmref.solvers import hulls
 from svmref.solvers.answers import assemble
 from svmref.solvers.budget import Budget
 from svmref.solvers.optimise import feasible_start, optimise, warm_start
+from svmref.solvers.repeats import optimise_once_each
 from svmref.threads import serial_blas
 
 #: A problem is small if a product with its coefficients takes at most so many multiplications.
@@ -69,8 +70,10 @@ def _attempt(
     problem: Problem, precision: Precision, start: Array | None, tol: float, budget: Budget
 ) -> Attempt:
     dual, gram = hulls.working_dual(problem, precision), problem.gram(precision, problem.centre)
-    c = feasible_start(dual) if start is None else warm_start(dual, precision.lift(start))
-    c, g = optimise(dual, gram, c, budget)
+    if start is None:
+        c, g = optimise_once_each(dual, gram, problem.weights, budget)
+    else:
+        c, g = optimise(dual, gram, warm_start(dual, precision.lift(start)), budget)
     coef = dual.coef(c)
     last = budget.spent or not affordable(gram, coef)
     if hulls.goes_through_hulls(problem):

@@ -16,6 +16,9 @@ from svmref.solvers.budget import Budget
 from svmref.solvers.point import Point
 from svmref.solvers.working_sets import ascend
 
+#: The caution of each pass. Nearly every solve ends after the first or the second.
+CAUTIONS = (1, 100, 1e4, *[math.inf] * 20)
+
 
 def feasible_start(dual: Dual) -> Array:
     """Zero or, where a group's sum is not zero, as few variables as it takes to reach it."""
@@ -42,12 +45,12 @@ def optimise(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, A
     coef, previous = dual.coef(c), math.inf
     g = gram.matvec(coef)
     x = Point(dual.p - g[dual.row], c.copy(), dual.lo, dual.hi, dual.groups)
-    for caution in (1, 100, 1e4, *[math.inf] * 20):
+    for caution in CAUTIONS:
         ascend(dual, gram, x, budget, caution)
         x.c[:] = tidied(dual, x.c, gram.precision.eps)
         change, coef = dual.coef(x.c) - coef, dual.coef(x.c).copy()
-        # By linearity, a correction to a fresh g needs only the columns that it touches.
-        correction = caution == 100 and 8 * np.abs(change).sum() < np.abs(coef).sum()
+        # By linearity, the second pass can correct the first one's g with the columns it touched.
+        correction = caution == CAUTIONS[1] and 8 * np.abs(change).sum() < np.abs(coef).sum()
         g = g + gram.matvec(change) if correction else gram.matvec(coef)
         budget.charge(gram.precision, gram.work(np.count_nonzero(coef)))
         x.r[:] = dual.p - g[dual.row]

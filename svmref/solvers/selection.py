@@ -33,7 +33,7 @@ def working_set(
     capacity = math.isqrt(entries // 2)
     if free > 0.9 * capacity and gram.precision == FLOAT64:
         capacity = math.isqrt(entries)
-    if capacity >= len(chosen):
+    if capacity >= len(chosen):  # Everything fits, so let it put no cap on the batch.
         capacity = 3 * len(chosen) + sides
     batch = min(_best_batch(x, free, gram), (capacity - free - sides) // 2)
     if batch < 1:
