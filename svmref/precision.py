@@ -16,6 +16,8 @@ from svmref.arrays import Array, as_vector, frozen, one_per_row
 
 #: The most multiplications that one call may spend beyond float64: about half a minute.
 MAX_PRECISE_WORK = 200_000_000
+#: The relative error of rounding to float32, in which LIBSVM keeps its kernel values.
+FLOAT32_ROUNDING = 2.0**-24
 
 
 class Precision(NamedTuple):

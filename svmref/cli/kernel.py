@@ -10,7 +10,7 @@ from svmref.cli.check import add_run_options
 from svmref.cli.options import add_data_options, load_data
 from svmref.cli.output import print_report
 from svmref.oracle.campaign.kernel_check import SETS, check_kernel
-from svmref.oracle.campaign.targets import load
+from svmref.oracle.campaign.loading import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

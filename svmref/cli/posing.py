@@ -15,10 +15,10 @@ from svmref.cli import options
 from svmref.errors import InvalidInput
 from svmref.formats import Data, Layout
 from svmref.formats.cells import folded, number
-from svmref.formats.text import listed, shown
 from svmref.kernels import Kernel, name_of
 from svmref.labels import as_labels, class_factors
 from svmref.problems import PROBLEMS, Problem, as_weights
+from svmref.quoting import listed, shown
 
 
 @dataclass(frozen=True, eq=False)

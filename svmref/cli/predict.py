@@ -13,8 +13,9 @@ from svmref.cli.output import check_outputs, print_json, print_notes
 from svmref.errors import InvalidInput
 from svmref.formats import read_model
 from svmref.formats.prediction import Prediction, predict, scores, training_layout
-from svmref.formats.text import about, printable, shown, write_text
+from svmref.formats.text import about, write_text
 from svmref.kernels import Precomputed
+from svmref.quoting import printable, shown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

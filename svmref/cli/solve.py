@@ -17,10 +17,10 @@ from svmref.errors import InvalidInput
 from svmref.formats import SavedModel
 from svmref.formats.export import check_exportable, export_libsvm
 from svmref.formats.problem_json import kernel_to_json
-from svmref.formats.text import printable
 from svmref.kernels import Linear
 from svmref.multiclass import OneVsOne
 from svmref.problems import PROBLEMS
+from svmref.quoting import printable
 from svmref.solution import Solution
 from svmref.solvers import solve
 

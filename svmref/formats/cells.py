@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from svmref.errors import InvalidInput
-from svmref.formats.text import shown
+from svmref.quoting import shown
 
 Cell = tuple[int, str]
 """A cell's line number and its text."""

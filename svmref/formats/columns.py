@@ -11,7 +11,7 @@ from svmref.errors import InvalidInput
 from svmref.formats.cells import folded, tidy
 from svmref.formats.data import Layout, Reading, Role
 from svmref.formats.table import TARGET_NAMES, Table
-from svmref.formats.text import listed, shown
+from svmref.quoting import listed, shown
 
 ROW_NAMES = ("", "Unnamed: 0")  # What R and pandas put above their row names.
 

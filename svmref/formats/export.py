@@ -13,11 +13,12 @@ from svmref.errors import InvalidInput
 from svmref.formats.data import Layout
 from svmref.formats.libsvm_model import KERNELS, TASKS
 from svmref.formats.rows import format_rows
-from svmref.formats.text import FilePath, shown, write_text
+from svmref.formats.text import FilePath, write_text
 from svmref.gram import gram_operator
 from svmref.kernels import Kernel, Precomputed
 from svmref.multiclass import OneVsOne
 from svmref.precision import FLOAT64
+from svmref.quoting import shown
 from svmref.solution import Solution
 
 #: The most by which LIBSVM's arithmetic may move f, in units of the decision function.

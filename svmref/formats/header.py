@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from svmref.errors import InvalidInput
 from svmref.formats.rows import Line, parse_number
-from svmref.formats.text import shown
+from svmref.quoting import shown
 
 
 @dataclass(frozen=True)

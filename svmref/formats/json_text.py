@@ -11,7 +11,7 @@ import numpy as np
 
 from svmref.arrays import Array
 from svmref.errors import InvalidInput
-from svmref.formats.text import shown
+from svmref.quoting import shown
 
 Name = TypeVar("Name", bound=str)
 

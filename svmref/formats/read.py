@@ -14,7 +14,8 @@ from svmref.formats.libsvm_data import is_libsvm_data, parse_libsvm_data
 from svmref.formats.libsvm_model import LibsvmModel, parse_libsvm_model
 from svmref.formats.problem_json import problem_arguments
 from svmref.formats.saved import SavedModel, is_saved_model, saved_from_json
-from svmref.formats.text import FilePath, about, read_lines, shown
+from svmref.formats.text import FilePath, about, read_lines
+from svmref.quoting import shown
 
 ModelFile = LibsvmModel | LiblinearModel | SavedModel | dict[str, Any]
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from svmref.arrays import Array, Matrix, is_sparse
 from svmref.errors import InvalidInput
-from svmref.formats.text import shown
+from svmref.quoting import shown
 
 Line = tuple[int, str]
 """A line's number in its file, and its text."""

@@ -12,7 +12,7 @@ from itertools import islice
 
 from svmref.errors import InvalidInput
 from svmref.formats.cells import MISSING, folded, is_value, marks_of, number, tidy
-from svmref.formats.text import shown
+from svmref.quoting import shown
 
 Row = tuple[int, list[str]]
 """A row's line number and its cells."""

@@ -1,4 +1,4 @@
-"""Text files: one way to read them, one way to write them, one way to point into them."""
+"""Text files: one way to read them, and one way to write them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import io
 import os
 import shutil
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -33,22 +33,6 @@ def about(path: FilePath) -> Iterator[None]:
     except InvalidInput as error:
         error.args = (f"{os.fspath(path)}: {error}",)
         raise
-
-
-def shown(text: object) -> str:
-    """A user's text, quoted, escaped and cut to a length that suits a message."""
-    text = str(text)
-    return repr(text if len(text) <= 40 else text[:40] + "...")
-
-
-def printable(text: object) -> str:
-    """A user's text on one line, with nothing in it that a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
-
-
-def listed(items: Sequence[object]) -> str:
-    """The first few of a user's names or labels, for a message."""
-    return ", ".join(map(shown, items[:12])) + ", ..." * (len(items) > 12)
 
 
 def read_lines(path: FilePath) -> list[str]:

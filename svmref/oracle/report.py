@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from svmref.arrays import Array
+from svmref.quoting import printable
 
 #: The most rows that a finding names.
 WORST_ROWS = 5
@@ -145,8 +146,6 @@ class Report:
         return plain({"verdict": self.verdict, **asdict(self), "findings": findings})
 
     def __str__(self) -> str:
-        from svmref.formats.text import printable
-
         lines = [f"{self.verdict.upper()}: {_HEADLINES[self.verdict]}"]
         for label, text, details in self._entries():
             lines.append(f"  {label}{text}")

@@ -10,11 +10,11 @@ from typing import IO
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import dumps, loads
 from svmref.formats.problem_json import problem_to_json
-from svmref.formats.text import shown
 from svmref.oracle.campaign.processes import Tail, ending, kill_group
 from svmref.oracle.campaign.program import Fault, Overrun, Program, hang, within
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Problem
+from svmref.quoting import shown
 
 #: An answer may take a mebibyte, and ten times the size of its problem on top.
 BASE_ANSWER_BYTES = 1 << 20

@@ -44,9 +44,8 @@ class InProcess(Program):
         with _seeded():
             answer = self._call(self.function, limit, given)
         _require_unchanged(problem, given)
-        return _with_functions(
-            _as_candidate(answer), lambda name, own: partial(self._call, own, limit)
-        )
+        own = _as_candidate(answer)
+        return _with_functions(own, lambda name: partial(self._call, getattr(own, name), limit))
 
     def _call(self, function: Fit, limit: float, argument: Any) -> Any:
         argument = argument.copy() if isinstance(argument, np.ndarray) else argument
@@ -71,7 +70,7 @@ class Isolated(Program):
         assert self._tail is not None
         self._tail.clear()
         candidate = self._ask("fit", limit, problem)
-        return _with_functions(candidate, lambda name, own: partial(self._ask, name, limit))
+        return _with_functions(candidate, lambda name: partial(self._ask, name, limit))
 
     def output(self) -> str:
         return self._tail.text() if self._tail else ""
@@ -126,7 +125,7 @@ class Isolated(Program):
                 try:
                     if name == "fit":
                         candidate = program.fit(argument, limit)
-                        pipe.send(_with_functions(candidate, lambda name, own: _stand_in))
+                        pipe.send(_with_functions(candidate, lambda name: _stand_in))
                     else:
                         pipe.send(getattr(candidate, name)(argument))
                 except Fault as fault:
@@ -155,9 +154,9 @@ def _stand_in(Z: Array) -> None:
     """Marks a function that stays in the child process."""
 
 
-def _with_functions(candidate: Candidate, wrap: Callable[[str, Any], Any]) -> Candidate:
-    own = {name: getattr(candidate, name) for name in FUNCTIONS}
-    wrapped = {name: wrap(name, function) for name, function in own.items() if callable(function)}
+def _with_functions(candidate: Candidate, wrap: Callable[[str], Any]) -> Candidate:
+    """The candidate with each of its functions replaced by `wrap(name)`."""
+    wrapped = {name: wrap(name) for name in FUNCTIONS if callable(getattr(candidate, name))}
     return replace(candidate, **wrapped) if wrapped else candidate
 
 

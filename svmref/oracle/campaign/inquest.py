@@ -60,13 +60,11 @@ def inquest(runner: Runner, scope: Scope, failed: Sequence[Trial]) -> Failure:
     trials += search.more(trials[0], WITNESSES - len(trials))
     evidence, notes = search.evidence(trials), [VARIES] * varies
     explained = any(cause.tested for cause in _suspects(evidence))
-    if not explained and len(rules := Counter(map(_rule, trials))) > 1:
-        # There may be several faults. The most basic comes first, as it can cause the others.
-        order = sorted(rules, key=_depth)
-        trials = [trial for trial in trials if _rule(trial) == order[0]]
-        evidence = search.evidence(trials, order[0])
-        counts = ", ".join(f"{rule} {rules[rule]}" for rule in order)
-        notes += [f"Cases by the first rule that they break: {counts}. Mend this one, and rerun."]
+    if not explained and len(set(map(_rule, trials))) > 1:
+        rule, note = _most_basic_rule(trials)
+        trials = [trial for trial in trials if _rule(trial) == rule]
+        evidence = search.evidence(trials, rule)
+        notes.append(note)
 
     suspects = {cause.id for cause in _suspects(evidence)}
     fitted = [(t, fits) for t, fits in evidence if suspects and suspects <= fits.keys()]
@@ -85,16 +83,36 @@ def inquest(runner: Runner, scope: Scope, failed: Sequence[Trial]) -> Failure:
     final = replace(final, output=runner.program.output())
     causes = leading(runner.causes(final, suspects).values())
     causes = tuple(law.told(final.problem, cause) for cause in causes) if law else causes
+    failure = Failure.of(final.adding(causes=causes, notes=notes), len(failed))
     sole = explained and [cause.tested for cause in causes] == [True]
     if sole and all(suspects <= fits.keys() for _, fits in evidence):
-        # Another fault can agree with this one on most cases, so many more must bear it out.
-        heard = [trial.problem for trial, _ in evidence]
-        unheard = [trial for trial in trials if trial.problem not in heard]
-        evidence += search.evidence(unheard, count=MORE_WITNESSES, among=suspects)
-    others = [fits for trial, fits in evidence if trial.problem is not final.problem]
-    agreeing = sum(suspects <= fits.keys() for fits in others) if causes else 0
-    certain = sole and agreeing == len(others) and min(agreeing, len(failed) - 1) >= CONFIRMATIONS
-    failure = Failure.of(final.adding(causes=causes, notes=notes), len(failed))
+        evidence += _further_evidence(search, trials, evidence, suspects)
+    return _weighed(failure, evidence, suspects, sole)
+
+
+def _most_basic_rule(trials: Sequence[Trial]) -> tuple[str, str]:
+    """The rule to mend first, as its fault can cause the others, and a note that says so."""
+    rules = Counter(map(_rule, trials))
+    order = sorted(rules, key=_depth)
+    counts = ", ".join(f"{rule} {rules[rule]}" for rule in order)
+    return order[0], f"Cases by the first rule that they break: {counts}. Mend this one, and rerun."
+
+
+def _further_evidence(
+    search: Search, trials: Sequence[Trial], evidence: Evidence, suspects: set[str]
+) -> Evidence:
+    """Another fault can agree with this one on most cases, so many more must bear it out."""
+    heard = [trial.problem for trial, _ in evidence]
+    unheard = [trial for trial in trials if trial.problem not in heard]
+    return search.evidence(unheard, count=MORE_WITNESSES, among=suspects)
+
+
+def _weighed(failure: Failure, evidence: Evidence, suspects: set[str], sole: bool) -> Failure:
+    """The failure, with how many other cases bear out its causes. A `sole` one may be certain."""
+    others = [fits for trial, fits in evidence if trial.problem is not failure.problem]
+    agreeing = sum(suspects <= fits.keys() for fits in others) if failure.report.causes else 0
+    enough = min(agreeing, failure.cases - 1) >= CONFIRMATIONS
+    certain = sole and enough and agreeing == len(others)
     return replace(failure, certain=certain, agreeing=agreeing, others=len(others))
 
 

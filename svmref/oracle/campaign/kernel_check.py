@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from svmref.oracle.campaign.kernel_laws import Breach, Sampled, first_breach
 from svmref.oracle.campaign.program import TIMEOUT, Fault
 from svmref.oracle.campaign.scope import as_count, as_limit
 from svmref.oracle.campaign.shapes import Dice
-from svmref.oracle.campaign.shrinking import (
+from svmref.oracle.campaign.simpler import (
     descend,
     narrower,
     rounded_at_once,
@@ -115,26 +115,39 @@ def check_kernel(
         yield from _lattices(features) if rows is None else ()
 
     sampled = _sampled(kernel, next(sets()), as_limit(timeout))
-    tried, overflows, doubt = 0, 0, None
+    unproven: list[Breach] = []
     with progress("checking", "sets") as tick:
         for tried, points in enumerate(sets(), 1):
             breach = first_breach(sampled, points)
-            if breach is not None and breach.proven:
+            if breach and breach.proven:
                 if breach.kind != "hang":
                     points = _shrunk(sampled, points, breach.kind, rows is None, features, positive)
                     breach = first_breach(sampled, points) or breach
                 message = f"{breach.message}\n{_remark(sampled, breach, sets())}".rstrip()
                 found = breach.kind, points, breach.matrix, breach.witness
-                return KernelReport("fail", message, tried - overflows, *found)
-            if breach is not None:
-                overflows += breach.kind == "overflow"
-                doubt = doubt or (breach.message if breach.kind == "doubtful" else None)
+                return KernelReport("fail", message, tried - _overflows(unproven), *found)
+            if breach:
+                unproven.append(replace(breach, matrix=None))
             tick("")
-    if overflows and (rows is not None or 2 * overflows > tried):
+    return _without_counterexample(unproven, tried, made_up=rows is None)
+
+
+def _without_counterexample(unproven: list[Breach], tried: int, made_up: bool) -> KernelReport:
+    """A pass, unless there was a near miss, or overflow on the user's rows or on most sets."""
+    overflows = _overflows(unproven)
+    judged = tried - overflows
+    if overflows and (not made_up or 2 * overflows > tried):
         doubt = f"It is not finite on {overflows} of {tried} sets of points."
-    message = f"It is symmetric and positive semidefinite on {tried - overflows} sets of points."
+        return KernelReport("inconclusive", doubt, judged)
+    if doubts := [breach.message for breach in unproven if breach.kind == "doubtful"]:
+        return KernelReport("inconclusive", doubts[0], judged)
+    message = f"It is symmetric and positive semidefinite on {judged} sets of points."
     message += f" It overflows on {overflows} more." * bool(overflows)
-    return KernelReport("inconclusive" if doubt else "pass", doubt or message, tried - overflows)
+    return KernelReport("pass", message, judged)
+
+
+def _overflows(breaches: list[Breach]) -> int:
+    return sum(breach.kind == "overflow" for breach in breaches)
 
 
 def _lattices(features: int | None) -> Iterator[Array]:

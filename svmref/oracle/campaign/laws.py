@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from svmref.oracle.adapters.sklearn_terms import scale_gamma
 from svmref.oracle.report import Cause
 
 #: The parameter that each of these causes fits.
@@ -21,9 +22,7 @@ FORMULAS: dict[str, Callable[[float, Any], float]] = {
     "the reciprocal of the stated value": lambda x, p: 1 / (x or math.nan),
     "the stated value over the mean weight": lambda x, p: x / p.weights.mean(),
     "1/features, LIBSVM's default": lambda x, p: 1 / p.X.shape[1],
-    "1/(features·variance), scikit-learn's default": lambda x, p: (
-        1 / (p.X[0].size * p.X.var() or 1)
-    ),
+    "1/(features·variance), scikit-learn's default": lambda x, p: scale_gamma(p.X, None),
 }
 MULTIPLES = {0.5: "half", 2.0: "twice"}
 #: A law must hold, to this relative error, on this many cases and on half of them all.

@@ -15,6 +15,7 @@ from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
 from svmref.formats.problem_json import kernel_to_json
 from svmref.kernels import KERNELS, Kernel, name_of
+from svmref.precision import FLOAT32_ROUNDING
 from svmref.problems import PROBLEMS, Classification, NuClassification, OneClass, Problem
 from svmref.psd import centred
 from svmref.solvers import solve
@@ -29,7 +30,7 @@ DEFAULT_TASKS, DEFAULT_KERNELS = ("classification",), ("linear", "rbf")
 #: The most, in units u, that LIBSVM's stopping rule and its float32 kernels may move f on an
 #: ordinary problem. The audit allows 0.01.
 STOPPING_ALLOWANCE, FLOAT32_ALLOWANCE = 2.5e-3, 1e-4
-LIBSVM_TOLERANCE, FLOAT32_ROUNDING = 1e-3, 2.0**-24
+LIBSVM_TOLERANCE = 1e-3
 #: At the largest feasible ν the bias is unbounded, and LIBSVM returns infinity.
 MAX_SHARE_OF_NU = 0.95
 #: Where a one-class f varies less than this, LIBSVM's tolerance can move the boundary far.

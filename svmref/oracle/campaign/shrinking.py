@@ -1,112 +1,34 @@
-"""Make a failing case small and round, so that it can be checked on paper.
-
-Each move proposes simpler variants, and the first that still fails is kept. Every kept variant
-is strictly simpler, so the search ends.
-"""
+"""Make a failing problem small and round, so that it can be checked on paper."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear, Precomputed
+from svmref.oracle.campaign.simpler import (
+    FEW_ROWS,
+    descend,
+    narrower,
+    rounded_at_once,
+    rounded_in_turn,
+    rounder,
+    subsets,
+    total_ugliness,
+)
 from svmref.oracle.campaign.source import problem_source
+from svmref.pairs import rows_of
 from svmref.problems import Problem, TwoClasses
 
-T = TypeVar("T")
 Changes = dict[str, Any]
 
-#: With this few rows left, every smaller subset of them is tried.
-FEW_ROWS = 6
-FEW_ENTRIES = 48
 ROUND_PARAMETERS = [1, 2, 0.5, 10, 0.1, 0, 3, 5, 0.2, 100, 0.01]
-
-
-def descend(
-    case: T,
-    moves: Iterable[Callable[[T], Iterable[T]]],
-    size: Callable[[T], tuple[Any, ...]],
-    fails: Callable[[T], bool],
-) -> T:
-    """Repeat each move while it gives a smaller failing case, until no move does."""
-    least, stalled = size(case), False
-    while not stalled:
-        stalled = True
-        for move in moves:
-            while True:
-                better = next((v for v in move(case) if size(v) < least and fails(v)), None)
-                if better is None:
-                    break
-                case, least, stalled = better, size(better), False
-    return case
-
-
-def ugliness(x: float) -> float:
-    """How hard a number is to work with by hand. Zero is easiest, then 1, −1, 2 and ½."""
-    if x == 0 or math.isinf(x):
-        return 0 if x == 0 else 20
-    digits, exponent = f"{abs(x):.15e}".replace(".", "").split("e")
-    figures = len(digits.rstrip("0"))
-    return 4 * figures + 2 * abs(int(exponent)) + int(digits[:3]) / 1000 + (x < 0) / 20
-
-
-def total_ugliness(values: Any) -> float:
-    """The ugliness of all the numbers in an array."""
-    return round(sum(map(ugliness, np.ravel(values).tolist())), 6)
-
-
-def rounder(x: float) -> list[float]:
-    """Numbers to try in place of x, the simplest first."""
-    near = [float(f"{x:.{figures}g}") for figures in (1, 2, 3, 5)]
-    whole = [math.floor(x), math.ceil(x), math.trunc(x / 2)] if math.isfinite(x) else []
-    options = {0, 1, -1, 2, -2, *near, *whole, float(f"{x / 10:.1g}"), float(f"{x * 10:.1g}")}
-    return sorted((v + 0.0 for v in options if ugliness(v) < ugliness(x)), key=ugliness)
-
-
-def subsets(n: int) -> Iterator[list[int]]:
-    """Smaller sets of n rows: without a half, a quarter and so on; or all, if n is small."""
-    if n <= FEW_ROWS:
-        yield from (list(rows) for k in range(1, n) for rows in combinations(range(n), k))
-        return
-    for length in (n >> shift for shift in range(1, n.bit_length())):
-        for start in range(0, n, length):
-            yield [*range(start), *range(start + length, n)]
-
-
-def narrower(X: Array) -> Iterator[Array]:
-    """X with one column only, and then without one column."""
-    if X.shape[1] > 1:
-        yield from (X[:, [j]] for j in range(X.shape[1]))
-    if X.shape[1] > 2:
-        yield from (np.delete(X, j, axis=1) for j in range(X.shape[1]))
-
-
-def rounded_at_once(values: Array) -> Iterator[Array]:
-    """The array as ranks; or moved to start at zero, or scaled by ten, and rounded."""
-    yield np.apply_along_axis(lambda v: np.unique(v, return_inverse=True)[1] + 0.0, 0, values)
-    for base in (values - values[0], values, values / 10, values * 10):
-        for decimals in (0, 1, 2, 4, 9):
-            yield np.round(base, decimals) + 0
-    yield -values + 0
-
-
-def rounded_in_turn(values: Array) -> Iterator[Array]:
-    """The array with one entry made rounder, unless it has too many for that to help a reader."""
-    if values.size > FEW_ENTRIES:
-        return
-    for position in sorted(np.ndindex(values.shape), key=lambda at: -total_ugliness(values[at])):
-        for value in rounder(float(values[position])):
-            variant = values.copy()
-            variant[position] = value
-            yield variant
 
 
 def shrink(problem: Problem, fails: Callable[[Problem], bool], linear: bool) -> Problem:
@@ -169,11 +91,9 @@ def _as_move(
 
 def _fewer_rows(problem: Problem) -> Iterator[Changes]:
     for rows in subsets(problem.n):
-        changes = {name: a[rows] for name, a in row_arrays(problem).items()}
-        if isinstance(problem.kernel, Precomputed):
-            changes["X"] = changes["X"][:, rows]
         if len(rows) > 1:
-            yield changes
+            changes = {name: a[rows] for name, a in row_arrays(problem).items()}
+            yield changes | {"X": rows_of(problem.X, np.array(rows), problem.kernel)}
 
 
 def _fewer_rows_at_another_cost(problem: Problem) -> Iterator[Changes]:

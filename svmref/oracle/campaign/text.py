@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmref.formats.text import printable
 from svmref.kernels import Linear
 from svmref.oracle.campaign.source import WIDTH, literal
 from svmref.problems import SCALARS
+from svmref.quoting import printable
 
 if TYPE_CHECKING:
     from svmref.oracle.campaign.outcome import Failure, Outcome

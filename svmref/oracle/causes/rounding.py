@@ -11,7 +11,7 @@ from svmref.gram.base import SAFETY
 from svmref.kernels import RBF, squared_norms
 from svmref.oracle.case import Case
 from svmref.oracle.causes.trial import Trial, Trials, infeasible, optimum
-from svmref.precision import FLOAT64
+from svmref.precision import FLOAT32_ROUNDING, FLOAT64
 from svmref.response import Response
 
 #: The most kernel values that are rounded to float32 in order to repeat a program's sums.
@@ -25,7 +25,7 @@ def float32(case: Case) -> Trials:
     if (found := _coef_and_error(case)) is None:
         return
     (coef, error), gram = found, case.problem.gram()
-    scale = 2.0**-24 / (SAFETY * FLOAT64.eps)
+    scale = FLOAT32_ROUNDING / (SAFETY * FLOAT64.eps)
     noise = scale * gram.rounding(coef, enough=SUSPECT * error / scale)
     if noise <= SUSPECT * error:
         return
