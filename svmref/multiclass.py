@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -10,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, as_number, frozen, stacked
+from svmref.arrays import Array, Matrix, as_matrix, frozen, stacked
 from svmref.certificate import Certificate
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.gram import gram_operator
-from svmref.kernels import Custom, Kernel, Linear, Precomputed
+from svmref.kernels import Kernel, Linear, Precomputed
 from svmref.labels import as_labels, class_factors, classes_of
 from svmref.pairs import groups_of, pairs_of, rows_of, votes
 from svmref.precision import FLOAT64
@@ -22,14 +21,12 @@ from svmref.problems import Classification, NuClassification, Problem, as_traini
 from svmref.progress import progress
 from svmref.solution import Solution
 from svmref.solvers import solve
-from svmref.threads import for_each, serial_blas
+from svmref.threads import serial_blas
 
 #: The most classes. Their pairs, and so time and memory, grow with the square of this.
 MAX_CLASSES = 1_000
 #: The most decision values that `predict` holds at once.
 BATCH_ENTRIES = 1 << 22
-#: Pairs with fewer rows than this spend their time in the interpreter, where threads only wait.
-THREADED_ROWS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +110,7 @@ class OneVsOne:
             w = None if sample_weight is None and class_weight is None else weights[pair]
             return machine(rows_of(X, pair, kernel), y[pair], kernel=kernel, sample_weight=w)
 
-        solutions = _solve_pairs(problem_of, rows, y, isinstance(kernel, Custom), options)
+        solutions = _solve_pairs(problem_of, rows, y, options)
         return cls(frozen(classes[kept]), solutions, tuple(rows), n)
 
     @property
@@ -221,31 +218,18 @@ def _classes_with_weight(classes: Array, totals: Array) -> Array:
 
 
 def _solve_pairs(
-    problem_of: Callable[[Array], Problem],
-    rows: list[Array],
-    y: Array,
-    serial: bool,
-    options: dict[str, Any],
+    problem_of: Callable[[Array], Problem], rows: list[Array], y: Array, options: dict[str, Any]
 ) -> tuple[Solution, ...]:
-    solutions: list[Any] = [None] * len(rows)
-    with serial_blas() as workers, progress("Solving", "pairs", len(rows)) as tick:
-
-        def solve_pair(p: int) -> None:
+    """In turn: small pairs would only queue for the interpreter, and large ones use threads."""
+    solutions = []
+    with serial_blas(), progress("Solving", "pairs", len(rows)) as tick:
+        for pair in rows:
             try:
-                solutions[p] = solve(problem_of(rows[p]), **options)
+                solutions.append(solve(problem_of(pair), **options))
             except SvmrefError as error:
-                _place(error, rows[p], y, name_pair=len(rows) > 1)
+                _place(error, pair, y, name_pair=len(rows) > 1)
                 raise
             tick("")
-
-        # Pairs run side by side only if they then stay within the cache together.
-        most = max(map(len, rows))
-        cache = as_number(options.get("cache_size", 1024), "cache_size", above=0) * 2**17
-        if not serial and THREADED_ROWS <= most <= math.sqrt(cache / workers):
-            for_each(solve_pair, range(len(rows)))
-        else:
-            for p in range(len(rows)):
-                solve_pair(p)
     return tuple(solutions)
 
 

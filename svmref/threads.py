@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import copy_context
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 _lock = threading.Lock()
 _holders = 0
-_spreading = ContextVar("spreading", default=False)
 _allowed: dict[Any, int] = {}
 
 
@@ -66,29 +65,28 @@ def _pool(helpers: int, process: int) -> ThreadPoolExecutor:
 def for_each(work: Callable[[T], object], pieces: Sequence[T], threaded: bool = True) -> None:
     """Do the work on each piece, in threads if `threaded`.
 
-    The caller takes pieces too, so Ctrl-C is heard between pieces. A call from inside another
-    one runs in a single thread, as the others are busy.
+    The caller takes pieces too, so Ctrl-C is heard between pieces.
     """
     waiting = iter(pieces)
 
     def take_pieces() -> None:
-        _spreading.set(True)
         try:
             for piece in waiting:
                 work(piece)
         finally:
             list(waiting)  # After a failure, leave the other threads nothing to start.
 
-    if len(pieces) <= 1 or not threaded or _spreading.get():
+    if len(pieces) <= 1 or not threaded:
         for piece in pieces:
             work(piece)
         return
     with serial_blas() as workers:
+        # The context carries NumPy's error settings into the threads.
         helpers = [
             _pool(workers - 1, os.getpid()).submit(copy_context().run, take_pieces)
             for _ in range(min(workers, len(pieces)) - 1)
         ]
-        copy_context().run(take_pieces)
+        take_pieces()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()

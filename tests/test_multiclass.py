@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy.sparse import csr_array, issparse
-from threadpoolctl import threadpool_limits
 
 import svmref
 from svmref import RBF, InvalidInput, Linear, OneVsOne, Precomputed, multiclass
@@ -123,14 +122,6 @@ def test_a_class_of_weight_zero_is_left_out(zero):
     model, without = OneVsOne.solve(X, Y, **zero), OneVsOne.solve(X[Y != 0], Y[Y != 0])
     assert model.classes.tolist() == [-2, 5, 9]
     assert np.array_equal(model.predict(Z), without.predict(Z))
-
-
-def test_threads_change_nothing(monkeypatch):
-    alone = OneVsOne.solve(X, Y, kernel=KERNEL)
-    monkeypatch.setattr(multiclass, "THREADED_ROWS", 0)
-    with threadpool_limits(3):
-        together = OneVsOne.solve(X, Y, kernel=KERNEL)
-    assert np.array_equal(alone.layout.coef, together.layout.coef)
 
 
 def test_the_certificate_covers_every_pair():

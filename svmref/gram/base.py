@@ -16,6 +16,8 @@ from svmref.threads import even_slices, for_each
 
 TILE_ENTRIES = 1 << 17
 TILE_WIDTH = 512
+#: Below about a millisecond of multiplications, waking a thread costs more than it saves.
+THREADED_WORK = 30_000_000
 #: Measured errors of Kc reach twice ε·max|K||c|. The estimate allows twice that.
 SAFETY = 4
 
@@ -63,7 +65,7 @@ class Gram:
             if i != j:
                 K[j, i] = tile.T
 
-        for_each(fill, pieces, self.threaded)
+        for_each(fill, pieces, self.threaded((len(rows) ** 2 - known**2) // 2))
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Kc, at all rows or at the given ones. Zeros in c cost nothing; c may be a matrix."""
@@ -102,10 +104,13 @@ class Gram:
         vars(twin).update({name: A.astype(np.float32) for name, A in operands.items()})
         return twin
 
-    @property
-    def threaded(self) -> bool:
-        """Whether threads may make tiles. Precise numbers and users' functions are not safe."""
-        return self.precision == FLOAT64 and type(self) is not Gram
+    def threaded(self, entries: int) -> bool:
+        """Whether threads should make so many entries.
+
+        Precise numbers and users' functions are not safe in threads.
+        """
+        safe = self.precision == FLOAT64 and type(self) is not Gram
+        return safe and entries * (self.work(1) / len(self.all_rows) + 16) >= THREADED_WORK
 
     @property
     def rank(self) -> float:
@@ -147,7 +152,7 @@ class Gram:
             for j in across:
                 work(i, j)
 
-        for_each(do_strip, strips, self.threaded)
+        for_each(do_strip, strips, rows > 0 and self.threaded(rows * columns))
 
 
 class StoredGram(Gram):

@@ -63,7 +63,8 @@ class Newton:
             rows, j = K[chosen[i]] - K[anchor[i]], slice(i.stop + PANEL)
             H[i, j] = rows.take(chosen[j], 1) - rows.take(anchor[j], 1)
 
-        for_each(fill, even_slices(len(H), 1 + 2**16 // len(K)), self.precision == FLOAT64)
+        threaded = self.precision == FLOAT64 and len(H) > 4 * PANEL
+        for_each(fill, even_slices(len(H), 1 + 2**17 // len(K)), threaded)
         H.flat[:: len(H) + 1] += ridge
         return H
 
