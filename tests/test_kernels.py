@@ -17,7 +17,7 @@ from svmref import (
     Precomputed,
     Sigmoid,
 )
-from svmref.kernels import as_kernel, squared_distances, squared_norms
+from svmref.kernels import as_kernel, name_of, squared_distances, squared_norms
 from svmref.precision import EXACT, LADDER
 
 X = np.array([[1.0, 0, 2], [0, 0, -1]])
@@ -142,3 +142,11 @@ def test_a_callable_becomes_a_kernel_whose_matrix_may_be_written_to():
 
 def test_precomputed_rows_are_their_own_values():
     np.testing.assert_array_equal(Precomputed()(csr_array(X), Z), X)
+
+
+def test_only_the_built_in_kernels_have_names():
+    class Scaled(RBF):
+        pass
+
+    assert [name_of(Polynomial()), name_of(RBF(1))] == ["poly", "rbf"]
+    assert name_of(Scaled(1)) == name_of(Custom(np.inner)) == ""

@@ -276,3 +276,8 @@ def test_an_unknown_kernel_is_tested_on_a_limited_number_of_rows(monkeypatch):
         OneClass(np.eye(4), kernel=kernel).require_convex()
     with pytest.raises(InvalidInput, match=r"at most 3 rows, not 4.* pass Custom.*psd=True\)$"):
         OneClass(np.eye(4), kernel=np.inner).require_convex()
+
+
+def test_a_problem_lists_its_own_scalars():
+    assert sample("regression").scalars == {"C": 3.0, "epsilon": 0.2}
+    assert sample("one-class").scalars == {"nu": 0.31}
