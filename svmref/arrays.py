@@ -42,7 +42,11 @@ def as_matrix(X: Any, name: str = "X", *, keep: bool = True) -> Matrix:
     if X.ndim != 2:
         if X.size == 0:
             raise InvalidInput(f"{name} has no rows")
-        hint = "; for a single feature use reshape(-1, 1)" if X.ndim == 1 else ""
+        hint = (
+            "; for a single feature use reshape(-1, 1), and for a single row [row]"
+            if X.ndim == 1
+            else ""
+        )
         raise InvalidInput(f"{name} must be rows × features, but has shape {X.shape}{hint}")
     return frozen(_finite(X, name))
 

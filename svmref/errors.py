@@ -29,6 +29,10 @@ class IndefiniteKernel(InvalidInput):
         self.witness = witness
 
 
+class Unavailable(InvalidInput, AttributeError):
+    """A solution was asked for an attribute that it cannot have, so `hasattr` is false."""
+
+
 class Infeasible(SvmrefError):
     """No plane separates the classes, so the hard margin has no solution.
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmref.arrays import Array, Matrix, as_matrix, dense, frozen, is_sparse, used_columns
 from svmref.certificate import Certificate
-from svmref.errors import InvalidInput
+from svmref.errors import InvalidInput, Unavailable
 from svmref.gram import gram_operator
 from svmref.kernels import Kernel, Linear, Precomputed
 from svmref.precision import FLOAT64, Precision, precision_of
@@ -75,12 +75,12 @@ class Solution:
     def w(self) -> Array:
         """The normal of the plane, w = Σ coefᵢ·xᵢ. Only the linear kernel has one."""
         if not isinstance(self.kernel, Linear):
-            raise InvalidInput(
+            raise Unavailable(
                 f"w exists only for the linear kernel; under {self.kernel} it lives in feature "
                 "space. Use decision_function, or solve a linear problem on explicit features"
             )
         if self.n_features > MAX_W_FEATURES:
-            raise InvalidInput(
+            raise Unavailable(
                 f"w would have {self.n_features:,} entries, past the limit of "
                 f"{MAX_W_FEATURES:,}; use coef and support_vectors, which stay sparse"
             )

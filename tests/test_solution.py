@@ -50,3 +50,8 @@ def test_w_is_refused_where_there_is_none_or_it_is_too_long():
 def test_bad_rows_are_refused(changes, rows, message):
     with pytest.raises(InvalidInput, match=message):
         solve(sample("classification", **changes)).predict(rows)
+
+
+def test_hasattr_says_whether_there_is_a_w():
+    assert hasattr(solve(sample("classification")), "w")
+    assert not hasattr(solve(sample("classification", kernel=RBF(1))), "w")
