@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, random_array
 
-from svmref import RBF, Custom, Sigmoid
+from svmref import RBF, Custom, Polynomial, Sigmoid
 from svmref.gram import gram_operator
 from svmref.precision import LADDER
 from tests.samples import KERNELS, data
@@ -53,3 +53,13 @@ def test_the_float32_twin_is_near_and_leaves_the_original_exact(kernel):
     exact = gram.matvec(c)
     assert 0 < abs(gram.quick.matvec(c) - exact).max() < 1e-5 * abs(exact).max()
     assert gram.matvec(c).tolist() == exact.tolist()
+
+
+@pytest.mark.parametrize("kernel", [RBF(0.5), Polynomial(2)], ids=repr)
+@pytest.mark.parametrize("zeros", [0, 300])
+def test_a_product_with_many_support_vectors_is_the_plain_one(kernel, zeros):
+    rng = np.random.default_rng(0)
+    X, c = rng.normal(size=(1400, 3)), rng.normal(size=1400)
+    c[rng.permutation(1400)[:zeros]] = 0
+    gram = gram_operator(kernel, X)
+    assert np.abs(gram.matvec(c) - kernel(X) @ c).max() <= gram.rounding(c)

@@ -10,10 +10,10 @@ import numpy as np
 
 from svmref.arrays import Array, Matrix, is_sparse, with_columns
 from svmref.errors import InvalidInput
-from svmref.gram.base import TILE_ENTRIES, Gram, used_rows
+from svmref.gram.base import TILE_ENTRIES, TILE_WIDTH, Gram, used_rows
 from svmref.kernels import RBF, Kernel, Polynomial, inner_products, squared_norms
 from svmref.precision import FLOAT64, Precision
-from svmref.threads import even_slices
+from svmref.threads import even_slices, for_each
 
 
 class FormulaGram(Gram):
@@ -25,6 +25,29 @@ class FormulaGram(Gram):
 
     def tile(self, rows: Array, columns: Array) -> Array:
         return self.kernel.matrix(self.Z[rows], self.X[columns])
+
+    def matvec(self, c: Array, rows: Array | None = None) -> Array:
+        """Between support vectors K is symmetric, so with many of them each tile serves twice."""
+        square = rows is None and self.Z is self.X and c.ndim == 1 and c.dtype != object
+        # The upper limit keeps the partial sums, a row for each strip, below 100 MB.
+        if not square or not 1_000 <= np.count_nonzero(c) <= 50_000:
+            return super().matvec(c, rows)
+        support, g = c.nonzero()[0], np.empty(len(c))
+        g[c == 0] = super().matvec(c, self.all_rows[c == 0])
+        strips, c = even_slices(len(support), 256), c[support]
+        partial = np.zeros((len(strips), len(support)))
+
+        def add_strip(k: int) -> None:
+            i = strips[k]
+            partial[k, i] = self.tile(support[i], support[i]) @ c[i]
+            for j in even_slices(i.start, TILE_WIDTH):
+                K = self.tile(support[i], support[j])
+                partial[k, i] += K @ c[j]
+                partial[k, j] = c[i] @ K
+
+        for_each(add_strip, range(len(strips))[::-1], self.threaded(len(support) ** 2 // 2))
+        g[support] = partial.sum(axis=0)
+        return g
 
     def work(self, columns: Any) -> int:
         return super().work(columns) * (self.features + 8)

@@ -34,7 +34,7 @@ def hardware():
     names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     packages = ["svmref", "numpy", "numba", "cvxpy", "clarabel", *PEERS]
-    limits = [f"{name}={value}" for name, value in os.environ.items() if "NUM_THREADS" in name]
+    limits = [f"{k}={v}" for k, v in os.environ.items() if k.endswith(("NUM_THREADS", "CORETYPE"))]
     return (
         f"{names[0] if names else platform.machine()}, {cores} cores, {platform.system()}, "
         f"Python {platform.python_version()}. "

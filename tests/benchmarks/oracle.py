@@ -1,7 +1,9 @@
 """How fast the oracle is."""
 
+import warnings
 from dataclasses import replace
 
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, SVR
 
 import svmref
@@ -49,7 +51,8 @@ def campaign(setting):
 
 def _check(program, examples):
     try:
-        svmref.check(program, examples=examples)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svmref.check(program, examples=examples)
     except svmref.CheckFailed as failure:
         return f"fails on {failure.problem.n} rows"
     return "passes"
