@@ -90,6 +90,12 @@ def duplicated(n):
     return X[rows], y[rows] * np.where(rng.random(n) < 0.1, -1, 1)
 
 
+def spread_out(n):
+    """Rows so far apart that, at 25,000, more support vectors are free than one block holds."""
+    X, y = two_classes(n, 30)
+    return X * math.sqrt(3), y
+
+
 def many_classes(n, classes=26):
     X, y = datasets.make_blobs(n, 16, centers=classes, cluster_std=7, random_state=0)
     return scale(X), y
@@ -119,6 +125,7 @@ GENERATED = [
     ("binary features", binary, 10_000, "rbf", 10),
     ("duplicate rows", duplicated, 10_000, "rbf", 10),
     ("mostly free", lambda n: two_classes(n, 30), 5_000, "rbf", 1000),
+    ("free past the cache", spread_out, 25_000, "rbf", 100),
     ("mostly bounded", lambda n: two_classes(n, 5, noise=2), 15_000, "rbf", 0.1),
     ("digits, shifted", shifted_digits, 8_985, "rbf", 10),
     ("friedman", friedman, 10_000, "rbf", 1),
