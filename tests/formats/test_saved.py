@@ -186,7 +186,7 @@ def test_the_hard_margin_and_sigma():
         (json.dumps(PROBLEM | {"y": [1]}), "y has 1 entries"),
         (json.dumps(PROBLEM | {"kernel": {"name": "poly", "degree": 2}}), "'gamma'"),
         ('{"C": 1,\n"C": 2}', "given twice"),
-        ('{"C": 1,\n}', "line 2"),
+        ('{"C": 1,\n?}', "line 2"),
         ('{"X": ' + "[" * 100_000, "unusable JSON"),
     ],
     ids=lambda text: text[-30:],
