@@ -52,6 +52,18 @@ def shared_weights(problem: TwoClasses) -> Array:
     return w * np.divide(np.minimum(own, other), own, out=np.zeros(problem.n), where=own > 0)
 
 
+def refuse_overlap(problem: TwoClasses, alpha: Array, slack: float) -> None:
+    """Refuse a hard margin if the hulls meet at the weights α, and a ν that α uses up.
+
+    `slack` is the relative error of Σα.
+    """
+    if not isinstance(problem, NuClassification):
+        if alpha.any():
+            raise inseparable(problem, alpha)
+    elif problem.nu <= (least := alpha.sum() / problem.weights.sum()) * (1 + slack):
+        raise degenerate(problem, least)
+
+
 def inseparable(problem: TwoClasses, alpha: Array) -> Infeasible:
     """The error for a hard margin whose hulls meet at the weights α."""
     witness = np.asarray(alpha, dtype=float)

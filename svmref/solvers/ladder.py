@@ -107,14 +107,9 @@ def _uncentred_error(solution: Solution) -> float:
 def _refuse_equal_rows(problem: Problem) -> None:
     """Equal rows with opposite labels make the hulls meet under any kernel, with no solving."""
     assert isinstance(problem, TwoClasses)
-    shared = hulls.shared_weights(problem)
-    if not isinstance(problem, NuClassification):
-        if shared.any():
-            raise hulls.inseparable(problem, shared)
-    elif hulls.separates_distinct_rows(problem):
-        least = shared.sum() / problem.weights.sum()
-        if problem.nu <= least * (1 + ULPS * FLOAT64.eps):
-            raise hulls.degenerate(problem, least)
+    # Under other kernels the least ν may be larger, so the solver must find the range to report.
+    if not isinstance(problem, NuClassification) or hulls.separates_distinct_rows(problem):
+        hulls.refuse_overlap(problem, hulls.shared_weights(problem), slack=ULPS * FLOAT64.eps)
 
 
 def _failure(

@@ -25,12 +25,7 @@ def require_margin(problem: Problem) -> None:
     if not hulls.goes_through_hulls(problem):
         return
     assert isinstance(problem, TwoClasses)
-    alpha = overlap(problem)
-    if not isinstance(problem, NuClassification):
-        if alpha.any():
-            raise hulls.inseparable(problem, alpha)
-    elif problem.nu <= (least := alpha.sum() / problem.weights.sum()) * (1 + 1e-9):
-        raise hulls.degenerate(problem, least)
+    hulls.refuse_overlap(problem, overlap(problem), slack=1e-9)
 
 
 def overlap(problem: TwoClasses) -> Array:
