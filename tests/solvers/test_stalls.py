@@ -32,12 +32,20 @@ def test_the_finish_moves_a_group_that_has_no_free_variable():
     assert solve(problem).certificate.relative_gap < 1e-12
 
 
-def test_equal_rows_do_not_trade_rounding_errors():
+def test_equal_rows_take_few_steps():
     rng = np.random.default_rng(0)
     X, y = 3 * rng.normal(size=(600, 20)), rng.random(600) < 0.5
     rows = rng.integers(600, size=1200)
     solution = solve(Classification(X[rows], y[rows], kernel=RBF(0.1), C=10))
     assert solution.iterations < 20 * len(rows)
+
+
+def test_nearly_equal_rows_do_not_trade_rounding_errors():
+    rng = np.random.default_rng(2)
+    X, rows = rng.normal(size=(1266, 57)), rng.integers(1266, size=1900)
+    y = rng.random(1900) < 0.5
+    X = X[rows] + 1e-9 * rng.normal(size=(1900, 57))
+    assert solve(Classification(X, y, kernel=RBF(0.5), C=100)).iterations < 20 * len(rows)
 
 
 def test_a_margin_too_thin_to_find_is_given_up_with_a_nu_that_works(monkeypatch):
