@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from svmref.kernels import Sigmoid as Sigmoid
     from svmref.multiclass import OneVsOne as OneVsOne
     from svmref.oracle.adapters.sklearn_audit import audit_estimator as audit_estimator
-    from svmref.oracle.auditor import audit as audit
+    from svmref.oracle.audit.auditor import audit as audit
     from svmref.oracle.campaign.check import check as check
     from svmref.oracle.campaign.check import check_one as check_one
     from svmref.oracle.campaign.command import Command as Command
@@ -57,7 +57,7 @@ _EXPORTS = {
     "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
     "multiclass": "OneVsOne",
     "oracle.adapters.sklearn_audit": "audit_estimator",
-    "oracle.auditor": "audit",
+    "oracle.audit.auditor": "audit",
     "oracle.campaign.check": "check check_one",
     "oracle.campaign.command": "Command",
     "oracle.campaign.kernel_check": "check_kernel",

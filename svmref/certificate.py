@@ -16,13 +16,13 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.dual import ULPS, Dual, bias_limits, offsets
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear, Polynomial, Precomputed
-from svmref.precision import EXACT, MAX_PRECISE_WORK, as_precise_vector, precision_of
+from svmref.numerics.arrays import Array
+from svmref.numerics.precision import EXACT, MAX_PRECISE_WORK, as_precise_vector, precision_of
+from svmref.numerics.response import Response, respond
 from svmref.problems import Problem
-from svmref.response import Response, respond
 
 #: `certify` raises its precision until the rounding error is below this many units u.
 ROUNDING = 1e-7

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
-from svmref.precision import FLOAT64, total
+from svmref.numerics.arrays import Array
+from svmref.numerics.precision import FLOAT64, total
 
 #: A sum or a bound that is missed by this many ε, relative to its size, is missed by rounding.
 ULPS = 64

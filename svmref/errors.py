@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from svmref.arrays import Array
+    from svmref.numerics.arrays import Array
     from svmref.solution import Solution
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_matrix, as_number, dense
 from svmref.errors import IndefiniteKernel, InvalidInput
 from svmref.kernels import RBF, Polynomial, squared_norms
+from svmref.numerics.arrays import Array, as_matrix, as_number, dense
 from svmref.psd import psd_tolerance, require_symmetric
 
 #: The most entries, rows × features, that a map may compute: 200 MB of float64.

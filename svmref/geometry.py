@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_matrix, as_number, as_vector
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear
+from svmref.numerics.arrays import Array, as_matrix, as_number, as_vector
 from svmref.problems import Classification
 
 

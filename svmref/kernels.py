@@ -1,4 +1,4 @@
-"""Kernels, written as their definitions. `svmref.gram` evaluates them at scale."""
+"""Kernels, written as their definitions. `svmref.numerics.gram` evaluates them at scale."""
 
 from __future__ import annotations
 
@@ -10,9 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, as_number, dense, is_sparse, used_columns
 from svmref.errors import InvalidInput
-from svmref.precision import exp, like, tanh
+from svmref.numerics.arrays import (
+    Array,
+    Matrix,
+    as_matrix,
+    as_number,
+    dense,
+    is_sparse,
+    used_columns,
+)
+from svmref.numerics.precision import exp, like, tanh
 
 
 def inner_products(X: Matrix, Z: Matrix) -> Array:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_number, as_vector, frozen, one_per_row
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array, as_number, as_vector, frozen, one_per_row
 
 
 def as_labels(y: Any, rows: int) -> Array:

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, frozen, stacked
 from svmref.certificate import Certificate
 from svmref.errors import InvalidInput, SvmrefError
-from svmref.gram import gram_operator
 from svmref.kernels import Kernel, Linear, Precomputed
 from svmref.labels import as_labels, class_factors, classes_of
+from svmref.numerics.arrays import Array, Matrix, as_matrix, frozen, stacked
+from svmref.numerics.gram import gram_operator
+from svmref.numerics.precision import FLOAT64
+from svmref.numerics.threads import serial_blas
 from svmref.pairs import groups_of, pairs_of, rows_of, votes
-from svmref.precision import FLOAT64
 from svmref.problems import Classification, NuClassification, Problem, as_training_data, as_weights
 from svmref.progress import progress
 from svmref.solution import Solution
 from svmref.solvers import solve
-from svmref.threads import serial_blas
 
 #: The most classes. Their pairs, and so time and memory, grow with the square of this.
 MAX_CLASSES = 1_000

@@ -11,8 +11,8 @@ from itertools import combinations
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix
 from svmref.kernels import Kernel, Precomputed
+from svmref.numerics.arrays import Array, Matrix
 
 
 def pairs_of(k: int) -> list[tuple[int, int]]:

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_matrix, as_vector, dense
 from svmref.errors import InvalidInput
 from svmref.kernels import Precomputed
 from svmref.labels import as_labels
+from svmref.numerics.arrays import Array, as_matrix, as_vector, dense
 from svmref.problems import Problem, RealTargets, TwoClasses
 from svmref.psd import psd_tolerance, require_symmetric
 from svmref.solution import Solution

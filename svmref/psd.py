@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_matrix, dense
 from svmref.errors import InvalidInput
-from svmref.precision import FLOAT64
+from svmref.numerics.arrays import Array, as_matrix, dense
+from svmref.numerics.precision import FLOAT64
 
 
 @dataclass(frozen=True, eq=False)

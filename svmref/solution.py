@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, dense, frozen, is_sparse, used_columns
 from svmref.certificate import Certificate
 from svmref.errors import InvalidInput, Unavailable
-from svmref.gram import gram_operator
 from svmref.kernels import Kernel, Linear, Precomputed
-from svmref.precision import FLOAT64, Precision, precision_of
+from svmref.numerics.arrays import Array, Matrix, as_matrix, dense, frozen, is_sparse, used_columns
+from svmref.numerics.gram import gram_operator
+from svmref.numerics.precision import FLOAT64, Precision, precision_of
 
 #: The most features for which `w` is made, as it is dense.
 MAX_W_FEATURES = 100_000_000

@@ -25,7 +25,7 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def shared():
-    """The optional folder of public data and recorded cases beside the checkout."""
+    """The optional folder of public data beside the checkout."""
     folder = Path(__file__).parents[2] / "shared"
     if not folder.is_dir():
         pytest.skip("needs the folder ../shared of public data")
@@ -33,6 +33,7 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def recorded(shared):
-    """Read one of that folder's files of recorded cases, by its name."""
-    return lambda name: json.loads((shared / "cases" / f"{name}.json").read_text(encoding="utf-8"))
+def recorded():
+    """Read a file of problems with known answers from tests/cases, by its name."""
+    folder = Path(__file__).parent / "cases"
+    return lambda name: json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from svmref import RBF, Classification, InvalidInput, Linear, Regression, solve
-from svmref.arrays import as_matrix
+from svmref.numerics.arrays import as_matrix
 from tests.samples import TASKS, data, sample
 
 X, LABELS, TARGETS = (np.round(4 * a) for a in data())

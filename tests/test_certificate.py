@@ -19,7 +19,7 @@ from svmref import (
     certify,
 )
 from svmref.kernels import RBF, Linear, Polynomial, Precomputed
-from svmref.precision import LADDER
+from svmref.numerics.precision import LADDER
 from tests.samples import sample, uneven_weights
 
 X, Y, INF = [[0], [2]], [-1, 1], math.inf

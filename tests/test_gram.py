@@ -5,8 +5,8 @@ import pytest
 from scipy.sparse import csr_array, random_array
 
 from svmref import RBF, Custom, Polynomial, Sigmoid
-from svmref.gram import gram_operator
-from svmref.precision import LADDER
+from svmref.numerics.gram import gram_operator
+from svmref.numerics.precision import LADDER
 from tests.samples import KERNELS, data
 
 RNG = np.random.default_rng(0)

@@ -18,7 +18,7 @@ from svmref import (
     Sigmoid,
 )
 from svmref.kernels import as_kernel, name_of, squared_distances, squared_norms
-from svmref.precision import EXACT, LADDER
+from svmref.numerics.precision import EXACT, LADDER
 
 X = np.array([[1.0, 0, 2], [0, 0, -1]])
 Z = np.array([[3.0, 0, 1], [1, 0, 2], [0, 0, 0]])

@@ -23,7 +23,7 @@ from svmref import (
     Regression,
     Sigmoid,
 )
-from svmref.precision import EXACT, FLOAT64
+from svmref.numerics.precision import EXACT, FLOAT64
 from tests.samples import TASKS, sample, uneven_weights
 
 X = [[0.0], [1.0], [3.0]]

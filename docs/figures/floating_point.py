@@ -23,7 +23,7 @@ from svmref import (
 )
 from svmref.certificate import Certificate
 from svmref.kernels import squared_distances
-from svmref.precision import FLOAT64
+from svmref.numerics.precision import FLOAT64
 from svmref.solvers.trace import trace
 
 MAX_ITER = 200_000

@@ -7,7 +7,7 @@ import numpy as np
 
 from docs.figures.datasets import Data
 from svmref import Classification, Solution, solve
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 
 
 def classifier(data: Data, kernel: Any, C: float = 10) -> Solution:

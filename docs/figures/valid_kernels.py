@@ -8,7 +8,7 @@ from docs.figures import canvas
 from docs.figures.datasets import circles
 from docs.figures.experiments import draw
 from svmref import RBF, Linear, NegativeDistance, Polynomial, Sigmoid, check_psd, plot
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 from svmref.psd import PSDResult
 
 RINGS = circles(0)

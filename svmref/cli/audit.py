@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import as_matrix
 from svmref.cli import options
 from svmref.cli.output import print_report
 from svmref.cli.posing import Posed, pose
@@ -17,13 +16,14 @@ from svmref.formats import LiblinearModel, LibsvmModel, SavedModel, read_model
 from svmref.formats.liblinear_model import SOLVERS
 from svmref.formats.text import about
 from svmref.kernels import Kernel, Linear
+from svmref.numerics.arrays import as_matrix
 from svmref.oracle.adapters.inference import audit_unstated
 from svmref.oracle.adapters.libsvm import audit_libsvm
 from svmref.oracle.adapters.parts import Part, Training
 from svmref.oracle.adapters.saved import audit_saved
+from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Finding, Report
-from svmref.oracle.verdict import TOL
 from svmref.problems import PROBLEMS
 
 #: Old versions of LIBSVM write a kernel's parameters with six digits.

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
 from svmref.cli.output import print_report
+from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.campaign.check import EXAMPLES_OF_EACH_KIND, check
 from svmref.oracle.campaign.command import Command
 from svmref.oracle.campaign.function import CAN_ISOLATE
 from svmref.oracle.campaign.outcome import CheckFailed
 from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.scope import CONVEX_KERNELS, LEVELS
-from svmref.oracle.verdict import TOL
 from svmref.problems import PROBLEMS
 
 

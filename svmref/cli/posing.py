@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_number
 from svmref.cli import options
 from svmref.errors import InvalidInput
 from svmref.formats import Data, Layout
-from svmref.formats.cells import folded, number
+from svmref.formats.csv.cells import folded, number
 from svmref.kernels import Kernel, name_of
 from svmref.labels import as_labels, class_factors
+from svmref.numerics.arrays import Array, as_number
 from svmref.problems import PROBLEMS, Problem, as_weights
 from svmref.quoting import listed, shown
 

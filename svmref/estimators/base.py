@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmref.arrays import Array, Matrix, frozen, is_sparse
 from svmref.kernels import Kernel, Linear
+from svmref.numerics.arrays import Array, Matrix, frozen, is_sparse
 from svmref.oracle.adapters.sklearn_terms import (
     compares_anything,
     function_values,

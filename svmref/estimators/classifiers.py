@@ -8,12 +8,12 @@ import numpy as np
 from sklearn import svm
 from sklearn.utils.multiclass import check_classification_targets
 
-from svmref.arrays import Array, Matrix
 from svmref.errors import InvalidInput
 from svmref.estimators.base import Certified, has_plain_labels
 from svmref.kernels import Kernel
 from svmref.labels import class_factors
 from svmref.multiclass import OneVsOne
+from svmref.numerics.arrays import Array, Matrix
 from svmref.pairs import pairs_of, votes
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn import svm
 from sklearn.utils.validation import validate_data
 
-from svmref.arrays import Array, Matrix
 from svmref.estimators.base import AS_FLOATS, Certified
 from svmref.kernels import Kernel
+from svmref.numerics.arrays import Array, Matrix
+from svmref.numerics.precision import FLOAT64
 from svmref.oracle.adapters.sklearn_terms import machine_of
-from svmref.precision import FLOAT64
 from svmref.solvers import solve
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 
 Role = Literal["feature", "target", "ignored"]
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix
 from svmref.errors import InvalidInput
 from svmref.formats.data import Layout
 from svmref.formats.libsvm_model import KERNELS, TASKS
 from svmref.formats.rows import format_rows
 from svmref.formats.text import FilePath, write_text
-from svmref.gram import gram_operator
 from svmref.kernels import Kernel, Precomputed
 from svmref.multiclass import OneVsOne
-from svmref.precision import FLOAT64
+from svmref.numerics.arrays import Array, Matrix
+from svmref.numerics.gram import gram_operator
+from svmref.numerics.precision import FLOAT64
 from svmref.quoting import shown
 from svmref.solution import Solution
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array
 from svmref.quoting import shown
 
 Name = TypeVar("Name", bound=str)

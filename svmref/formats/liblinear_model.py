@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.header import check_length, split_model
 from svmref.formats.rows import parse_rows
 from svmref.kernels import Linear
+from svmref.numerics.arrays import Array
 
 SOLVERS = {
     "L2R_LR": 0,

@@ -8,10 +8,10 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.data import Data, Layout, Reading, whole_if_possible
 from svmref.formats.rows import Line, SparseRows, parse_rows
+from svmref.numerics.arrays import Array
 
 FIRST_PAIR = re.compile(
     r"\s*+(?:(?:[^\s,;:]++|[\d,]++)\s++)?(?:qid|[-+]?\d++):[^\s,;]*+(?:,\d++)?(?!\S)"

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.header import check_length, split_model
 from svmref.formats.problem_json import arguments
 from svmref.formats.rows import SparseRows, parse_rows
 from svmref.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from svmref.numerics.arrays import Array
 
 TASKS = {
     "c_svc": "classification",

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix
 from svmref.errors import InvalidInput
 from svmref.formats.data import Data, Layout
 from svmref.formats.liblinear_model import LiblinearModel
 from svmref.formats.libsvm_model import LibsvmModel
 from svmref.formats.rows import widened
 from svmref.formats.saved import SavedModel
-from svmref.gram import gram_operator
 from svmref.kernels import DistanceKernel, Precomputed
 from svmref.multiclass import OneVsOne
+from svmref.numerics.arrays import Array, Matrix
+from svmref.numerics.gram import gram_operator
 from svmref.pairs import unpack, votes
 
 Predictor = SavedModel | LibsvmModel | LiblinearModel

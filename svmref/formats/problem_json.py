@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, is_sparse
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import choice, dumps, fields, integers, number, numbers, plain
 from svmref.kernels import KERNELS, Kernel, name_of
+from svmref.numerics.arrays import Array, Matrix, is_sparse
 from svmref.problems import PROBLEMS, Problem, RealTargets, TwoClasses
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from svmref.errors import InvalidInput
-from svmref.formats.csv_data import parse_csv_data
+from svmref.formats.csv.reader import parse_csv_data
 from svmref.formats.data import Data, Layout, Reading
 from svmref.formats.json_text import loads
 from svmref.formats.liblinear_model import LiblinearModel, parse_liblinear_model

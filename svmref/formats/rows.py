@@ -10,8 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, is_sparse
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array, Matrix, is_sparse
 from svmref.quoting import shown
 
 Line = tuple[int, str]

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_matrix, as_vector, frozen
 from svmref.certificate import Certificate
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import choice, fields, integers, number, numbers, plain
@@ -24,8 +23,9 @@ from svmref.formats.problem_json import (
 )
 from svmref.kernels import Linear
 from svmref.multiclass import OneVsOne
+from svmref.numerics.arrays import Array, as_matrix, as_vector, frozen
+from svmref.numerics.precision import EXACT, FLOAT64, LADDER, Precision
 from svmref.pairs import pairs_of
-from svmref.precision import EXACT, FLOAT64, LADDER, Precision
 from svmref.problems import PROBLEMS
 from svmref.solution import Solution
 

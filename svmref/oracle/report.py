@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 from svmref.quoting import printable
 
 #: The most rows that a finding names.

@@ -10,12 +10,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, as_number, as_vector, dense, frozen, is_sparse
 from svmref.dual import Dual
 from svmref.errors import IndefiniteKernel, InvalidInput
-from svmref.gram import Gram, gram_operator
 from svmref.kernels import Kernel, Linear, Precomputed, as_kernel, squared_norms
-from svmref.precision import FLOAT64, Precision
+from svmref.numerics.arrays import (
+    Array,
+    Matrix,
+    as_matrix,
+    as_number,
+    as_vector,
+    dense,
+    frozen,
+    is_sparse,
+)
+from svmref.numerics.gram import Gram, gram_operator
+from svmref.numerics.precision import FLOAT64, Precision
 from svmref.psd import negative_direction
 
 #: The most rows on which a kernel that is not known to be PSD is tested, which takes n² memory.

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, frozen
 from svmref.dual import Dual
 from svmref.errors import InvalidInput
 from svmref.labels import as_labels, classes_of
-from svmref.precision import FLOAT64, Precision, total
+from svmref.numerics.arrays import Array, frozen
+from svmref.numerics.precision import FLOAT64, Precision, total
 from svmref.problems.base import Problem, as_C, as_nu
 
 

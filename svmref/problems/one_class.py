@@ -6,9 +6,9 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.dual import Dual
-from svmref.precision import FLOAT64, Precision, total
+from svmref.numerics.arrays import Array
+from svmref.numerics.precision import FLOAT64, Precision, total
 from svmref.problems.base import Problem, as_nu
 
 

@@ -6,10 +6,10 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from svmref.arrays import Array, as_number, as_vector
 from svmref.dual import ULPS, Dual, pour
 from svmref.errors import InvalidInput
-from svmref.precision import FLOAT64, Precision, precision_of, total
+from svmref.numerics.arrays import Array, as_number, as_vector
+from svmref.numerics.precision import FLOAT64, Precision, precision_of, total
 from svmref.problems.base import Problem, as_C, as_nu
 
 

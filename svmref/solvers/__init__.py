@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
-from svmref.arrays import as_number
 from svmref.errors import IndefiniteKernel, InvalidInput
+from svmref.numerics.arrays import as_number
 from svmref.problems import Problem
 from svmref.solution import Solution
 from svmref.solvers.answers import without_proof

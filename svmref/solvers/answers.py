@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, frozen
 from svmref.certificate import judge
 from svmref.dual import ULPS, Dual, bias_interval, middle, offsets
 from svmref.kernels import Precomputed
-from svmref.precision import FLOAT64, LADDER, total
+from svmref.numerics.arrays import Array, frozen
+from svmref.numerics.precision import FLOAT64, LADDER, total
+from svmref.numerics.response import Response
 from svmref.problems import NuRegression, Problem
-from svmref.response import Response
 from svmref.solution import Solution
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from svmref.precision import FLOAT64, MAX_PRECISE_WORK, Precision
+from svmref.numerics.precision import FLOAT64, MAX_PRECISE_WORK, Precision
 
 
 @dataclass

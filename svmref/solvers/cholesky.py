@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from svmref.arrays import Array
-from svmref.threads import even_slices, for_each
+from svmref.numerics.arrays import Array
+from svmref.numerics.threads import even_slices, for_each
 
 PANEL = 192
 

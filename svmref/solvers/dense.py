@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg.blas import dnrm2
 
-from svmref.arrays import Array
 from svmref.dual import spread
-from svmref.precision import FLOAT64, Precision
+from svmref.numerics.arrays import Array
+from svmref.numerics.precision import FLOAT64, Precision
 from svmref.solvers.budget import Budget
 from svmref.solvers.finish import finish
 from svmref.solvers.point import Point, largest

@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.dual import spread
-from svmref.precision import FLOAT64, Precision
-from svmref.solvers.cache import square
+from svmref.numerics.arrays import Array
+from svmref.numerics.precision import FLOAT64, Precision
+from svmref.numerics.threads import even_slices, for_each
 from svmref.solvers.cholesky import PANEL, backward, cholesky, forward
+from svmref.solvers.large.cache import square
 from svmref.solvers.point import Point
-from svmref.threads import even_slices, for_each
 
 #: Full steps to take with one factor. All but the first mend the error that the ridge causes.
 REFINEMENTS = 4

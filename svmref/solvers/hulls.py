@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, row_kinds
 from svmref.dual import Dual, middle
 from svmref.errors import Infeasible, InvalidInput
 from svmref.kernels import RBF, NegativeDistance
-from svmref.precision import Precision
+from svmref.numerics.arrays import Array, row_kinds
+from svmref.numerics.precision import Precision
 from svmref.problems import Classification, NuClassification, Problem, TwoClasses
 
 

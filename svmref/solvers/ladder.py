@@ -7,20 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.dual import ULPS, group_limits
 from svmref.errors import NotCertified, SvmrefError
-from svmref.gram import FormulaGram
-from svmref.precision import FLOAT64, LADDER, MAX_PRECISE_WORK, Precision, total
+from svmref.numerics.arrays import Array
+from svmref.numerics.gram import FormulaGram
+from svmref.numerics.precision import FLOAT64, LADDER, MAX_PRECISE_WORK, Precision, total
+from svmref.numerics.response import Response, affordable
+from svmref.numerics.threads import serial_blas
 from svmref.problems import NuClassification, OneClass, Problem, TwoClasses
-from svmref.response import Response, affordable
 from svmref.solution import Solution
 from svmref.solvers import hulls
 from svmref.solvers.answers import assemble
 from svmref.solvers.budget import Budget
+from svmref.solvers.large.repeats import optimise_once_each
 from svmref.solvers.optimise import feasible_start, optimise, warm_start
-from svmref.solvers.repeats import optimise_once_each
-from svmref.threads import serial_blas
 
 #: A problem is small if a product with its coefficients takes at most so many multiplications.
 SMALL = 500_000

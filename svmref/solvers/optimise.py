@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.certificate import dual_value, slackness
 from svmref.dual import ULPS, Dual
-from svmref.gram import Gram
-from svmref.precision import FLOAT64
+from svmref.numerics.arrays import Array
+from svmref.numerics.gram import Gram
+from svmref.numerics.precision import FLOAT64
 from svmref.solvers.budget import Budget
+from svmref.solvers.large.working_sets import ascend
 from svmref.solvers.point import Point
-from svmref.solvers.working_sets import ascend
 
 #: The caution of each pass. Nearly every solve ends after the first or the second.
 CAUTIONS = (1, 100, 1e4, *[math.inf] * 20)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.dual import bias_limits, middle, spread
+from svmref.numerics.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 from svmref.solvers.jit import jit
 
 #: Stands in for a curvature of zero, or below, when pairs are compared.

@@ -6,13 +6,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from svmref.arrays import Array
 from svmref.certificate import Certificate, judge
 from svmref.dual import bias_interval, middle
 from svmref.errors import Infeasible, InvalidInput
-from svmref.precision import FLOAT64
+from svmref.numerics.arrays import Array
+from svmref.numerics.precision import FLOAT64
+from svmref.numerics.response import Response
 from svmref.problems import NuClassification, Problem
-from svmref.response import Response
 from svmref.solvers.optimise import feasible_start
 from svmref.solvers.smo import select_pair, step
 

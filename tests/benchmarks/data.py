@@ -11,8 +11,8 @@ from sklearn import datasets
 from sklearn.preprocessing import scale
 
 from svmref import RBF, Classification, InvalidInput, Linear, Polynomial, Regression
-from svmref.arrays import dense
 from svmref.formats import read_data
+from svmref.numerics.arrays import dense
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from scipy.special import factorial
 
 from svmref import RBF, Classification, Polynomial, Sigmoid, rbf_features, solve
-from svmref.precision import Precision
+from svmref.numerics.precision import Precision
 from tests.claims.harness import claim, control, pinned
 from tests.claims.machines import separates
 from tests.claims.strategies import classifications, linear, points, rbfs

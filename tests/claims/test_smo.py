@@ -11,7 +11,7 @@ from docs.figures import example
 from docs.figures.smo import needle, random_pairs
 from svmref import RBF, Classification, certify, solve
 from svmref.geometry import dual_objective
-from svmref.precision import FLOAT64
+from svmref.numerics.precision import FLOAT64
 from svmref.solvers.finish import finish
 from svmref.solvers.point import Point
 from svmref.solvers.smo import curvature, select_pair, smo, step

@@ -16,8 +16,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import svmref
 from svmref import estimators
-from svmref.arrays import dense
 from svmref.estimators import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from svmref.numerics.arrays import dense
 from tests.libsvm_tools import ESTIMATORS, data, sample
 
 Z = sample(0, seed=1)[0]

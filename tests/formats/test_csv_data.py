@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from svmref.errors import InvalidInput
-from svmref.formats import csv_data, read_data
+from svmref.formats import read_data
+from svmref.formats.csv import reader as csv_data
 from tests.formats.damage import damaged
 
 HEADER = "width,height,mass,label\n"

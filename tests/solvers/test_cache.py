@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from svmref import RBF
-from svmref.solvers.cache import BlockCache
+from svmref.solvers.large.cache import BlockCache
 from tests.samples import sample
 
 

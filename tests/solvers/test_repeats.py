@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from svmref import RBF, Classification, Linear, certify, solve
-from svmref.solvers.repeats import MIN_ROWS
+from svmref.solvers.large.repeats import MIN_ROWS
 from tests.samples import TASKS, sample
 
 

@@ -12,14 +12,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmref.arrays import Array, dense
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array, dense
+from svmref.numerics.precision import FLOAT64
 from svmref.oracle.adapters.parts import Part, Training, audit_parts
-from svmref.oracle.answer import Unusable, read_answer
-from svmref.oracle.evidence import gather
+from svmref.oracle.audit.answer import Unusable, read_answer
+from svmref.oracle.audit.evidence import gather
+from svmref.oracle.audit.standing import half_widths, stand
 from svmref.oracle.report import Report
-from svmref.oracle.standing import half_widths, stand
-from svmref.precision import FLOAT64
 from svmref.problems import Classification, NuClassification, Problem, Regression
 
 SYMBOLS = {"C": "C", "nu": "ν", "epsilon": "ε"}

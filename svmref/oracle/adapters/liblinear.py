@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, as_number, is_sparse
 from svmref.errors import InvalidInput
 from svmref.formats.liblinear_model import SOLVERS, LiblinearModel
 from svmref.formats.rows import widened
 from svmref.labels import class_factors
+from svmref.numerics.arrays import Array, Matrix, as_matrix, as_number, is_sparse
 from svmref.oracle.adapters.inference import inference_note, unused_notes
 from svmref.oracle.adapters.libsvm import tool_targets
 from svmref.oracle.adapters.linear import LinearModel, audit_linear
 from svmref.oracle.adapters.linear_objectives import Objective
 from svmref.oracle.adapters.parts import wrong_data
-from svmref.oracle.auditor import audit
+from svmref.oracle.audit.auditor import audit
+from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Report
-from svmref.oracle.verdict import TOL
 from svmref.problems import OneClass
 
 #: The values of ε that are tried when none is given: the defaults of `train -p` and of LinearSVR.

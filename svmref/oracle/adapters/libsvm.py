@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, as_vector
 from svmref.errors import InvalidInput
 from svmref.formats.libsvm_model import LibsvmModel
 from svmref.formats.rows import widened
 from svmref.kernels import Precomputed
 from svmref.labels import as_labels, class_factors
+from svmref.numerics.arrays import Array, Matrix, as_matrix, as_vector
 from svmref.oracle.adapters.inference import audit_unstated, unused_notes
 from svmref.oracle.adapters.parts import (
     DualModel,
@@ -21,8 +21,8 @@ from svmref.oracle.adapters.parts import (
     unmatched_support,
     wrong_data,
 )
+from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.report import Report
-from svmref.oracle.verdict import TOL
 from svmref.problems import PROBLEMS
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, is_sparse, used_columns
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array, Matrix, is_sparse, used_columns
 from svmref.oracle.adapters.inference import inference_note
 from svmref.oracle.adapters.linear_objectives import Objective
 from svmref.oracle.adapters.linear_plane import Plane

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, is_sparse
+from svmref.numerics.arrays import Array, Matrix, is_sparse
 from svmref.oracle.adapters.linear_optimum import Loss, minimise
 
 #: The most non-zero entries of X times classes, and the most weights, that go to cvxpy.

@@ -16,8 +16,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, dense, is_sparse
-from svmref.precision import FLOAT64
+from svmref.numerics.arrays import Array, Matrix, dense, is_sparse
+from svmref.numerics.precision import FLOAT64
 
 #: Up to this many features, or active rows, Newton's equations are solved directly.
 DIRECT = 600

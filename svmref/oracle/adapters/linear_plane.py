@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, with_columns
 from svmref.kernels import squared_norms
+from svmref.numerics.arrays import Array, Matrix, with_columns
 from svmref.oracle.adapters.linear_objectives import Objective
-from svmref.oracle.probes import spreads
+from svmref.oracle.audit.probes import spreads
+from svmref.oracle.audit.rules import FUNCTION
 from svmref.oracle.report import Finding, Report, worst
-from svmref.oracle.rules import FUNCTION
 from svmref.problems import Problem
 
 _TOO_HARD = (

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix
 from svmref.errors import InvalidInput
 from svmref.kernels import Kernel
-from svmref.oracle.auditor import audit
+from svmref.numerics.arrays import Array, Matrix
+from svmref.oracle.audit.auditor import audit
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import WORST_ROWS, Finding, Report
 from svmref.pairs import pairs_of, rows_of, unpack

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.kernels import Precomputed
 from svmref.multiclass import OneVsOne
+from svmref.numerics.arrays import Array
 from svmref.oracle.adapters.inference import audit_unstated
 from svmref.oracle.adapters.parts import Part, Training, require_labels, wrong_data
 from svmref.oracle.candidate import Candidate

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_matrix, dense
 from svmref.kernels import Linear
+from svmref.numerics.arrays import Array, as_matrix, dense
+from svmref.numerics.precision import FLOAT64
 from svmref.oracle.candidate import Candidate
-from svmref.precision import FLOAT64
 from svmref.problems import Problem
 from svmref.solution import Solution
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_matrix, as_number, as_vector
 from svmref.errors import InvalidInput
 from svmref.labels import as_labels
+from svmref.numerics.arrays import Array, as_matrix, as_number, as_vector
 from svmref.oracle.adapters.parts import require_labels
 from svmref.oracle.adapters.sklearn_kernel import audit_kernel_estimator
 from svmref.oracle.adapters.sklearn_linear import audit_liblinear_estimator, is_liblinear
 from svmref.oracle.adapters.sklearn_pipelines import replayed, transformed, unwrapped
 from svmref.oracle.adapters.sklearn_terms import compares_anything, function_values, machine_of
+from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.report import Finding, Report
-from svmref.oracle.verdict import TOL
 from svmref.problems import OneClass, RealTargets, as_weights
 
 

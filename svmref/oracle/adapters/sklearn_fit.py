@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import dense
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear
+from svmref.numerics.arrays import dense
 from svmref.oracle.adapters.sklearn_attributes import candidate_of
 from svmref.oracle.adapters.sklearn_terms import (
     KERNELS,

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, as_matrix, dense
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear, Precomputed
 from svmref.labels import class_factors
+from svmref.numerics.arrays import Array, Matrix, as_matrix, dense
+from svmref.oracle.adapters.matching import agree
 from svmref.oracle.adapters.parts import DualModel, Part, Training, audit_parts, unmatched_support
 from svmref.oracle.adapters.sklearn_attributes import solutions_of, support_rows, with_all_digits
 from svmref.oracle.adapters.sklearn_predictions import own_predictions
 from svmref.oracle.adapters.sklearn_terms import gamma_of, kernel_of, machine_of
-from svmref.oracle.matching import agree
 from svmref.oracle.report import Cause, Report
 from svmref.problems import NuClassification, TwoClasses
 

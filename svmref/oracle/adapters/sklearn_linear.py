@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, dense
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.labels import class_factors
+from svmref.numerics.arrays import Array, Matrix, dense
 from svmref.oracle.adapters.linear import LinearModel, audit_linear
 from svmref.oracle.adapters.linear_objectives import Objective
 from svmref.oracle.report import Finding, Report, worst

@@ -5,8 +5,8 @@ from __future__ import annotations
 from copy import deepcopy
 from typing import Any
 
-from svmref.arrays import as_matrix
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import as_matrix
 
 Steps = list[tuple[str, Any]]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, Matrix, dense, is_sparse, spaced, stacked
 from svmref.kernels import Precomputed
+from svmref.numerics.arrays import Array, Matrix, dense, is_sparse, spaced, stacked
 from svmref.oracle.adapters.parts import Part, Training
 from svmref.oracle.report import Finding, Report, worst
 from svmref.pairs import votes

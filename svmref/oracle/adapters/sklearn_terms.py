@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from svmref import kernels
-from svmref.arrays import Array, Matrix, as_matrix, is_sparse
 from svmref.errors import InvalidInput
 from svmref.kernels import Kernel, Precomputed
+from svmref.numerics.arrays import Array, Matrix, as_matrix, is_sparse
 from svmref.problems import Classification, NuClassification, NuRegression, OneClass, Regression
 
 #: scikit-learn has all our kernels but one, under the same names.

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from svmref.errors import InvalidInput
+from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.campaign.drawing import campaign_problems
 from svmref.oracle.campaign.inquest import HANG_HURRY, inquest
 from svmref.oracle.campaign.outcome import CheckFailed, Failure, Outcome
@@ -16,8 +17,7 @@ from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.scope import Kernels, Names, Scope, as_count
 from svmref.oracle.campaign.targets import Subject
 from svmref.oracle.campaign.trial import Runner, Trial
-from svmref.oracle.diagnosis import leading
-from svmref.oracle.verdict import TOL
+from svmref.oracle.diagnosis.table import leading
 from svmref.problems import Problem
 from svmref.progress import progress
 

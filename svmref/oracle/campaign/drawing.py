@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.problem_json import arguments
 from svmref.kernels import KERNELS, RBF, Kernel, Linear, Polynomial, Precomputed
+from svmref.numerics.arrays import Array
 from svmref.oracle.campaign.hard import hardened
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.shapes import Dice, labelled_rows, targets

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 from svmref.oracle.campaign.processes import Tail, ending, kill_group
 from svmref.oracle.campaign.program import Fault, Overrun, Program, guarded, hang, within
 from svmref.oracle.candidate import Candidate

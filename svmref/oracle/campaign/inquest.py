@@ -14,7 +14,7 @@ from svmref.oracle.campaign.outcome import Failure
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.shrinking import shrink, size
 from svmref.oracle.campaign.trial import Runner, Trial
-from svmref.oracle.diagnosis import leading
+from svmref.oracle.diagnosis.table import leading
 from svmref.oracle.report import Cause
 from svmref.problems import Problem
 from svmref.progress import progress

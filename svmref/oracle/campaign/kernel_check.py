@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, as_matrix, dense
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array, as_matrix, dense
 from svmref.oracle.campaign.kernel_laws import Breach, Sampled, first_breach
 from svmref.oracle.campaign.program import TIMEOUT, Fault
 from svmref.oracle.campaign.scope import as_count, as_limit

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array, dense
+from svmref.numerics.arrays import Array, dense
 from svmref.oracle.campaign.program import Fault, Overrun, guarded, hang, within
 from svmref.psd import check_psd
 

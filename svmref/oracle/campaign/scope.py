@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import as_number
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
 from svmref.formats.problem_json import kernel_to_json
 from svmref.kernels import KERNELS, Kernel, name_of
-from svmref.precision import FLOAT32_ROUNDING
+from svmref.numerics.arrays import as_number
+from svmref.numerics.precision import FLOAT32_ROUNDING
 from svmref.problems import PROBLEMS, Classification, NuClassification, OneClass, Problem
 from svmref.psd import centred
 from svmref.solvers import solve

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear, Precomputed
+from svmref.numerics.arrays import Array
 from svmref.oracle.campaign.simpler import (
     FEW_ROWS,
     descend,

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 
 T = TypeVar("T")
 

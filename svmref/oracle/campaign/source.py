@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from svmref.arrays import dense
 from svmref.formats.problem_json import arguments
+from svmref.numerics.arrays import dense
 from svmref.problems import Problem, TwoClasses
 
 WIDTH = 88

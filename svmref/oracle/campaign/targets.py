@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
-from svmref.arrays import as_number
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import as_number
 from svmref.oracle.adapters.sklearn_fit import EstimatorFit, fit_function, is_estimator
+from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.campaign.command import Command
 from svmref.oracle.campaign.function import CAN_ISOLATE, Function, Isolated
 from svmref.oracle.campaign.loading import load
@@ -24,7 +25,6 @@ from svmref.oracle.campaign.scope import (
     as_limit,
 )
 from svmref.oracle.campaign.source import literal
-from svmref.oracle.verdict import TOL
 
 EXAMPLE = """\
     def fit(problem):

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from svmref.errors import InvalidInput
-from svmref.oracle.auditor import audit
+from svmref.oracle.audit.auditor import audit
 from svmref.oracle.campaign.program import Fault, Program
 from svmref.oracle.candidate import Candidate
-from svmref.oracle.diagnosis import fitting
+from svmref.oracle.diagnosis.table import fitting
 from svmref.oracle.report import Cause, Finding, Report
 from svmref.problems import Problem
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from svmref import __version__
-from svmref.arrays import Array
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import dumps, plain
 from svmref.formats.problem_json import problem_to_json
 from svmref.kernels import Linear, Precomputed, name_of
+from svmref.numerics.arrays import Array
+from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.campaign.scope import Names, Scope
 from svmref.oracle.vectors.cases import CASES, MISTAKES, Case
-from svmref.oracle.verdict import TOL
 from svmref.problems import Problem
 from svmref.solvers import solve
 

@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from svmref.arrays import Array
 from svmref.dual import ULPS, Dual, centres, group_biases, middle
 from svmref.errors import NotCertified
-from svmref.gram import Gram
-from svmref.precision import FLOAT64
+from svmref.numerics.arrays import Array
+from svmref.numerics.gram import Gram
+from svmref.numerics.precision import FLOAT64
+from svmref.numerics.response import Response
 from svmref.problems import NuClassification, Problem, RealTargets
-from svmref.response import Response
 from svmref.solution import Solution
 from svmref.solvers import hulls
 from svmref.solvers.answers import assemble

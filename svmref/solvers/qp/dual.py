@@ -10,7 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from svmref.arrays import Array
+from svmref.numerics.arrays import Array
 from svmref.problems import Problem, RealTargets, TwoClasses
 from svmref.solvers.qp.overlap import require_margin
 from svmref.solvers.qp.program import (

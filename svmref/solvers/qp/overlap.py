@@ -8,9 +8,9 @@ import cvxpy as cp
 import numpy as np
 from scipy.linalg import orth
 
-from svmref.arrays import Array, dense
 from svmref.features import polynomial_features
 from svmref.kernels import Polynomial
+from svmref.numerics.arrays import Array, dense
 from svmref.problems import NuClassification, Problem, TwoClasses
 from svmref.psd import centred, psd_tolerance
 from svmref.solvers import hulls

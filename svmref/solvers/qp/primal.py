@@ -9,10 +9,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from svmref.arrays import Array, dense
 from svmref.errors import InvalidInput
 from svmref.features import mercer_features
 from svmref.kernels import Linear
+from svmref.numerics.arrays import Array, dense
 from svmref.problems import Problem
 from svmref.psd import check_psd, psd_tolerance
 from svmref.solvers.qp.overlap import require_margin

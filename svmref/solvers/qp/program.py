@@ -7,13 +7,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from svmref.arrays import Array, dense, is_sparse, used_columns
 from svmref.errors import InvalidInput, NotCertified
 from svmref.kernels import Linear
-from svmref.precision import FLOAT64
+from svmref.numerics.arrays import Array, dense, is_sparse, used_columns
+from svmref.numerics.precision import FLOAT64
+from svmref.numerics.threads import serial_blas
 from svmref.problems import OneClass, Problem
 from svmref.psd import centred
-from svmref.threads import serial_blas
 
 #: The most training rows for the QP, which takes n² memory and n³ time.
 MAX_QP_ROWS = 2_000

@@ -10,7 +10,7 @@ from sklearn import svm
 
 import svmref
 from svmref import RBF, Candidate, InvalidInput, NotCertified, Polynomial, audit, solve
-from svmref.oracle.diagnosis import HYPOTHESES, fitting
+from svmref.oracle.diagnosis.table import HYPOTHESES, fitting
 from tests.oracle.audit.machines import (
     LABELS,
     LINEAR,

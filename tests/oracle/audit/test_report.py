@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from svmref import Candidate, Cause, Classification, Finding, Report, audit
-from svmref.oracle.diagnosis import HYPOTHESES
+from svmref.oracle.diagnosis.table import HYPOTHESES
 
 ROOT = Path(__file__).parents[3]
 PROBLEM = Classification([[0], [1], [2], [5]], [-1, 1, -1, -1])

@@ -1,0 +1,1 @@
+"""CSV data files, as spreadsheets, R and pandas save them."""

@@ -1,0 +1,155 @@
+"""Which of a table's columns are the features, and which is the target."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from svmref.errors import InvalidInput
+from svmref.formats.csv.cells import folded, tidy
+from svmref.formats.csv.table import TARGET_NAMES, Table
+from svmref.formats.data import Layout, Reading, Role
+from svmref.quoting import listed, shown
+
+ROW_NAMES = ("", "Unnamed: 0")  # What R and pandas put above their row names.
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions in a table: the features in the model's order, and the target if there is one."""
+
+    features: list[int]
+    target: int | None
+
+    def roles(self, width: int) -> tuple[Role, ...]:
+        """What each column of the table is."""
+        features = set(self.features)
+        return tuple(
+            "feature" if j in features else "target" if j == self.target else "ignored"
+            for j in range(width)
+        )
+
+
+def choose_columns(table: Table, reading: Reading) -> Columns:
+    """Apply the user's choices, then the training file's layout, then the defaults."""
+    ignored = {_find(table, column) for column in reading.ignore}
+    target = None if reading.label is None else _find(table, reading.label)
+    if table.names and table.names[0] in ROW_NAMES:
+        ignored.add(0)
+    first_row = next(table.rows(), (0, []))[1]
+    ignored |= {j for j, cell in enumerate(first_row) if not cell.strip() and table.is_spacer(j)}
+    free = [j for j in range(table.width) if j not in ignored and j != target]
+    if reading.like and reading.like.names and table.names:
+        return _match_names(table, free, target, reading.like)
+    if reading.like:
+        return _match_positions(table, free, target, reading.like)
+    if target is None and free:
+        target = _default_target(table, free, reading.needs_target)
+    features = [j for j in free if j != target]
+    if not features:
+        raise InvalidInput(
+            "no feature column is left beside the target; columns must be separated by "
+            "commas, semicolons, tabs, bars or spaces"
+        )
+    return Columns(features, target)
+
+
+def _find(table: Table, column: str | int) -> int:
+    """The position of a column given by name, in any letter case, or by number."""
+    if isinstance(column, str):
+        (found,) = _named(table, range(table.width), [tidy(column)])
+        if found is not None:
+            return found
+        if not re.fullmatch(r"-?\d{1,9}", column):
+            have = (
+                f"the columns are {listed(table.names)}"
+                if table.names
+                else "the file has no header"
+            )
+            raise InvalidInput(f"no column is named {shown(column)}; {have}")
+    position = int(column)
+    if not 1 <= abs(position) <= table.width:
+        raise InvalidInput(f"there is no column {position}; they count from 1 to {table.width}")
+    return position - 1 if position > 0 else table.width + position
+
+
+def _named(table: Table, among: Sequence[int], names: Sequence[str]) -> list[int | None]:
+    """The position of each name, matched exactly if possible and otherwise in any letter case."""
+    exact, loose = defaultdict(list), defaultdict(list)
+    for j in among if table.names else ():
+        exact[table.names[j]].append(j)
+        loose[folded(table.names[j])].append(j)
+    matches = [exact.get(name) or loose.get(folded(name), []) for name in names]
+    for name, found in zip(names, matches, strict=True):
+        if len(found) > 1:
+            raise InvalidInput(
+                f"columns {found[0] + 1} and {found[1] + 1} both match {shown(name)}"
+            )
+    return [found[0] if found else None for found in matches]
+
+
+def _default_target(table: Table, free: list[int], needed: bool) -> int | None:
+    """The last column, unless the file suggests otherwise."""
+    last = free[-1]
+    named = [j for j in free if table.names and folded(table.names[j]) in TARGET_NAMES]
+    if named and last not in named:
+        if len(named) == 1 and table.is_text(named[0]):
+            return named[0]  # It cannot be a feature, so there is no other way to read the file.
+        name = table.names[named[0]]
+        raise InvalidInput(
+            f"the target is the last column by default, but {table.column(named[0])} is named "
+            f"like one; pass --label {name}, or --label {last + 1} for the last"
+        )
+    is_text = table.is_text(last)
+    if not needed:
+        return last if named or is_text else None
+    if table.separator == " " and not table.names and not is_text:
+        raise InvalidInput(
+            f"line {table.start}: there are no index:value pairs, so this is not a LIBSVM file; "
+            "to read it as a table, name the target with --label 1 (first) or --label -1 (last)"
+        )
+    return last
+
+
+def _match_names(table: Table, free: list[int], target: int | None, like: Layout) -> Columns:
+    """Find the training file's columns by name, in any order."""
+    wanted = _by_roles(like.roles)
+    if target is None and table.names == like.names:  # Even if some names occur twice.
+        return wanted
+    names = [like.names[j] for j in wanted.features]
+    found = _named(table, free, names)
+    features = [j for j in found if j is not None]
+    if len(set(features)) < len(names):
+        missing = names[found.index(None)] if None in found else max(names, key=names.count)
+        raise InvalidInput(f"the training file's column {shown(missing)} is missing")
+    if target is None and wanted.target is not None:
+        (target,) = _named(table, sorted({*free} - {*features}), [like.names[wanted.target]])
+    return Columns(features, target)
+
+
+def _match_positions(table: Table, free: list[int], target: int | None, like: Layout) -> Columns:
+    """Take the columns in the training file's order, with or without its target."""
+    if len(free) == like.width:
+        named = [j for j in free if table.names and folded(table.names[j]) in TARGET_NAMES]
+        if not named or target is not None:
+            return Columns(free, target)
+        free = free[1:]
+    elif target is None:
+        for roles in (like.roles, [role for role in like.roles if role != "ignored"]):
+            if len(roles) == len(free):
+                wanted = _by_roles(roles)
+                target = None if wanted.target is None else free[wanted.target]
+                return Columns([free[j] for j in wanted.features], target)
+        if len(free) == like.width + 1:
+            target = _default_target(table, free, needed=True)
+            return Columns([j for j in free if j != target], target)
+    raise InvalidInput(
+        f"the model has {like.width} features, but the file has {len(free)} columns for them"
+    )
+
+
+def _by_roles(roles: Sequence[Role]) -> Columns:
+    features = [j for j, role in enumerate(roles) if role == "feature"]
+    return Columns(features, roles.index("target") if "target" in roles else None)

@@ -1,0 +1,190 @@
+"""Finding the table in a CSV file: its separator, its title, its header and its rows."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from svmref.errors import InvalidInput
+from svmref.formats.csv.cells import MISSING, folded, is_value, marks_of, number, tidy
+from svmref.quoting import shown
+
+Row = tuple[int, list[str]]
+"""A row's line number and its cells."""
+
+SEPARATORS = "\t;|, "  # The earlier one wins a tie.
+SAMPLE = 60  # Rows that decide the separator, the width and the header.
+TARGET_NAMES = ("label", "labels", "class", "target")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table within a file's lines.
+
+    Attributes:
+        lines: The whole file.
+        separator: The character between cells; a space stands for any run of blanks.
+        width: The number of columns.
+        names: The header's cells; empty if there is no header.
+        start: The number of the line on which the data starts.
+        title: The numbers of the lines above the table.
+    """
+
+    lines: Sequence[str]
+    separator: str
+    width: int
+    names: tuple[str, ...]
+    start: int
+    title: tuple[int, ...]
+
+    def rows(self) -> Iterator[Row]:
+        """The data rows, each exactly as wide as the table."""
+        for line, cells in _split(self.lines, self.separator, self.start):
+            if len(cells) == self.width:
+                yield line, cells
+            elif len(cells) > self.width and _used(cells) <= self.width:
+                yield line, cells[: self.width]
+            elif not cells[0].startswith("#"):
+                raise InvalidInput(
+                    f"line {line}: the table has {self.width} columns, but this row has "
+                    f"{_used(cells)}: {shown(self.separator.join(cells))}"
+                )
+
+    def is_spacer(self, position: int) -> bool:
+        """Whether a column has neither a name nor anything in it."""
+        named = self.names and self.names[position]
+        return not named and not any(cells[position].strip() for _, cells in self.rows())
+
+    def is_text(self, position: int) -> bool:
+        """Whether a column's first cells are none of them numbers."""
+        return not any(marks_of(cells[position]) for _, cells in islice(self.rows(), SAMPLE))
+
+    def column(self, position: int) -> str:
+        """How a message refers to a column."""
+        named = self.names and self.names[position]
+        return f"column {shown(named) if named else position + 1}"
+
+
+def _split(
+    lines: Sequence[str], separator: str, start: int = 1, strict: bool = True
+) -> Iterator[Row]:
+    """The rows that are not blank, from line `start` on."""
+    source: Iterator[str] = islice(lines, start - 1, None)
+    if separator == " ":
+        source = (line.replace("\t", " ").strip() for line in source)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = start
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = start + reader.line_num
+    except csv.Error as error:
+        raise InvalidInput(f"line {line}: a quote is unclosed or misplaced ({error})") from None
+
+
+def _used(cells: list[str]) -> int:
+    """The number of cells, without any empty ones at the end."""
+    return max(j for j, cell in enumerate(cells, 1) if cell.strip())
+
+
+def _fit(lines: Sequence[str], separator: str) -> tuple[bool, float]:
+    """Whether a separator cuts the first rows into numbers, and the share of cells that are."""
+    rows = []
+    with suppress(InvalidInput):  # A fault is reported later, if this separator wins.
+        for _, cells in islice(_split(lines, separator, strict=False), SAMPLE):
+            rows.append([bool(marks_of(cell)) for cell in cells[:20] if cell.strip()])
+    numeric = [row for row in rows if any(row)]
+    cuts = 2 * sum(len(row) > 1 for row in numeric) > len(numeric)
+    return cuts, sum(map(sum, rows)) / max(sum(map(len, rows)), 1)
+
+
+def _is_header(row: Row, below: Sequence[Row], lines: Sequence[str]) -> bool:
+    """Whether the table's first row holds names."""
+    line, cells = row
+    if not any(marks_of(cell) for cell in cells):
+        gaps = sum(is_value(cell) or not cell.strip() for cell in cells[1 : _used(cells)])
+        return gaps + is_value(cells[0]) < max(_used(cells) - 1, 1)
+    words = [(j, cell) for j, cell in enumerate(cells) if cell.strip() and not is_value(cell)]
+    lone = [(j, word) for j, word in words if all(row[j : j + 1] != [word] for _, row in below)]
+    if any(folded(word) in TARGET_NAMES for _, word in lone):
+        return True
+    values = [value for cell in cells if (value := number(cell, ".")) is not None]
+    # pandas names columns 0, 1, 2, ...
+    counted = len(values) > 2 and not words and values == list(range(len(values)))
+    # Wavelengths or years rise, and end in a word that is none of the labels below.
+    rising = len(values) > 1 and values == sorted(set(values))
+    if counted or (rising and lone and _is_no_label(*lone[-1], below, islice(lines, line, None))):
+        raise InvalidInput(
+            f"line {line}: these rising numbers may be column names or data; "
+            "pass --header or --no-header"
+        )
+    return False
+
+
+def _is_no_label(column: int, word: str, below: Sequence[Row], rest: Iterator[str]) -> bool:
+    """Whether the column's cells repeat as labels do, and the word is nowhere else in the file."""
+    cells = [tuple(row[column : column + 1]) for _, row in below]
+    return len(set(cells)) < len(cells) and not any(word in line for line in rest)
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    """Whether a row above the table is a title or a note, rather than a damaged row of it."""
+    filled = [cell for cell in cells if cell.strip()]
+    if cells[0].startswith("#") and len(cells) != width:
+        return True
+    if is_value(filled[0]):
+        return False
+    return len(filled) == 1 < width - (not cells[0]) or len(filled) == 2 < width - 1
+
+
+def find_table(lines: Sequence[str], header: bool | None) -> Table:
+    """Locate the table. `header` says whether its first row holds names, if that is known."""
+    declared = re.fullmatch(r'"?sep=([^"\n])"?\n?', lines[0], re.IGNORECASE)  # Excel's own line.
+    separator = declared[1] if declared else max(SEPARATORS, key=lambda s: _fit(lines, s))
+    sample = list(islice(_split(lines, separator, 2 if declared else 1), SAMPLE))
+    numeric = [cells for _, cells in sample if any(map(marks_of, cells))]
+    if not numeric:
+        raise InvalidInput("there are no rows of numbers; expected a LIBSVM or CSV data file")
+    widths = Counter(map(_used, numeric))
+    width = max(widths, key=lambda used: (widths[used], used))
+    first = _first_row(sample, width, separator)
+    line, cells = sample[first]
+    title = tuple(row[0] for row in sample[:first])
+    if not (_is_header(sample[first], sample[first + 1 :], lines) if header is None else header):
+        return Table(lines, separator, width, (), line, title)
+    names = [tidy(cell) for cell in cells]
+    if names[0].startswith("# ") or (names[0] == "#" and separator == " "):  # NumPy's savetxt.
+        names = [name for name in [names[0][2:]] if name] + names[1:]
+    if first + 1 == len(sample):
+        raise InvalidInput(f"line {line}: there are no rows below the header")
+    if len(names) < width:
+        raise InvalidInput(
+            f"line {line}: the header has {len(names)} names, but the rows have {width} cells"
+        )
+    width = max(width, _used(names))
+    return Table(lines, separator, width, tuple(names[:width]), sample[first + 1][0], title)
+
+
+def _first_row(sample: Sequence[Row], width: int, separator: str) -> int:
+    """The position in the sample of the header or, without one, of the first data row."""
+    for position, (line, cells) in enumerate(sample):
+        if separator == " " and cells[0] == "#" and len(cells) == width + 1:
+            return position
+        below = sample[position + 1 :]
+        set_apart = _used(cells) != width or bool(below and below[0][0] > line + 1)
+        prose = set_apart and not is_value(cells[0]) and _has_names(below, width)
+        if not (prose or _is_title(cells, width)):
+            return position
+    return 0
+
+
+def _has_names(rows: Sequence[Row], width: int) -> bool:
+    """Whether the first full row holds nothing but names."""
+    full = next((cells for _, cells in rows if _used(cells) == width), ["0"])
+    return not any(marks_of(cell) or folded(cell) in MISSING - {"", "na"} for cell in full)

@@ -1,0 +1,1 @@
+"""Arrays, arithmetics, Gram operators and threads: how the mathematics is computed."""

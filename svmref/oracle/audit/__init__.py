@@ -1,0 +1,1 @@
+"""Judge one answer to one problem."""
