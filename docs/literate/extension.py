@@ -1,5 +1,6 @@
 """The passes that turn a page's blocks, links, values and maths into Markdown and HTML."""
 
+import itertools
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -41,6 +42,7 @@ class _Expander(Preprocessor):
         super().__init__(md)
         self.book = book
         self.stash = md.htmlStash.store
+        self.exercises = itertools.count(1)
 
     def run(self, lines: list[str]) -> list[str]:
         text = BLOCK.sub(self._block, "\n".join(lines))
@@ -65,6 +67,8 @@ class _Expander(Preprocessor):
                 code = (listing("Code", name, source_of(name)) for name in names(block.argument))
                 argument = wrap("div", 'class="argument"', block.body)
                 return wrap("section", 'class="claim"', argument, aside(*map(self.stash, code)))
+            case "exercise":
+                return _exercise(block, next(self.exercises))
             case "figure":
                 return self._figure(drawing.figure(block.argument), block.body)
             case "slider":
@@ -89,3 +93,15 @@ class _Expander(Preprocessor):
             return self.book[match["id"]].link(match["text"])
         except Fault as fault:
             return report(fault)
+
+
+def _exercise(block: Block, number: int) -> str:
+    """A numbered question, with its solution folded."""
+    question, _, solution = block.body.partition("\n\nSolution:")
+    title = block.options.get("title")
+    if not title or not solution.strip():
+        raise Fault(f"exercise {number} needs a `title:` and a `Solution:` paragraph")
+    folded = wrap("details", 'class="solution"', "<summary>Solution</summary>", solution.strip())
+    anchor = block.argument or f"exercise-{number}"
+    attributes = f'class="exercise" id="{anchor}"'
+    return wrap("div", attributes, f"**{number}. {title}.** {question}", folded)

@@ -34,6 +34,14 @@ a fence
 
 Care: zero is a square.
 ///
+
+/// exercise
+title: Cubes
+
+Is $x^3$ ever negative?
+
+Solution: Yes, it is {{ (-2) ** 3 }} at −2.
+///
 """
 CONTROL = '''
 @control(test_square_sign)
@@ -90,6 +98,8 @@ def test_a_sound_book_builds(built):
     assert "×</mo><msup><mn>10</mn>" in chapter
     assert "or −0.25, <code>$x$</code> is code, and $5 is money" in chapter
     assert "<code>a fence" in chapter
+    assert "<strong>1. Cubes.</strong>" in chapter
+    assert '<details class="solution">\n<summary>Solution</summary>\n<p>Yes, it is −8' in chapter
     assert 'id="square-sign"' in page("claims")
     assert 'href="../book/squares/#square-sign"' in page("claims")
     assert "zero is a square" in page("book/mistakes")
@@ -111,6 +121,7 @@ def test_a_sound_book_builds(built):
         ("star: yes", "stars: yes", "unknown option stars"),
         ("-0.25", "nowhere.value", "cannot compute"),
         ("square.\n///", "square.", "not closed"),
+        ("Solution: Yes", "Yes", "exercise 1 needs"),
         ("x * x", "-x * x", "claim square-sign does not pass"),
         ("x**3", "x**4", "the claim accepts its negative control"),
         ("    assert", "    __import__('pytest').skip()\n    assert", "does not pass"),
