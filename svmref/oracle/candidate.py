@@ -6,7 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
+
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import is_sparse
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -14,7 +17,11 @@ class Candidate:
     """An answer to audit: f(x) = Σ coefᵢ·k(xᵢ, x) + bias, positive for the greater label.
 
     Give as much as the program shows. With coefficients, `w`, `decision_function` and `predict`
-    are checked against them; without, against a certified solution.
+    are checked against them; without, against a certified solution. Tensors become arrays.
+
+    For a `Multiclass` problem, `coef`, `alpha` and `w` have a row for each machine, `bias` has an
+    entry for each, and `decision_function` gives a column for each. The machines are the classes
+    or, in one-vs-one, their pairs in the order (0, 1), (0, 2), …, (1, 2), …
 
     Attributes:
         coef: Signed coefficients: αᵢyᵢ in classification, αᵢ − αᵢ* in regression. One for each
@@ -28,6 +35,8 @@ class Candidate:
         decision_function: A function from rows to their values of f, or those values at `points`.
         predict: A function from rows to their labels (in regression, values), or those at `points`.
         points: The rows at which listed predictions were made. By default, the training rows.
+        steps: The solver's start and then its state after each step, as a copy of all of `alpha`
+            or `coef`. If the answer fails, the report names the first step that went wrong.
     """
 
     coef: Any = None
@@ -39,13 +48,17 @@ class Candidate:
     decision_function: Callable[[Any], Any] | Any = None
     predict: Callable[[Any], Any] | Any = None
     points: Any = None
+    steps: Any = None
 
     def __post_init__(self) -> None:
+        vars(self).update({name: plain_array(value) for name, value in vars(self).items()})
         given = {name for name, value in vars(self).items() if value is not None}
         if {"coef", "alpha"} <= given:
             raise InvalidInput("a candidate takes coef (signed) or alpha (unsigned), not both")
         if given & {"support", "support_vectors"} and not given & {"coef", "alpha"}:
             raise InvalidInput("support and support_vectors need their coef or alpha")
+        if "steps" in given and not given & {"coef", "alpha"}:
+            raise InvalidInput("steps needs the final coef or alpha, whose form it shares")
         if not given & {"coef", "alpha", "w", "decision_function", "predict"}:
             raise InvalidInput("a candidate needs coef, alpha, w, decision_function or predict")
         if "bias" in given and not given & {"coef", "alpha", "w"}:
@@ -78,6 +91,18 @@ class Candidate:
 
 
 _PREDICTIONS = {"decision_function", "predict"}
+
+
+def plain_array(value: Any) -> Any:
+    """The value with each tensor in it, of PyTorch or any other library, as a NumPy array."""
+    if isinstance(value, list | tuple):
+        return [plain_array(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic) or is_sparse(value):
+        return value
+    # Unlike np.asarray, tolist also reads a tensor that tracks gradients or lives on a GPU.
+    if hasattr(value, "tolist"):
+        return np.array(value.tolist())
+    return np.asarray(value) if hasattr(value, "__array__") else value
 
 
 def _nulls_as_nan(item: Any, depth: int = 2) -> Any:

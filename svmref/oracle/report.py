@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import html
+import sys
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
@@ -52,12 +54,13 @@ class Finding:
             "size": None if self.size is None else f"{self.size:.3g}",
             "tolerance": None if self.tolerance is None else f"{self.tolerance:.3g}",
             "worst rows" if len(self.rows) > 1 else "row": ", ".join(map(str, self.rows)),
-            "breaks": self.address,
+            "see the book's claim": self.claim and f'"{self.claim}"',
         }
         return "; ".join(f"{name} {value}" for name, value in parts.items() if value)
 
     def __str__(self) -> str:
-        return _placed(self.where, self.message) + (f" ({self.details})" if self.details else "")
+        details = f" ({self.details})" if self.details else ""
+        return encodable(_placed(self.where, self.message) + details)
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Cause:
         message: The explanation, and what to change.
         value: The parameter that was found, such as the other C.
         tested: Whether the answer passes once this mistake is allowed for. If not, the cause only
-            names the kind of fault that the findings point to.
+            says what was seen.
     """
 
     id: str
@@ -78,7 +81,7 @@ class Cause:
     tested: bool = True
 
     def __str__(self) -> str:
-        return self.message
+        return encodable(self.message)
 
 
 @dataclass(frozen=True, repr=False)
@@ -149,15 +152,15 @@ class Report:
         lines = [f"{self.verdict.upper()}: {_HEADLINES[self.verdict]}"]
         for label, text, details in self._entries():
             lines.append(f"  {label}{text}")
-            lines += [f"      {details}"] * bool(details)
-        return "\n".join(map(printable, lines))
+            lines += [f"      {line}" for line in details.splitlines()]
+        return encodable("\n".join(map(printable, lines)))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
         items = "".join(
             f"<li><b>{label}</b>{html.escape(text)}"
-            + (f"<br><small>{html.escape(details)}</small>" if details else "")
+            + (f"<pre>{html.escape(details)}</pre>" if details else "")
             + "</li>"
             for label, text, details in self._entries()
         )
@@ -174,11 +177,13 @@ class Report:
             yield "Wrong: ", _placed(finding.where, finding.message), finding.details
         if len(self.findings) > SHOWN_FINDINGS:
             yield "", f"There are {len(self.findings) - SHOWN_FINDINGS} more findings.", ""
-        if len(self.causes) > 1:
+        several = sum(cause.tested for cause in self.causes) > 1
+        if several:
             yield "", "Several causes fit, and this answer does not tell them apart.", ""
         for cause in self.causes:
-            alone = cause.tested and len(self.causes) == 1
-            yield "Likely cause: " if alone else "Possible cause: ", cause.message, ""
+            label = "Possible cause: " if several else "Likely cause: "
+            text, _, details = cause.message.partition("\n")
+            yield label if cause.tested else "Seen: ", text, details
         yield from (("Undecided: ", text, "") for text in self.doubts)
         yield from (("Note: ", text, "") for text in self.notes)
 
@@ -189,6 +194,26 @@ _HEADLINES = {
     "inconclusive": "the answer can be neither passed nor failed.",
 }
 _COLOURS = {"pass": "#009e73", "fail": "#d55e00", "inconclusive": "#e69f00"}
+_SPELLINGS = dict(
+    zip(
+        "−≤≥≠≈·×½²³ᵢⱼᵀ‖∞√…→Σ",
+        "- <= >= != ~ * x 1/2 ^2 ^3 _i _j ^T || inf sqrt ... -> sum".split(),  # noqa: SIM905
+        strict=True,
+    )
+)
+
+
+def encodable(text: str) -> str:
+    """The text, with each character spelled out that standard output cannot encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return "".join(c if c.encode(encoding, "ignore") else _spelled(c) for c in text)
+
+
+def _spelled(character: str) -> str:
+    name = unicodedata.name(character, "").replace("LAMDA", "LAMBDA")
+    if character not in _SPELLINGS and name.startswith("GREEK"):
+        return name.split()[-1].lower()
+    return _SPELLINGS.get(character, ascii(character)[1:-1])
 
 
 def worst(excess: Array, rows: Array) -> tuple[int, ...]:

@@ -19,7 +19,7 @@ def test_the_text_says_what_is_right_what_is_wrong_and_why():
     assert text.startswith("FAIL")
     assert "The coefficients are optimal." in text
     assert "The bias -0.333 lies outside [-1, -1]" in text
-    assert "size 0.667; tolerance 0.01; worst rows 0, 2, 3; breaks claims/#bias" in text
+    assert "size 0.667; tolerance 0.01; worst rows 0, 2, 3; see the book" in text
     assert "mean over all support vectors" in text
 
 
