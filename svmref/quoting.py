@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+
+#: Control characters, line separators, and the marks that reverse the direction of text.
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def shown(text: object) -> str:
@@ -13,9 +17,9 @@ def shown(text: object) -> str:
 
 def printable(text: object) -> str:
     """A user's text on one line, with nothing in it that a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+    return CONTROLS.sub(lambda control: repr(control[0])[1:-1], str(text))
 
 
 def listed(items: Sequence[object]) -> str:
     """The first few of a user's names or labels, for a message."""
-    return ", ".join(map(shown, items[:12])) + ", ..." * (len(items) > 12)
+    return ", ".join(map(shown, items[:12])) + (", ..." if len(items) > 12 else "")

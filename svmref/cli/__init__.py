@@ -13,9 +13,10 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 
 from svmref import __version__
-from svmref.cli.output import BAD_INPUT, EXIT, print_error
+from svmref.cli.output import BAD_INPUT, EXIT, STDOUT, print_error, results_only
 from svmref.errors import NotCertified, SvmrefError
 
 COMMANDS = {
@@ -26,6 +27,8 @@ COMMANDS = {
     "vectors": "write test problems with their certified answers",
     "kernel": "test whether a function is a valid kernel",
 }
+#: The commands that run a user's code, which may print.
+RUN_USER_CODE = ("check", "kernel", "loss")
 CRASHED = 70  # Python would exit with 1, which here is the verdict "fail".
 INTERRUPTED, CLOSED_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
@@ -77,7 +80,8 @@ def _run(argv: Sequence[str]) -> int:
         return BAD_INPUT
     as_json = getattr(args, "json", False)
     try:
-        return args.run(args)
+        with results_only() if as_json or args.subcommand in RUN_USER_CODE else nullcontext():
+            return args.run(args)
     except SvmrefError as error:
         print_error(error, as_json)
         return EXIT["inconclusive"] if isinstance(error, NotCertified) else BAD_INPUT
@@ -91,16 +95,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = _run(sys.argv[1:] if argv is None else argv)
-        sys.stdout.flush()
+        return _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes once more as it exits, which must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return CLOSED_PIPE
     except Exception as error:
         sys.excepthook(type(error), error, error.__traceback__)
         print("svmref: this is a fault in svmref, not a verdict on your model", file=sys.stderr)
         return CRASHED
-    return status
+    finally:
+        if argv is None:
+            _close_output()
+
+
+def _close_output() -> None:
+    """Discard what is flushed at exit: a C library's buffer, or text that a closed pipe refused."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), STDOUT)

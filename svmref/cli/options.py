@@ -123,6 +123,31 @@ def add_problem_options(parser: argparse.ArgumentParser) -> None:
     add_kernel_options(parser)
 
 
+def add_objective_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose another member of the SVM family."""
+    add = parser.add_argument_group("the objective").add_argument
+    add(
+        "--loss",
+        type=_name,
+        metavar="LOSS",
+        help="hinge (the default), squared-hinge or least-squares; "
+        "in regression, epsilon (the default) or squared-epsilon",
+    )
+    add(
+        "--bias-penalty",
+        type=float,
+        metavar="BETA",
+        help="add BETA b^2/2 to the objective; inf means no bias (default: 0)",
+    )
+    add(
+        "--strategy",
+        type=_name,
+        metavar="NAME",
+        help="for many classes: one-vs-one (the default), one-vs-rest, crammer-singer or "
+        "weston-watkins",
+    )
+
+
 def stated_task(args: argparse.Namespace) -> str | None:
     """The task that the options name, if they name one."""
     if args.svm_type is None:

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, Protocol
 
 from svmref.errors import InvalidInput
 
-EXIT = {"pass": 0, "fail": 1, "inconclusive": 3}
+EXIT = {"pass": 0, "accepted": 0, "fail": 1, "inconclusive": 3}
 BAD_INPUT = 2
+STDOUT, STDERR = 1, 2
+
+#: Inside `results_only`, the results that wait for standard output. It is empty elsewhere.
+_waiting: list[list[str]] = []
 
 
 class Judgement(Protocol):
@@ -38,11 +45,44 @@ def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
             raise InvalidInput(f"{path}: cannot be written: {error}") from None
 
 
+@contextmanager
+def results_only() -> Iterator[None]:
+    """Keep standard output for `print_result`, whose text is written when the block ends.
+
+    Whatever else is printed meanwhile, even by a user's native code, goes to standard error.
+    """
+    saved = os.dup(STDOUT)
+    os.dup2(STDERR, STDOUT)
+    _waiting.append([])
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, STDOUT)
+        os.close(saved)
+        for text in _waiting.pop():
+            print_result(text)
+
+
+def print_result(result: object) -> None:
+    """Print one or more lines of the command's result."""
+    if _waiting:
+        _waiting[-1].append(str(result))
+        return
+    try:
+        print(result, flush=True)
+    except OSError as error:
+        if error.errno in (errno.EPIPE, errno.EINVAL):  # Windows gives EINVAL for a closed pipe.
+            raise BrokenPipeError from error
+        raise InvalidInput(f"the output cannot be written: {error.strerror}") from None
+
+
 def print_json(value: Any) -> None:
     """Print one strict JSON value."""
     from svmref.formats.json_text import dumps
 
-    print(dumps(value))
+    print_result(dumps(value))
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -64,5 +104,5 @@ def print_report(report: Judgement, as_json: bool) -> int:
     if as_json:
         print_json(report.to_json())
     else:
-        print(report)
+        print_result(report)
     return EXIT[report.verdict]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from svmref.cli.output import print_result
 from svmref.formats.text import write_text
 from svmref.oracle.campaign.scope import CONVEX_KERNELS
 from svmref.oracle.vectors import as_text, vectors
@@ -23,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     """Write the vectors."""
     text = as_text(vectors(args.tasks or "all", args.kernels or "all"))
     if args.output is None:
-        print(text, end="")
+        print_result(text.removesuffix("\n"))
     else:
         write_text(args.output, text)
     return 0

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import csv
 import importlib
 import io
 import os
+import re
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -17,6 +19,8 @@ from svmref.errors import InvalidInput
 FilePath = str | os.PathLike[str]
 
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+#: The start of a cell that a spreadsheet would run. A lone sign and a signed number are harmless.
+FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.]*\Z))|[\t\r]")
 
 
 def _open(path: Path, mode: str, encoding: str) -> IO[str]:
@@ -46,9 +50,9 @@ def read_lines(path: FilePath) -> list[str]:
         raise InvalidInput("not UTF-8 text; save it as text in UTF-8") from None
     except (OSError, EOFError, zlib.error, LZMAError) as error:
         raise InvalidInput(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    for number, line in enumerate(lines, 1):
-        if "\0" in line:
-            raise InvalidInput(f"line {number}: holds a NUL byte; save the file as text in UTF-8")
+    if "\0" in "".join(lines):
+        number = next(number for number, line in enumerate(lines, 1) if "\0" in line)
+        raise InvalidInput(f"line {number}: holds a NUL byte; save the file as text in UTF-8")
     if all(line.isspace() for line in lines):
         raise InvalidInput("the file is empty")
     return lines
@@ -90,3 +94,15 @@ def write_text(path: FilePath, text: str) -> None:
     """Write a UTF-8 file atomically, packed if its name ends in .gz, .bz2 or .xz."""
     with replacing(path) as scratch, _open(scratch, "wt", "utf-8") as file:
         file.write(text)
+
+
+def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
+    """Rows as CSV. Text that a spreadsheet would take for a formula gets an apostrophe first."""
+
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    writer.writerows(map(as_text, row) for row in rows)
+    return text.getvalue()
