@@ -16,10 +16,12 @@ def run_pytest(session: nox.Session, *arguments: str) -> None:
     session.run("pytest", *parallel, *arguments, *session.posargs, env=ONE_THREAD)
 
 
-def run_mkdocs(session: nox.Session, command: str) -> None:
+def run_mkdocs(session: nox.Session, *arguments: str) -> None:
     """Run MkDocs as a module, which lets it import the extension in docs/literate."""
     session.install("-e", ".[docs]")
-    session.run("python", "-m", "mkdocs", command, *session.posargs, env=ONE_THREAD)
+    # A new .pyc file would make the server build again.
+    environment = ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": "1"}
+    session.run("python", "-m", "mkdocs", *arguments, *session.posargs, env=environment)
 
 
 @nox.session
@@ -52,7 +54,7 @@ def docs(session: nox.Session) -> None:
 @nox.session
 def serve(session: nox.Session) -> None:
     """Serve the site, and rebuild it when a page changes."""
-    run_mkdocs(session, "serve")
+    run_mkdocs(session, "serve", "--no-strict")
 
 
 @nox.session

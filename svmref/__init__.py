@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from svmref.oracle.report import Finding as Finding
     from svmref.oracle.report import Report as Report
     from svmref.problems import Classification as Classification
+    from svmref.problems import Multiclass as Multiclass
     from svmref.problems import NuClassification as NuClassification
     from svmref.problems import NuRegression as NuRegression
     from svmref.problems import OneClass as OneClass
@@ -64,7 +65,9 @@ _EXPORTS = {
     "oracle.campaign.outcome": "CheckFailed",
     "oracle.candidate": "Candidate",
     "oracle.report": "Cause Finding Report",
-    "problems": "Classification NuClassification NuRegression OneClass Problem Regression",
+    "problems": (
+        "Classification Multiclass NuClassification NuRegression OneClass Problem Regression"
+    ),
     "psd": "check_psd",
     "solution": "Solution",
     "solvers": "solve",

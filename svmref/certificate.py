@@ -2,23 +2,23 @@
 
 Let f = Ka + b be any answer, r = p − f its residuals, and c any feasible point of the dual. Then
 
-    primal(a, b) − dual(c) = ½ (a − c)ᵀK(a − c) + Σⱼ [max(loⱼrⱼ, hiⱼrⱼ) − cⱼrⱼ]
+    primal(a, b) − dual(c) = ½ (a − c)ᵀK(a − c) + Σⱼ (ĉⱼ − cⱼ)(rⱼ − ½Dⱼ(ĉⱼ + cⱼ))
 
-Every term on the right is non-negative, so the sum has no cancellation. The optimal value lies
-between the two on the left. A feasible answer is its own c, and then only the sum is left.
+where ĉ is `best_multipliers`. Every term on the right is non-negative, so the sum has no
+cancellation. The optimal value lies between the two on the left. A feasible answer is its own c,
+and then only the sum is left.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from svmref.dual import ULPS, Dual, bias_limits, offsets
+from svmref.dual import ULPS, Dual, best_multipliers, bias_limits, offsets
 from svmref.errors import InvalidInput
-from svmref.kernels import Linear, Polynomial, Precomputed
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import EXACT, MAX_PRECISE_WORK, as_precise_vector, precision_of
 from svmref.numerics.response import Response, respond
@@ -43,6 +43,8 @@ class Certificate:
         infeasibility: The largest change to a coefficient that the repair made.
         rounding: An estimate from above of the rounding error in the residuals.
         precision: The arithmetic used: "float64", "256-bit", "1024-bit" or "exact".
+        ridge: Zero, or the δ for which all this is said of K + δI: a Gram matrix that was given
+            with few digits has slightly negative eigenvalues, and δ lifts them to zero.
     """
 
     primal: float
@@ -53,6 +55,7 @@ class Certificate:
     infeasibility: float
     rounding: float
     precision: str
+    ridge: float = 0.0
 
 
 def certify(problem: Problem, coef: Any, bias: Any, *, exact: bool = False) -> Certificate:
@@ -74,37 +77,45 @@ def certify(problem: Problem, coef: Any, bias: Any, *, exact: bool = False) -> C
     response = _exact_response(problem, coef) if exact else respond(problem, coef, ROUNDING)
     with response.precision.context():
         dual, a = problem.variables(coef, response.precision)
-        return judge(dual, a, response.precision.lift(bias), response, precision_of(coef).eps)
+        b, eps = response.precision.lift(bias), precision_of(coef).eps
+        return replace(certificate_of(dual, a, b, response, eps), ridge=problem.ridge)
 
 
 def slackness(dual: Dual, c: Array, r: Array) -> Array:
-    """Each variable's term of the gap: max(lo·r, hi·r) − c·r."""
-    bound = np.where(r > 0, dual.hi, dual.lo)
+    """Each variable's term of the gap. For the hinge it is αᵢ(yᵢfᵢ − 1 + ξᵢ) + (C − αᵢ)ξᵢ."""
+    best = best_multipliers(r, dual.lo, dual.hi, dual.diagonal)
     # Under a hard margin r points to an infinite bound only by rounding, after `margin_scale`.
-    return (np.where(np.abs(bound) == math.inf, c, bound) - c) * r
+    best = np.where(np.abs(best) == math.inf, c, best)
+    return (best - c) * (r - dual.diagonal * (best + c) / 2)
 
 
 def dual_value(dual: Dual, c: Array, g: Array, biases: list[Any]) -> Any:
-    """p·c − ½ cᵀKc for a feasible c. The biases cancel, and take a large offset in p with them."""
-    return c @ (dual.p - dual.spread(biases) - g[dual.row] / 2) + np.dot(biases, dual.delta)
+    """p·c − ½ cᵀ(K + D)c for a feasible c. The biases cancel, and take any offset in p along."""
+    curved = dual.at_variables(g) + dual.diagonal * c
+    return c @ (dual.p - dual.spread(biases) - curved / 2) + np.dot(biases, dual.delta)
 
 
-def margin_scale(dual: Dual, f: Array) -> Any:
-    """The factor that makes (w, b) feasible under a hard margin: 1 / min yf. Otherwise 1."""
-    hard = dual.hi - dual.lo == math.inf
+def margin_scale(dual: Dual, g: Array, b: Any) -> Any:
+    """The factor that makes (w, b) feasible: 1 / min yf under a hard margin, and otherwise 1.
+
+    It is infinite if no factor does, as when a machine that must have no bias has one.
+    """
+    hard = (dual.hi - dual.lo == math.inf) & (dual.diagonal == 0)
     if not hard.any():
         return 1
-    margin = (dual.p * f)[hard].min()
+    if dual.has_origin:
+        return 1 if b == 0 else math.inf
+    margin = (dual.p * (g + b))[hard].min()
     return 1 / margin if margin > 0 else math.inf
 
 
 def kkt_violation(dual: Dual, c: Array, r: Array) -> Any:
-    """The largest r of a variable that can rise, or −r of one that can fall."""
-    rising, falling = bias_limits(r, c, dual.lo, dual.hi, np.True_)
+    """The largest r − Dc of a variable that can rise, or Dc − r of one that can fall."""
+    rising, falling = bias_limits(r - dual.diagonal * c, c, dual.lo, dual.hi, np.True_)
     return max(rising, -falling, 0)
 
 
-def judge(dual: Dual, a: Array, b: Any, response: Response, eps: float) -> Certificate:
+def certificate_of(dual: Dual, a: Array, b: Any, response: Response, eps: float) -> Certificate:
     """The certificate of the variables a, which are given to a relative precision eps."""
     g, precision = response.g, response.precision
     boxed = dual.snapped(a, ULPS * precision.lift(eps) * np.abs(a))
@@ -113,7 +124,7 @@ def judge(dual: Dual, a: Array, b: Any, response: Response, eps: float) -> Certi
     c, g_c, repair = _feasible(dual, a, boxed, r, response)
     value = dual_value(dual, c, g_c, biases)
 
-    s = margin_scale(dual, g + b)
+    s = margin_scale(dual, g, b)
     if s == math.inf:
         gap = math.inf
     elif s == 1 and repair == 0:
@@ -140,7 +151,7 @@ def _feasible(
 ) -> tuple[Array, Array, Any]:
     """A feasible c near a, its Kc, and how far it is from a: zero if only by rounding."""
     noise = ULPS * response.precision.eps * np.abs(a)
-    c = dual.balanced(boxed, preference=r, slack=noise.sum())
+    c = dual.balanced(boxed, preference=r - dual.diagonal * boxed, slack=noise.sum())
     change = c - a
     if (np.abs(change) <= noise).all():
         return c, response.g, 0
@@ -148,7 +159,7 @@ def _feasible(
 
 
 def _exact_response(problem: Problem, coef: Array) -> Response:
-    if not isinstance(problem.kernel, Linear | Polynomial | Precomputed):
+    if not problem.kernel.rational:
         raise InvalidInput(
             f"{problem.kernel} has no exact form; "
             "the exact check takes linear, polynomial and precomputed kernels"

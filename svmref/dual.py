@@ -1,11 +1,16 @@
 """The one dual that every machine reduces to, in signed coefficients.
 
-maximise  p·c − ½ cᵀKc    subject to  lo ≤ c ≤ hi  and  Σc = Δ within each group
+    maximise  p·c − ½ cᵀ(K + D)c    subject to  lo ≤ c ≤ hi  and  Σc = Δ within each group
+
+D is diagonal. It is zero for LIBSVM's five machines, and 1/(2Cv) under a squared loss, where v is
+the row's weight. A penalty ½βb² on the bias is one more observation, "f(origin) = 0": a last,
+unbounded variable with p = 0, D = 1/β and a zero row of K.
 """
 
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +25,7 @@ ULPS = 64
 
 @dataclass(frozen=True, eq=False)
 class Dual:
-    """The dual's data. Its variables are one to a training row or, in regression, two.
+    """The dual's data. Its variables are one to a row (two in regression), then any origin's.
 
     Attributes:
         p: The linear term.
@@ -28,8 +33,9 @@ class Dual:
         hi: Each variable's upper bound.
         groups: One mask of variables for each equality constraint. They partition the variables.
         delta: The sum Δ that each group must have.
-        row: The training row of each variable.
+        row: The training row of each variable. The origin's is `rows`, one past the last.
         rows: How many training rows there are.
+        diagonal: D, one entry for each variable.
     """
 
     p: Array
@@ -39,10 +45,25 @@ class Dual:
     delta: Array
     row: Array
     rows: int
+    diagonal: Array
+
+    @property
+    def has_origin(self) -> bool:
+        """Whether the last variable is the origin's, so that the bias is penalised or absent."""
+        return bool(self.row[-1] == self.rows)
 
     def coef(self, c: Array) -> Array:
         """One coefficient for each training row: the sum of its variables."""
+        c = c[:-1] if self.has_origin else c
         return c if len(c) == self.rows else c[: self.rows] + c[self.rows :]
+
+    def at_variables(self, g: Array) -> Array:
+        """g = Kc at each variable, given it at the training rows. At the origin it is zero."""
+        return (np.append(g, 0 * g[:1]) if self.has_origin else g)[self.row]
+
+    def gradient(self, c: Array, g: Array) -> Array:
+        """The dual's gradient p − Kc − Dc, given g = Kc at the training rows."""
+        return self.p - self.at_variables(g) - self.diagonal * c
 
     def spread(self, per_group: Any) -> Array:
         """One value for each variable, from one for each group."""
@@ -50,7 +71,7 @@ class Dual:
 
     def residuals(self, g: Array, biases: Any) -> Array:
         """r = p − g − b, given g = Kc at the training rows and each group's bias."""
-        return self.p - self.spread(biases) - g[self.row]
+        return self.p - self.spread(biases) - self.at_variables(g)
 
     def imbalance(self, c: Array) -> list[Any]:
         """Σc − Δ for each group."""
@@ -90,6 +111,17 @@ def spread(groups: Array, per_group: Any) -> Array:
     return np.where(groups[0], per_group[0], per_group[-1])
 
 
+def best_multipliers(r: Array, lo: Array, hi: Array, D: Array) -> Array:
+    """ĉ, which maximises ĉr − ½Dĉ² over the box. That maximum is the loss at the residual r.
+
+    It is r/D clipped to the box or, where D = 0, the bound that r points to.
+    """
+    bound = np.where(r > 0, hi, lo)
+    if not D.any():
+        return bound
+    return np.minimum(np.maximum(np.divide(r, D, out=bound, where=D > 0), lo), hi)
+
+
 def pour(amount: Any, room: Array) -> Array:
     """Fill the rooms in order until the amount is used up, and give what each one took."""
     room = np.minimum(room, amount)
@@ -98,7 +130,7 @@ def pour(amount: Any, room: Array) -> Array:
 
 
 def bias_limits(r: Array, c: Array, lo: Array, hi: Array, group: Any) -> tuple[Any, Any]:
-    """The least and the greatest bias that a group's KKT conditions allow, for r = p − g.
+    """The least and the greatest bias that a group's KKT conditions allow, for the gradient r.
 
     A variable that can rise needs r ≤ b, and one that can fall needs r ≥ b. The limits cross
     when c is not optimal, and the amount by which they cross is the violation.
@@ -116,14 +148,22 @@ def middle(least: Any, greatest: Any) -> Any:
 
 def group_limits(dual: Dual, c: Array, g: Array) -> list[tuple[Any, Any]]:
     """Each group's interval of biases by the KKT conditions. Limits that cross meet halfway."""
-    r = dual.p - g[dual.row]
+    r = dual.gradient(c, g)
     limits = [bias_limits(r, c, dual.lo, dual.hi, group) for group in dual.groups]
     return [(a, b) if a <= b else (middle(a, b),) * 2 for a, b in limits]
 
 
 def bias_interval(dual: Dual, c: Array, g: Array) -> tuple[Any, Any]:
     """Every bias that is optimal with c. One free variable closes the interval to a point."""
-    return centres(group_limits(dual, c, g))
+    if not dual.has_origin:
+        return centres(group_limits(dual, c, g))
+    # The origin gives b = Σcoef / β. A small β magnifies that sum's rounding, so the rows decide.
+    r = dual.gradient(c, g)
+    b = r[-1]
+    if dual.diagonal[-1] >= 1:
+        least, greatest = bias_limits(r, c, dual.lo, dual.hi, dual.row < dual.rows)
+        b = min(max(b, least), greatest) if least <= greatest else middle(least, greatest)
+    return b, b
 
 
 def centres(limits: list[tuple[Any, Any]]) -> tuple[Any, Any]:
@@ -154,12 +194,30 @@ def best_biases(t: Array, lo: Array, hi: Array, delta: Any, flat: Any) -> tuple[
 
 
 def group_biases(dual: Dual, t: Array, flat: float) -> list[tuple[float, float]]:
-    """The `best_biases` of each group of variables, in float64."""
+    """Each group's interval of the b that minimise the loss at residuals t − b, in float64."""
     lo, hi = FLOAT64.lift(dual.lo), FLOAT64.lift(dual.hi)
+    if dual.has_origin or dual.diagonal.any():
+        D = FLOAT64.lift(dual.diagonal)
+        least, greatest = _least_bias(t, lo, hi, D), -_least_bias(-t, -hi, -lo, D)
+        return [(min(least, greatest) + 0.0, max(least, greatest) + 0.0)]
     return [
         best_biases(t[group], lo[group], hi[group], float(delta), flat)
         for group, delta in zip(dual.groups, dual.delta, strict=True)
     ]
+
+
+def _least_bias(t: Array, lo: Array, hi: Array, D: Array) -> float:
+    """The least b with Σĉ ≤ 0 at the residuals t − b. That sum falls, linearly between the t."""
+
+    def total_at(b: float) -> float:
+        return best_multipliers(t - b, lo, hi, D).sum()
+
+    kinks = np.sort(t)
+    k = bisect_left(kinks, True, key=lambda b: total_at(b) <= 0)
+    left, right = kinks[max(k - 1, 0)], kinks[min(k, len(t) - 1)]
+    curved = (D > 0) & (np.where(t > left, hi, -lo) == math.inf)
+    slope = (1 / D[curved]).sum()
+    return float(min(left + total_at(left) / slope, right) if k and slope else right)
 
 
 def offsets(dual: Dual, g: Array, b: Any, eps: Any) -> list[Any]:

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from svmref.numerics.arrays import Array
-    from svmref.solution import Solution
+from typing import Any
 
 
 class SvmrefError(Exception):
@@ -21,10 +17,10 @@ class IndefiniteKernel(InvalidInput):
     """The kernel makes the problem non-convex, so no answer can be certified optimal.
 
     Attributes:
-        witness: A vector v, one entry for each row, with vᵀKv < 0. A solver's has Σv = 0.
+        witness: A vector v, one entry for each row, with vᵀKv < 0. If the bias is free, Σv = 0.
     """
 
-    def __init__(self, message: str, witness: Array | None = None) -> None:
+    def __init__(self, message: str, witness: Any = None) -> None:
         super().__init__(message)
         self.witness = witness
 
@@ -41,7 +37,7 @@ class Infeasible(SvmrefError):
             weighted means are the same point in feature space.
     """
 
-    def __init__(self, message: str, witness: Array | None = None) -> None:
+    def __init__(self, message: str, witness: Any = None) -> None:
         super().__init__(message)
         self.witness = witness
 
@@ -50,9 +46,9 @@ class NotCertified(SvmrefError):
     """The solver could not prove its answer optimal.
 
     Attributes:
-        solution: The best answer found, with the certificate that falls short.
+        solution: The best `Solution` found, with the certificate that falls short; or None.
     """
 
-    def __init__(self, message: str, solution: Solution | None = None) -> None:
+    def __init__(self, message: str, solution: Any = None) -> None:
         super().__init__(message)
         self.solution = solution

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -47,6 +47,22 @@ def squared_distances(X: Matrix, Z: Matrix) -> Array:
 class Kernel(ABC):
     """A similarity k(x, z). Calling it on two sets of rows gives the matrix of all pairs."""
 
+    #: Whether it is x·z, so that a machine has a w among the features.
+    linear: ClassVar[bool] = False
+    #: Whether the rows hold features, which can be moved or scaled, and not kernel values.
+    takes_features: ClassVar[bool] = True
+    #: Whether it can be evaluated in any precision.
+    has_formula: ClassVar[bool] = False
+    #: Whether rational rows give rational values, as an exact certificate needs.
+    rational: ClassVar[bool] = False
+    #: Whether distinct rows are separable under any labels, so that only equal rows overlap.
+    separates_distinct_rows: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        """The kernel's key in `KERNELS`, or "" for one of the user's own."""
+        return next((name for name, kind in KERNELS.items() if type(self) is kind), "")
+
     @property
     def psd(self) -> bool:
         """Whether every Gram matrix is known to be positive semidefinite."""
@@ -69,9 +85,23 @@ class Kernel(ABC):
     def matrix(self, X: Matrix, Z: Matrix) -> Array:
         """The matrix k(xᵢ, zⱼ) for arrays that are already checked, in their own precision."""
 
+    def subset(self, X: Matrix, rows: Array) -> Matrix:
+        """The training data of these rows alone."""
+        return X[rows]
+
+    def for_subset(self, Z: Matrix, rows: Array) -> Matrix:
+        """New data Z, as a machine that was trained on these rows alone takes it."""
+        return Z
+
+    def support_vectors(self, X: Matrix, support: Array) -> Matrix:
+        """What a trained machine must keep of these training rows."""
+        return X[support]
+
 
 class InnerProductKernel(Kernel):
     """A kernel that is a function of x·z."""
+
+    has_formula = True
 
     def matrix(self, X: Matrix, Z: Matrix) -> Array:
         return self.of_inner_product(inner_products(X, Z))
@@ -88,6 +118,8 @@ class InnerProductKernel(Kernel):
 class DistanceKernel(Kernel):
     """A kernel that is a function of ‖x − z‖."""
 
+    has_formula = True
+
     def matrix(self, X: Matrix, Z: Matrix) -> Array:
         return self.of_squared_distance(squared_distances(X, Z))
 
@@ -100,7 +132,7 @@ class DistanceKernel(Kernel):
 class Linear(InnerProductKernel):
     """k(x, z) = x·z."""
 
-    psd = True
+    psd = linear = rational = True
 
     def of_inner_product(self, s: Array) -> Array:
         return s
@@ -111,16 +143,17 @@ class Linear(InnerProductKernel):
 
 @dataclass(frozen=True)
 class Polynomial(InnerProductKernel):
-    """k(x, z) = (γ x·z + r)ᵖ, with p = `degree`, γ = `gamma` and r = `coef0`."""
+    """k(x, z) = (γ x·z + κ)^q, with q = `degree`, γ = `gamma` and κ = `coef0`."""
 
+    rational = True
     degree: int = 3
     gamma: float = 1.0
     coef0: float = 1.0
 
     def __post_init__(self) -> None:
-        degree = as_number(self.degree, "degree", above=0)
-        if not degree.is_integer() or degree > 1000:
-            raise InvalidInput(f"degree must be a whole number up to 1000, not {degree:g}")
+        degree = as_number(self.degree, "degree")
+        if not degree.is_integer() or not 0 <= degree <= 1000:
+            raise InvalidInput(f"degree must be a whole number from 0 to 1000, not {degree:g}")
         vars(self).update(degree=int(degree), **_gamma_and_coef0(self))
 
     @property
@@ -138,7 +171,7 @@ class Polynomial(InnerProductKernel):
 
 @dataclass(frozen=True)
 class Sigmoid(InnerProductKernel):
-    """k(x, z) = tanh(γ x·z + r), with γ = `gamma` and r = `coef0`. Not PSD in general."""
+    """k(x, z) = tanh(γ x·z + κ), with γ = `gamma` and κ = `coef0`. Not PSD in general."""
 
     gamma: float = 1.0
     coef0: float = 0.0
@@ -158,7 +191,7 @@ class RBF(DistanceKernel):
     """k(x, z) = exp(−γ‖x − z‖²). Give either `gamma` or the width `sigma`: γ = 1/(2σ²)."""
 
     gamma: float
-    psd = True
+    psd = separates_distinct_rows = True
 
     def __init__(self, gamma: float | None = None, *, sigma: float | None = None) -> None:
         if (gamma is None) == (sigma is None):
@@ -181,7 +214,7 @@ class RBF(DistanceKernel):
 class NegativeDistance(DistanceKernel):
     """k(x, z) = −‖x − z‖. Not PSD, but PSD on Σc = 0, so its SVM is still convex."""
 
-    convex = True
+    convex = separates_distinct_rows = True
 
     def of_squared_distance(self, d2: Array) -> Array:
         return -(d2**0.5)
@@ -191,8 +224,20 @@ class NegativeDistance(DistanceKernel):
 class Precomputed(Kernel):
     """Each row of data already holds its kernel values against all the training rows."""
 
+    takes_features = False
+    rational = True
+
     def matrix(self, X: Matrix, Z: Matrix) -> Array:
         return dense(X)
+
+    def subset(self, X: Matrix, rows: Array) -> Matrix:
+        return X[np.ix_(rows, rows)]
+
+    def for_subset(self, Z: Matrix, rows: Array) -> Matrix:
+        return Z[:, rows]
+
+    def support_vectors(self, X: Matrix, support: Array) -> Matrix:
+        return np.empty((len(support), 0))
 
 
 @dataclass(frozen=True)
@@ -237,7 +282,7 @@ KERNELS: dict[str, Any] = {
 
 def name_of(kernel: Kernel) -> str:
     """The kernel's key in `KERNELS`, or "" for one of the user's own."""
-    return next((name for name, kind in KERNELS.items() if type(kernel) is kind), "")
+    return kernel.name
 
 
 def as_kernel(kernel: Any) -> Kernel:
@@ -261,7 +306,7 @@ def _gamma_and_coef0(kernel: Polynomial | Sigmoid) -> dict[str, float]:
 
 def _power(base: Array, p: int) -> Array:
     """baseᵖ by squaring, since `**` calls the far slower `pow` for each entry."""
-    if p == 1:
-        return base
+    if p <= 1:
+        return base if p else base**0
     power = np.square(_power(base, p // 2))
     return np.multiply(power, base, out=power) if p % 2 else power

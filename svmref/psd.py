@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.numerics.arrays import Array, as_matrix, dense
-from svmref.numerics.precision import FLOAT64
+from svmref.numerics.arrays import Array, as_matrix, dense, spaced
+from svmref.numerics.precision import FLOAT32_ROUNDING, FLOAT64
+
+#: A matrix does not show how long the sums in its entries were, so they are taken to be this long.
+#: The bound is for the worst case, and in practice covers a hundred times as many.
+TERMS = 10_000
+#: The relative error of a kernel value that was computed in float32, and not only stored so.
+FLOAT32_ERROR = 8 * FLOAT32_ROUNDING
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,27 +39,36 @@ class PSDResult:
         return self.is_psd
 
 
-def psd_tolerance(K: Array) -> float:
-    """A few times n·ε·‖K‖: what rounding the entries and the eigenvalues can add up to.
+def psd_tolerance(K: Array, terms: int = 0) -> float:
+    """How far below zero float64 rounding can push an eigenvalue: 8n·ε·‖K‖ + ½·terms·ε·tr K.
 
-    ‖K‖ is the largest absolute row sum, which is at least the largest eigenvalue.
+    The first part is for storing the entries and computing the eigenvalues, where ‖K‖ is the
+    largest absolute row sum. The second is for entries that are sums of so many `terms`.
     """
-    return float(8 * len(K) * FLOAT64.eps * np.abs(K).sum(axis=1).max())
+    size, trace = np.abs(K).sum(axis=1).max(), np.abs(K.diagonal()).sum()
+    return float(FLOAT64.eps * (8 * len(K) * size + terms * trace / 2))
 
 
-def check_psd(K: Any, *, zero_sum: bool = False) -> PSDResult:
+def check_psd(K: Any, *, zero_sum: bool = False, terms: int = TERMS) -> PSDResult:
     """Test whether vᵀKv ≥ 0 for every v, up to rounding.
 
     Args:
-        K: A symmetric matrix.
+        K: A symmetric matrix. If its type is float32, that rounding is allowed for.
         zero_sum: Test only the v with Σv = 0, which are the directions an SVM can move in.
+        terms: How many products each entry is a sum of, which is the number of features.
+
+    Returns:
+        The verdict, the least eigenvalue and, if K is not PSD, a vector that shows it.
 
     Raises:
         InvalidInput: If K is not square, finite and symmetric.
     """
-    K = dense(as_matrix(K, "K"))
-    require_symmetric(K)
-    tolerance = psd_tolerance(K)
+    single = getattr(K, "dtype", None) == np.float32
+    K = _square(K)
+    tolerance = psd_tolerance(K, terms)
+    if single:
+        tolerance += float(FLOAT32_ERROR * np.abs(K).sum(axis=1).max())
+    require_symmetric(K, tolerance)
     eigenvalues, eigenvectors = np.linalg.eigh(centred(K) if zero_sum else K)
     is_psd = bool(eigenvalues[0] >= -tolerance)
     return PSDResult(
@@ -66,32 +82,87 @@ def centred(K: Array) -> Array:
     return K - means - means[:, None] + means.mean()
 
 
-def require_symmetric(K: Array) -> None:
-    """Refuse a matrix that is not square, or differs from its transpose by more than rounding."""
-    if K.shape[0] != K.shape[1] or K.size == 0:
-        raise InvalidInput(f"a Gram matrix must be square and not empty, but has shape {K.shape}")
-    difference = np.abs(K - K.T)
-    i, j = divmod(int(difference.argmax()), len(K))
-    if difference[i, j] > psd_tolerance(K):
+def require_symmetric(K: Array, allowed: Any = None) -> None:
+    """Refuse a matrix that differs from its transpose by more than rounding, or than `allowed`."""
+    K = _square(K)
+    excess = np.abs(K - K.T) - (psd_tolerance(K) if allowed is None else allowed)
+    i, j = divmod(int(excess.argmax()), len(K))
+    if excess[i, j] > 0:
         raise InvalidInput(
             f"the Gram matrix is not symmetric: K[{i}, {j}] = {float(K[i, j])!r} "
             f"but K[{j}, {i}] = {float(K[j, i])!r}"
         )
 
 
-def negative_direction(K: Array) -> Array | None:
-    """A v with Σv = 0 and vᵀKv < 0, or None. This is `check_psd` made cheap for large K.
+def entry_errors(K: Array) -> Array:
+    """How far each entry may lie from its true value, to judge by the digits that K has.
 
-    One Cholesky factorisation accepts a good matrix, and a few rows usually expose a bad one.
+    A matrix of short numbers, such as whole ones, counts as having six digits.
     """
-    require_symmetric(K)
-    shifted = centred(K)
-    shifted.flat[:: len(K) + 1] += psd_tolerance(K)
-    try:
-        np.linalg.cholesky(shifted)
-    except np.linalg.LinAlgError:
-        for size in (256, 1024, len(K)):
-            witness = check_psd(K[:size, :size], zero_sum=True).witness
-            if witness is not None:
-                return np.pad(witness, (0, len(K) - len(witness)))
-    return None
+    size = np.abs(K)
+    lengths = np.sqrt(size.diagonal())
+    errors = TERMS * FLOAT64.eps / 2 * np.outer(lengths, lengths)
+    sample = np.unique(size.flat[spaced(K.size, 4096)])
+    digits = next((d for d in range(6, 14) if all(float(f"{x:.{d}g}") == x for x in sample)), 17)
+    with np.errstate(over="ignore"):
+        # Nine digits are how float32 numbers are printed.
+        if digits <= 9 or (sample.astype(np.float32) == sample).all():
+            errors += FLOAT32_ERROR * np.maximum(size, np.outer(lengths, lengths))
+    if digits < 17:
+        errors += 5 * 10.0**-digits * size
+        places = next(
+            (p for p in range(6, 14) if all(round(x, p) == x for x in sample.tolist())), 0
+        )
+        errors += min(0.5 * 10.0**-places, 5e-5 * size.max()) if places else 0
+    return errors
+
+
+def convexity(K: Array, zero_sum: bool, given: bool) -> tuple[float, Array | None]:
+    """The least δ that makes K + δI PSD, and None; or, if no rounding explains δ, 0 and a witness.
+
+    If a PSD matrix is changed by at most E in each entry, adding the row sums of E to its
+    diagonal makes it PSD again. So a matrix that this does not mend is truly indefinite.
+    Only a matrix that was `given`, and not computed here, can have such errors.
+    Cholesky factorisations decide, as they cost far less than eigenvalues.
+    """
+    K = _square(K)
+    tolerance = psd_tolerance(K)
+
+    def is_psd(shift: Any) -> bool:
+        shifted = K.copy()
+        shifted.flat[:: len(K) + 1] += shift
+        shifted = centred(shifted) if zero_sum else shifted
+        shifted.flat[:: len(K) + 1] += tolerance
+        try:
+            np.linalg.cholesky(shifted)
+        except np.linalg.LinAlgError:
+            return not K.any()
+        return True
+
+    if np.abs(K - K.T).max() <= tolerance and is_psd(0):
+        return 0.0, None
+    errors = entry_errors(K) if given else np.zeros_like(K)
+    require_symmetric(K, tolerance + errors + errors.T)
+    K, row_errors = (K + K.T) / 2, errors.sum(axis=1)
+    if not given or not is_psd(row_errors):
+        return 0.0, _witness(K, zero_sum)
+    # δ is found to within a factor of two. It is never zero, so that K is taken symmetrised.
+    deltas = np.geomspace(tolerance, tolerance + row_errors.max(), 32)
+    return float(deltas[bisect_left(deltas, True, hi=len(deltas) - 1, key=is_psd)]), None
+
+
+def _witness(K: Array, zero_sum: bool) -> Array:
+    """The eigenvector of the least eigenvalue. A few rows usually show it, far sooner than all."""
+    for size in (256, 1024, len(K)):
+        corner = K[:size, :size]
+        values, vectors = np.linalg.eigh(centred(corner) if zero_sum else corner)
+        if size >= len(K) or values[0] < -entry_errors(corner).sum(axis=1).max():
+            break
+    return np.pad(vectors[:, 0], (0, len(K) - len(corner)))
+
+
+def _square(K: Any) -> Array:
+    K = dense(as_matrix(K, "the Gram matrix", keep=False))
+    if K.shape[0] != K.shape[1] or K.size == 0:
+        raise InvalidInput(f"a Gram matrix must be square and not empty, but has shape {K.shape}")
+    return K

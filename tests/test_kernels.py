@@ -111,7 +111,7 @@ def test_arguments_are_shown_as_plain_numbers():
         (lambda: RBF("scale"), "^gamma must be a number, not 'scale'"),
         (lambda: RBF(sigma=0), "^sigma must be positive"),
         (lambda: RBF(sigma=1e-200), "^gamma must be a finite number"),
-        (lambda: Polynomial(0), "^degree must be positive"),
+        (lambda: Polynomial(-1), "^degree must be a whole"),
         (lambda: Polynomial(2.5), "whole number up to 1000, not 2.5"),
         (lambda: Polynomial(1001), "whole number up to 1000"),
         (lambda: Polynomial(gamma=0), "^gamma must be positive"),

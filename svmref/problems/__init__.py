@@ -1,9 +1,10 @@
-"""The five machines: their arguments, checked, and their reduction to the one dual."""
+"""The machines: their arguments, checked, and their reduction to the one dual."""
 
 from typing import Any
 
 from svmref.problems.base import SCALARS, Problem, as_training_data, as_weights
 from svmref.problems.classification import Classification, NuClassification, TwoClasses
+from svmref.problems.multiclass import STRATEGIES, Multiclass
 from svmref.problems.one_class import OneClass
 from svmref.problems.regression import NuRegression, RealTargets, Regression
 
@@ -16,7 +17,9 @@ PROBLEMS: dict[str, Any] = {
 __all__ = [
     "PROBLEMS",
     "SCALARS",
+    "STRATEGIES",
     "Classification",
+    "Multiclass",
     "NuClassification",
     "NuRegression",
     "OneClass",

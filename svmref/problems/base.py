@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from svmref.dual import Dual
+from svmref.dual import Dual, best_multipliers
 from svmref.errors import IndefiniteKernel, InvalidInput
 from svmref.kernels import Kernel, Linear, Precomputed, as_kernel, squared_norms
 from svmref.numerics.arrays import (
@@ -19,13 +19,12 @@ from svmref.numerics.arrays import (
     as_matrix,
     as_number,
     as_vector,
-    dense,
     frozen,
     is_sparse,
 )
 from svmref.numerics.gram import Gram, gram_operator
-from svmref.numerics.precision import FLOAT64, Precision
-from svmref.psd import negative_direction
+from svmref.numerics.precision import FLOAT64, Precision, like, total
+from svmref.psd import convexity
 
 #: The most rows on which a kernel that is not known to be PSD is tested, which takes n² memory.
 MAX_TESTED_ROWS = 8_000
@@ -41,19 +40,41 @@ class Problem(ABC):
         X: The training rows, dense or sparse; or the Gram matrix, for `Precomputed()`.
         kernel: A kernel, or any function from two sets of rows to their matrix.
         sample_weight: How many times each row counts. It need not be whole, and may be zero.
+        loss: One of the machine's `losses`.
+        bias_penalty: β, which adds ½βb² to the objective.
     """
 
     task: ClassVar[str]
+    #: The losses that the machine takes, its default first.
+    losses: ClassVar[tuple[str, ...]] = ("hinge",)
+    #: Whether y holds class labels, and whether it holds real targets. One-class has neither.
+    is_classification: ClassVar[bool] = False
+    is_regression: ClassVar[bool] = False
+    is_one_class: ClassVar[bool] = False
+
     X: Matrix
     _: KW_ONLY
     kernel: Kernel = Linear()  # noqa: RUF009 (immutable)
     sample_weight: Array | None = None
+    loss: str = "hinge"
+    bias_penalty: float = 0.0
 
     def __post_init__(self) -> None:
         X, kernel = as_training_data(self.X, self.kernel)
-        vars(self).update(X=X, kernel=kernel)
+        vars(self).update(X=X, kernel=kernel, bias_penalty=_as_bias_penalty(self.bias_penalty))
         if self.sample_weight is not None:
             vars(self).update(sample_weight=as_weights(self.sample_weight, self.n))
+        if self.has_nu and (self.loss != self.losses[0] or self.bias_penalty):
+            raise InvalidInput(
+                f"a machine with ν takes only loss={self.losses[0]!r} and bias_penalty=0, not "
+                f"loss={self.loss!r} and bias_penalty={self.bias_penalty:g}; "
+                "Classification and Regression take the others, with C"
+            )
+        if not isinstance(self.loss, str) or self.loss not in self.losses:
+            raise InvalidInput(
+                f"the loss of {self.task} must be one of {', '.join(map(repr, self.losses))}, "
+                f"not {self.loss!r}"
+            )
 
     @property
     def n(self) -> int:
@@ -63,17 +84,68 @@ class Problem(ABC):
     @classmethod
     def scalar_names(cls) -> list[str]:
         """Which of C, nu and epsilon this machine takes."""
-        return [field.name for field in fields(cls) if field.name in SCALARS]
+        return [name for name in SCALARS if name in cls.__dataclass_fields__]
 
     @property
     def scalars(self) -> dict[str, float]:
         """Their values, by name."""
-        return {name: getattr(self, name) for name in self.scalar_names()}
+        values = {name: getattr(self, name) for name in self.scalar_names()}
+        return {name: value for name, value in values.items() if value is not None}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The `scalars`, and those of loss, bias_penalty and strategy that are not the default."""
+        chosen = (f for f in fields(self) if f.name in ("loss", "bias_penalty", "strategy"))
+        changed = [f.name for f in chosen if getattr(self, f.name) != f.default]
+        return self.scalars | {name: getattr(self, name) for name in changed}
+
+    @property
+    def has_nu(self) -> bool:
+        """Whether ν is one of the machine's parameters."""
+        return "nu" in self.scalars
+
+    @property
+    def hard_margin(self) -> bool:
+        """Whether C is infinite."""
+        return self.scalars.get("C") == math.inf
+
+    @property
+    def solved_by_hulls(self) -> bool:
+        """Whether the answer comes from the nearest points of the two classes' hulls."""
+        return False
+
+    @property
+    def squared_loss(self) -> bool:
+        """Whether the loss is squared, so that the multipliers have no upper bound."""
+        return self.loss != self.losses[0]
+
+    @property
+    def targets(self) -> Array | None:
+        """What f is held against at each row: ±1, a real target, or None for one class."""
+        return None
+
+    @property
+    def coef_sum(self) -> float:
+        """Σc at any feasible point, the origin's variable included."""
+        return 0.0
 
     @cached_property
     def weights(self) -> Array:
-        """Each row's weight: `sample_weight`, or all ones."""
+        """Each row's weight v: `sample_weight`, or all ones."""
         return frozen(np.ones(self.n)) if self.sample_weight is None else self.sample_weight
+
+    def total_loss(self, f: Array) -> float:
+        """The primal's loss term, C Σ v·loss, given f at the training rows. It needs a finite C."""
+        dual = self.dual()
+        e, of_rows = dual.residuals(f, [0]), dual.row < self.n
+        best = best_multipliers(e, dual.lo, dual.hi, dual.diagonal)[of_rows]
+        return float(best @ (e[of_rows] - dual.diagonal[of_rows] * best / 2))
+
+    def subset(self, rows: Array) -> Self:
+        """The same problem on these rows alone."""
+        given = {name: getattr(self, name, None) for name in ("y", "sample_weight")}
+        kept = {name: values[rows] for name, values in given.items() if values is not None}
+        return replace(self, X=self.kernel.subset(self.X, rows), **kept)
 
     @abstractmethod
     def dual(self, precision: Precision = FLOAT64) -> Dual:
@@ -81,60 +153,98 @@ class Problem(ABC):
 
     def variables(self, coef: Array, precision: Precision = FLOAT64) -> tuple[Dual, Array]:
         """The dual that judges an answer, and the answer's variables in it."""
-        return self.dual(precision), precision.lift(coef)
+        return self.dual(precision), self._with_origin(precision.lift(coef))
 
     def unit(self, g: Array) -> float:
         """The unit u of the decision function, given g = Kc at the optimum."""
         return 1.0
 
     def gram(self, precision: Precision = FLOAT64, centre: Array | None = None) -> Gram:
-        """The Gram operator of the training rows, less `centre` if one is given."""
+        """The Gram operator of the training rows, less any `centre`, plus any `ridge`."""
+        if self.ridge:
+            return gram_operator(Precomputed(), self._matrix_with_ridge, precision=precision)
         return gram_operator(self.kernel, self.X, precision=precision, centre=centre)
 
     @cached_property
     def centre(self) -> Array | None:
         """The mean row, where subtracting it changes only the bias and saves digits."""
-        if not isinstance(self.kernel, Linear) or is_sparse(self.X) or self.task == "one-class":
+        if not self.kernel.linear or is_sparse(self.X) or self.is_one_class or self.bias_penalty:
             return None
         with np.errstate(over="ignore", invalid="ignore"):
             mean = self.weights @ self.X / self.weights.sum()
             mean_square = self.weights @ squared_norms(self.X) / self.weights.sum()
             return frozen(mean) if mean @ mean > 0.75 * mean_square else None
 
+    @property
+    def ridge(self) -> float:
+        """δ, if the Gram matrix is indefinite only by its own rounding. K + δI stands for K."""
+        return self._convexity[0] if self._needs_test and self._can_test else 0.0
+
     def require_convex(self) -> None:
-        """Raise `IndefiniteKernel` unless the Gram matrix is PSD on Σc = 0."""
-        if not self.kernel.convex and (v := self._negative_direction) is not None:
-            curvature, scale = v @ self.gram().matvec(v), self.gram().column_bounds.sum()
-            hint = ". Float32 rounding would explain it: compute the kernel in float64" * bool(
-                -curvature < 1e-7 * scale
+        """Raise `IndefiniteKernel` unless K is PSD: on Σc = 0, where the bias is free."""
+        if not self._needs_test:
+            return
+        if not self._can_test:
+            raise InvalidInput(
+                f"this kernel is not known to be PSD, and can be tested on at most "
+                f"{MAX_TESTED_ROWS:,} rows, not {np.count_nonzero(self.weights):,}. If you know "
+                "that it is, pass Custom(function, assume_psd=True)"
             )
+        if (v := self._convexity[1]) is not None:
+            where = "" if self.bias_penalty else ", which has Σv = 0"
             raise IndefiniteKernel(
                 "the kernel is indefinite on this data (not positive semidefinite): "
-                f"vᵀKv = {curvature:.3g} for the witness v, which has Σv = 0. "
-                f"The problem is not convex, so no answer can be certified optimal{hint}",
+                f"vᵀKv = {v @ self.gram().matvec(v):.3g} for the witness v{where}. "
+                "The problem is not convex, so no answer can be certified optimal",
                 witness=v,
             )
 
-    @cached_property
-    def _negative_direction(self) -> Array | None:
-        rows = np.flatnonzero(self.weights)
-        if isinstance(self.kernel, Precomputed):
-            K = dense(self.X)[np.ix_(rows, rows)]
-        elif len(rows) <= MAX_TESTED_ROWS:
-            K = self.gram().block(rows, rows)
-        else:
-            raise InvalidInput(
-                f"this kernel is not known to be PSD, and can be tested on at most "
-                f"{MAX_TESTED_ROWS:,} rows, not {len(rows):,}. If you know that it is, "
-                "pass Custom(function, assume_psd=True)"
-            )
-        v = negative_direction(as_matrix(K, "the Gram matrix"))
-        return None if v is None else np.bincount(rows, v, minlength=self.n)
+    @property
+    def _needs_test(self) -> bool:
+        return not (self.kernel.psd if self.bias_penalty else self.kernel.convex)
 
-    def _dual(self, p: Array, lo: Array, hi: Array, *sums: Any, first: Any = None) -> Dual:
+    @property
+    def _can_test(self) -> bool:
+        return not self.kernel.takes_features or np.count_nonzero(self.weights) <= MAX_TESTED_ROWS
+
+    @cached_property
+    def _convexity(self) -> tuple[float, Array | None]:
+        rows = np.flatnonzero(self.weights)
+        K = gram_operator(self.kernel, self.X).block(rows, rows)
+        # A formula's values are ours, so only a matrix that was given to us can be a rounded one.
+        ridge, v = convexity(K, zero_sum=not self.bias_penalty, given=not self.kernel.has_formula)
+        return ridge, None if v is None else np.bincount(rows, v, minlength=self.n)
+
+    @cached_property
+    def _matrix_with_ridge(self) -> Array:
+        rows = np.arange(self.n)
+        K = gram_operator(self.kernel, self.X).block(rows, rows)
+        return (K + K.T) / 2 + self.ridge * np.eye(self.n)
+
+    def _with_origin(self, c: Array) -> Array:
+        return np.append(c, -total(c)) if self.bias_penalty else c
+
+    def _bound_and_diagonal(self, C: Any, precision: Precision) -> tuple[Array, Array]:
+        """The most that each row's α can be, and its D: Cv and 0, or if squared ∞ and 1/(2Cv)."""
+        counted, zero = self.weights > 0, precision.lift(np.zeros(self.n))
+        cost = np.where(counted, C, zero) * precision.lift(self.weights)
+        if not self.squared_loss:
+            return cost, zero
+        diagonal = np.divide(1, 2 * cost, out=zero.copy(), where=counted)
+        return np.where(counted, precision.lift(math.inf), zero), diagonal
+
+    def _dual(
+        self, p: Array, lo: Array, hi: Array, D: Array, *sums: Any, first: Any = None
+    ) -> Dual:
         """The dual with one group, or with two of which `first` marks the first."""
+        row = np.arange(len(p)) % self.n
+        if self.bias_penalty:
+            zero = 0 * p[0]
+            softness = zero if self.bias_penalty == math.inf else 1 / like(self.bias_penalty, p)
+            origin = (p, zero), (lo, -math.inf), (hi, math.inf), (D, softness), (row, self.n)
+            p, lo, hi, D, row = (np.append(values, last) for values, last in origin)
         groups = np.ones((1, len(p)), bool) if first is None else np.array([first, ~first])
-        return Dual(p, lo, hi, groups, np.array(sums), np.arange(len(p)) % self.n, self.n)
+        return Dual(p, lo, hi, groups, np.array(sums), row, self.n, D)
 
 
 def as_training_data(X: Any, kernel: Any) -> tuple[Matrix, Kernel]:
@@ -142,7 +252,7 @@ def as_training_data(X: Any, kernel: Any) -> tuple[Matrix, Kernel]:
     X, kernel = as_matrix(X), as_kernel(kernel)
     if 0 in X.shape:
         raise InvalidInput(f"X has no {'features' if X.shape[0] else 'rows'}")
-    if isinstance(kernel, Precomputed) and X.shape[0] != X.shape[1]:
+    if not kernel.takes_features and X.shape[0] != X.shape[1]:
         raise InvalidInput(f"a precomputed X must be square, but has shape {X.shape}")
     return X, kernel
 
@@ -173,3 +283,13 @@ def as_nu(nu: Any) -> float:
     if nu > 1:
         raise InvalidInput(f"nu must be at most 1, not {nu:g}")
     return nu
+
+
+def _as_bias_penalty(beta: Any) -> float:
+    beta = as_number(beta, "bias_penalty", infinite=True)
+    if beta not in (0, math.inf) and not 1e-150 < beta < 1e150:
+        raise InvalidInput(
+            f"bias_penalty must be 0 (a free bias), math.inf (no bias) or a positive number "
+            f"between 1e-150 and 1e150, not {beta:g}"
+        )
+    return beta + 0.0

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from svmref.certificate import judge
+from svmref.certificate import certificate_of
 from svmref.dual import ULPS, Dual, bias_interval, middle, offsets
-from svmref.kernels import Precomputed
 from svmref.numerics.arrays import Array, frozen
 from svmref.numerics.precision import FLOAT64, LADDER, total
 from svmref.numerics.response import Response
@@ -50,17 +49,17 @@ def assemble(
         if isinstance(problem, NuRegression)
         else None
     )
-    precomputed = isinstance(problem.kernel, Precomputed)
+    certificate = certificate_of(dual, a, bias, response, precision.eps)
     return Solution(
         task=problem.task,
         kernel=problem.kernel,
         coef=frozen(coef + 0),  # Adding zero turns −0.0 into 0.0.
-        bias=number(bias - shift),
+        bias=number(bias - shift + 0),
         bias_interval=(number(least - shift), number(greatest - shift)),
-        certificate=judge(dual, a, bias, response, precision.eps),
-        support_vectors=np.empty((len(support), 0)) if precomputed else problem.X[support],
+        certificate=replace(certificate, ridge=problem.ridge),
+        support_vectors=problem.kernel.support_vectors(problem.X, support),
         classes=getattr(problem, "classes", None),
-        epsilon=getattr(problem, "epsilon", tube),
+        epsilon=problem.scalars.get("epsilon", tube),
         centre=problem.centre,
         centred_bias=number(bias),
         iterations=iterations,

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from svmref.certificate import Certificate, judge
+from svmref.certificate import Certificate, certificate_of
 from svmref.dual import bias_interval, middle
 from svmref.errors import Infeasible, InvalidInput
 from svmref.numerics.arrays import Array
@@ -56,7 +56,7 @@ def trace(problem: Problem, *, tol: float = 1e-9, max_steps: int = 10_000) -> It
         coef = dual.coef(c).copy()
         response = Response(gram, gram.matvec(coef), gram.rounding(coef, math.inf))
         bias = float(middle(*bias_interval(dual, c, response.g)))
-        return Step(pair, coef, bias, judge(dual, c, bias, response, FLOAT64.eps))
+        return Step(pair, coef, bias, certificate_of(dual, c, bias, response, FLOAT64.eps))
 
     yield state(None)
     for _ in range(max_steps):
