@@ -1,4 +1,4 @@
-"""Explicit feature maps: rows φ(x) whose inner products are a kernel's values."""
+"""Explicit feature maps: rows φ(x) whose inner products equal, or approximate, a kernel."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import IndefiniteKernel, InvalidInput
-from svmref.kernels import RBF, Polynomial, squared_norms
+from svmref.kernels import RBF, Polynomial, Precomputed, as_kernel, squared_norms
 from svmref.numerics.arrays import Array, as_matrix, as_number, dense
 from svmref.psd import psd_tolerance, require_symmetric
 
@@ -39,22 +39,27 @@ def monomials(X: Array, degree: int) -> Iterator[Array]:
 
 
 def polynomial_features(X: Any, kernel: Polynomial) -> Array:
-    """φ(x) for each row, with φ(x)·φ(z) = (γ x·z + r)ᵖ = Σ C(p, k)·rᵖ⁻ᵏ·(γ x·z)ᵏ.
+    """φ(x) for each row, with φ(x)·φ(z) = (γ x·z + κ)^q = Σ C(q, k)·κ^(q − k)·(γ x·z)ᵏ.
 
-    There are C(d + p, p) features, by rising degree; with r = 0, only those of degree p.
+    Args:
+        X: The rows to map, with d features each.
+        kernel: A polynomial kernel.
+
+    Returns:
+        C(d + q, q) features for each row, by rising degree; with κ = 0, only those of degree q.
 
     Raises:
-        InvalidInput: If r < 0, or the map is past `MAX_FEATURE_ENTRIES`, or it overflows.
+        InvalidInput: If κ < 0, or the map is past `MAX_FEATURE_ENTRIES`, or it overflows.
     """
     if not isinstance(kernel, Polynomial) or not kernel.psd:
         raise InvalidInput(f"this map needs a Polynomial kernel with coef0 ≥ 0, not {kernel!r}")
-    p, root = kernel.degree, np.sqrt(kernel.coef0)
+    q, root = kernel.degree, np.sqrt(kernel.coef0)
     with np.errstate(over="ignore", invalid="ignore"):
-        U = math.sqrt(kernel.gamma) * _rows(X, p)
+        U = math.sqrt(kernel.gamma) * _rows(X, q)
         blocks = [
-            math.sqrt(math.comb(p, k)) * root ** (p - k) * block
-            for k, block in enumerate(monomials(U, p))
-            if root > 0 or k == p
+            math.sqrt(math.comb(q, k)) * root ** (q - k) * block
+            for k, block in enumerate(monomials(U, q))
+            if root > 0 or k == q
         ]
     return _joined(blocks)
 
@@ -62,22 +67,28 @@ def polynomial_features(X: Any, kernel: Polynomial) -> Array:
 def rbf_features(X: Any, kernel: RBF, order: int) -> Array:
     """φ(x) for each row, from exp(−γ‖x‖²)·exp(−γ‖z‖²)·Σ (2γ x·z)ᵏ / k! cut off after k = order.
 
-    There are C(d + order, order) features. The error at (x, z) is at most √(e(x)·e(z)), where
-    e(x) = 1 − ‖φ(x)‖². It grows with γ‖x‖², so centre the rows first.
+    The error at (x, z) is at most √(e(x)·e(z)), where e(x) = 1 − ‖φ(x)‖². It grows with γ‖x‖²,
+    so centre the rows first.
+
+    Args:
+        X: The rows to map, with d features each.
+        kernel: An RBF kernel.
+        order: The last power of the Taylor series to keep.
+
+    Returns:
+        C(d + order, order) features for each row.
 
     Raises:
         InvalidInput: If the map is past `MAX_ORDER` or `MAX_FEATURE_ENTRIES`, or it overflows.
     """
-    if not isinstance(kernel, RBF):
-        raise InvalidInput(f"this map needs an RBF kernel, not {kernel!r}")
-    if as_number(order, "order") not in range(MAX_ORDER + 1):
-        raise InvalidInput(f"order must be a whole number from 0 to {MAX_ORDER}, not {order}")
+    _require_rbf(kernel)
+    order = _whole(order, "order", 0, MAX_ORDER)
     with np.errstate(over="ignore", invalid="ignore"):
-        U = math.sqrt(2 * kernel.gamma) * _rows(X, int(order))
+        U = math.sqrt(2 * kernel.gamma) * _rows(X, order)
         envelope = np.exp(-squared_norms(U) / 2)[:, None]
         blocks = [
             envelope * block / math.sqrt(math.factorial(k))
-            for k, block in enumerate(monomials(U, int(order)))
+            for k, block in enumerate(monomials(U, order))
         ]
     return _joined(blocks)
 
@@ -85,11 +96,15 @@ def rbf_features(X: Any, kernel: RBF, order: int) -> Array:
 def mercer_features(K: Any) -> Array:
     """Φ = V√Λ, where K = VΛVᵀ: one row for each point, with ΦΦᵀ = K up to rounding.
 
-    The largest eigenvalue comes first. Those that rounding cannot tell from zero are dropped,
-    so Φ has as many columns as K has rank.
+    Args:
+        K: A PSD Gram matrix.
+
+    Returns:
+        Φ, with the largest eigenvalue's column first. Eigenvalues that rounding cannot tell from
+        zero are dropped, so Φ has as many columns as K has rank.
 
     Raises:
-        IndefiniteKernel: If K is not PSD. Its `witness` is a unit vector v with vᵀKv < 0.
+        IndefiniteKernel: If K is not PSD. Its `witness` is a unit vector u with uᵀKu < 0.
         InvalidInput: If K is not symmetric, or is past `MAX_FEATURE_ENTRIES`.
     """
     K = as_matrix(K, "K")
@@ -100,11 +115,78 @@ def mercer_features(K: Any) -> Array:
     tolerance = psd_tolerance(K)
     if eigenvalues[0] < -tolerance:
         raise IndefiniteKernel(
-            f"K has no feature map, as it is not PSD: vᵀKv = {eigenvalues[0]:.3g} for a unit v",
+            f"K has no feature map, as it is not PSD: uᵀKu = {eigenvalues[0]:.3g} for a unit u",
             witness=V[:, 0],
         )
     kept = np.flatnonzero(eigenvalues > tolerance)[::-1]
     return V[:, kept] * np.sqrt(eigenvalues[kept])
+
+
+def nystrom_features(X: Any, kernel: Any, landmarks: Any) -> Array:
+    """φ(x) for each row, projected on the span of the landmarks' φ(z): Nyström's approximation.
+
+    The inner products are k(X, Z)·k(Z, Z)⁺·k(Z, X) for the landmarks Z, and are exact wherever one
+    of the two points is a landmark.
+
+    Args:
+        X: The rows to map.
+        kernel: A PSD kernel, or a function of two matrices.
+        landmarks: Rows like those of X, such as a random sample. Use the same ones for new rows.
+
+    Returns:
+        One row of features for each row of X, with at most one feature for each landmark.
+
+    Raises:
+        IndefiniteKernel: If the kernel is not PSD on the landmarks.
+        InvalidInput: If the kernel is precomputed, or the map is past `MAX_FEATURE_ENTRIES`.
+    """
+    X, Z, kernel = as_matrix(X), as_matrix(landmarks, "landmarks"), as_kernel(kernel)
+    if isinstance(kernel, Precomputed):
+        raise InvalidInput("this map evaluates the kernel at the landmarks, so it needs a formula")
+    if not Z.shape[0] or Z.shape[1] != X.shape[1]:
+        raise InvalidInput(f"landmarks must be rows of {X.shape[1]} features, not shape {Z.shape}")
+    _require_room(max(X.shape[0], Z.shape[0]), Z.shape[0])
+    root = mercer_features(kernel(Z))  # V√Λ, whose columns have the squared lengths Λ.
+    return _joined([kernel(X, Z) @ (root / squared_norms(root.T))])
+
+
+def fourier_features(X: Any, kernel: RBF, frequencies: int, *, seed: int = 0) -> Array:
+    """Random Fourier features for RBF: cos(ω·x) and sin(ω·x) for N draws of ω ~ N(0, 2γI), over √N.
+
+    φ(x)·φ(z) is the mean of cos(ω·(x − z)), and misses k(x, z) by about 1/√N at most.
+
+    Args:
+        X: The rows to map.
+        kernel: An RBF kernel.
+        frequencies: N, the number of draws.
+        seed: The seed of the draws. Use the same one for new rows.
+
+    Returns:
+        2N features for each row.
+
+    Raises:
+        InvalidInput: If the map or its frequencies are past `MAX_FEATURE_ENTRIES`.
+    """
+    _require_rbf(kernel)
+    X, N = as_matrix(X), _whole(frequencies, "frequencies", 1, MAX_FEATURE_ENTRIES)
+    _require_room(max(X.shape), 2 * N)
+    rng = np.random.default_rng(_whole(seed, "seed", 0, 2**53))
+    omega = rng.normal(0, math.sqrt(2 * kernel.gamma), (X.shape[1], N))
+    with np.errstate(over="ignore", invalid="ignore"):
+        angles = X @ omega
+        return _joined([np.cos(angles), np.sin(angles)]) / math.sqrt(N)
+
+
+def _require_rbf(kernel: object) -> None:
+    if not isinstance(kernel, RBF):
+        raise InvalidInput(f"this map needs an RBF kernel, not {kernel!r}")
+
+
+def _whole(value: Any, name: str, least: int, most: int) -> int:
+    number = as_number(value, name)
+    if not (number.is_integer() and least <= number <= most):
+        raise InvalidInput(f"{name} must be a whole number from {least} to {most:,}, not {value}")
+    return int(number)
 
 
 def _rows(X: Any, degree: int) -> Array:

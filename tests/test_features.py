@@ -11,6 +11,8 @@ from svmref import (
     InvalidInput,
     Linear,
     Polynomial,
+    Precomputed,
+    Sigmoid,
     features,
     mercer_features,
     polynomial_features,
@@ -111,3 +113,39 @@ def test_the_limit_itself_is_allowed(monkeypatch):
     assert polynomial_features(rows(2, 2), Polynomial(2)).size == 12
     with pytest.raises(InvalidInput, match="limit of 12 entries"):
         polynomial_features(rows(13, 0), Polynomial(2))
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_nystrom_features_agree_with_the_formula_on_new_rows(form):
+    X, Z, kernel = rows(9, 3), rows(13, 3)[9:], RBF(0.7)
+    Phi = features.nystrom_features(form(X), kernel, form(np.vstack([Z, Z[:1]])))
+    assert Phi.shape == (9, 4)  # The repeated landmark adds nothing.
+    assert_allclose(Phi @ Phi.T, kernel(X, Z) @ np.linalg.solve(kernel(Z), kernel(Z, X)))
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_fourier_features_map_new_rows_alike_under_one_seed(form):
+    X, kernel = rows(6, 3), RBF(0.7)
+    Phi = features.fourier_features(form(X), kernel, 4000, seed=3)
+    assert_allclose(features.fourier_features(X[4:], kernel, 4000, seed=3), Phi[4:], atol=1e-15)
+    assert_allclose(Phi @ Phi.T, kernel(X), atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda X: features.nystrom_features(X, Precomputed(), X), "needs a formula"),
+        (lambda X: features.nystrom_features(X, Sigmoid(1, -1), X), "not PSD"),
+        (lambda X: features.nystrom_features(X, RBF(1), X[:, :1]), "rows of 3 features"),
+        (lambda X: features.nystrom_features(X, RBF(1), X[:0]), "rows of 3 features"),
+        (lambda X: features.nystrom_features(X, RBF(1), rows(6000, 3)), "past the limit"),
+        (lambda X: features.fourier_features(X, Linear(), 10), "RBF kernel"),
+        (lambda X: features.fourier_features(X, RBF(1), 0), "whole number"),
+        (lambda X: features.fourier_features(X, RBF(1), 10, seed=-1), "seed"),
+        (lambda X: features.fourier_features(X, RBF(1), 10**7), "past the limit"),
+        (lambda X: features.fourier_features(X * 1e300, RBF(1e100), 10), "overflow"),
+    ],
+)
+def test_approximate_maps_refuse_bad_input(call, message):
+    with pytest.raises(InvalidInput, match=message):
+        call(rows(3, 3))
