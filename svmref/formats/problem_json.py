@@ -10,9 +10,12 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.formats.json_text import choice, dumps, fields, integers, number, numbers, plain
-from svmref.kernels import KERNELS, Kernel, name_of
+from svmref.kernels import KERNELS, Kernel
 from svmref.numerics.arrays import Array, Matrix, is_sparse
-from svmref.problems import PROBLEMS, Problem, RealTargets, TwoClasses
+from svmref.problems import PROBLEMS, SCALARS, STRATEGIES, Multiclass, Problem
+
+#: Every class of problem, by its task.
+TASKS: dict[str, type[Problem]] = {**PROBLEMS, Multiclass.task: Multiclass}
 
 
 def arguments(kind: Any) -> list[str]:
@@ -22,12 +25,12 @@ def arguments(kind: Any) -> list[str]:
 
 def kernel_to_json(kernel: Kernel) -> dict[str, Any]:
     """A kernel's name and parameters."""
-    if not (name := name_of(kernel)):
+    if KERNELS.get(kernel.name) is not type(kernel):
         raise InvalidInput(
             "a kernel of your own is code, which a file cannot hold; "
             "use its Gram matrix with Precomputed()"
         )
-    return {"name": name, **vars(kernel)}
+    return {"name": kernel.name, **vars(kernel)}
 
 
 def kernel_from_json(value: Any) -> Kernel:
@@ -92,34 +95,51 @@ def labels_from_json(value: Any, what: str) -> Array:
 
 
 def problem_to_json(problem: Problem) -> dict[str, Any]:
-    """A problem as a JSON object. A hard margin has `"C": "inf"`."""
+    """A problem as a JSON object. A hard margin has `"C": "inf"`.
+
+    The keys `loss`, `bias_penalty` and `strategy` appear only where they are not the default.
+    """
     value = {"task": problem.task, "X": matrix_to_json(problem.X)}
-    if isinstance(problem, TwoClasses | RealTargets):
-        value["y"] = labels_to_json(problem.y)
+    if not problem.is_one_class:
+        value["y"] = labels_to_json(vars(problem)["y"])
     value["kernel"] = kernel_to_json(problem.kernel)
-    value |= plain(problem.scalars)
+    value |= plain(problem.settings)
     if problem.sample_weight is not None:
         value["sample_weight"] = plain(problem.sample_weight)
     return value
 
 
-def problem_arguments(value: Any) -> tuple[Any, dict[str, Any]]:
+def settings_from_json(given: Mapping[str, Any], kind: type[Problem]) -> dict[str, Any]:
+    """Whichever of a problem's `settings` a JSON object holds."""
+    names = {"loss": kind.losses, "strategy": STRATEGIES}
+    settings = {key: choice(given[key], key, names[key]) for key in names if key in given}
+    numeric = [key for key in (*SCALARS, "bias_penalty") if key in given]
+    return {key: number(given[key], key) for key in numeric} | settings
+
+
+def problem_arguments(value: Any) -> tuple[type[Problem], dict[str, Any]]:
     """The class of the problem that a JSON object describes, and the arguments for it."""
     if not isinstance(value, Mapping):
         raise InvalidInput("a problem must be a JSON object")
-    kind = PROBLEMS[choice(value.get("task"), "task", PROBLEMS)]
-    required = [key for key in arguments(kind) if key != "sample_weight"]
-    given = fields(value, f"a {kind.task} problem", ["task", *required], ["sample_weight"])
-    result: dict[str, Any] = {key: number(given[key], key) for key in kind.scalar_names()}
-    result |= {"X": matrix_from_json(given["X"], "X"), "kernel": kernel_from_json(given["kernel"])}
-    if issubclass(kind, TwoClasses):
+    kind = TASKS[choice(value.get("task"), "task", TASKS)]
+    optional = ["sample_weight", "loss", "bias_penalty", "strategy"]
+    if kind is Multiclass:
+        optional.append("C" if "nu" in value else "nu")
+    required = ["task", *(key for key in arguments(kind) if key not in optional)]
+    optional = [key for key in arguments(kind) if key in optional]
+    given = fields(value, f"a {kind.task} problem", required, optional)
+    result = {"X": matrix_from_json(given["X"], "X"), "kernel": kernel_from_json(given["kernel"])}
+    if kind.is_classification:
         result["y"] = labels_from_json(given["y"], "y")
     for key in {"y", "sample_weight"} & given.keys() - result.keys():
         result[key] = numbers(given[key], key, 1)
-    return kind, result
+    return kind, result | settings_from_json(given, kind)
 
 
 def problem_from_json(value: Any) -> Problem:
-    """The problem that a JSON object describes. Only `sample_weight` may be left out."""
+    """The problem that a JSON object describes.
+
+    Only `sample_weight`, `loss`, `bias_penalty` and `strategy` may be left out.
+    """
     kind, given = problem_arguments(value)
     return kind(**given)

@@ -65,7 +65,7 @@ def solution_to_json(solution: Solution) -> dict[str, Any]:
         "epsilon": solution.epsilon,
         "centre": plain(solution.centre),
         "centred_bias": centred_bias,
-        "certificate": plain(dataclasses.asdict(solution.certificate)),
+        "certificate": plain(_certificate_to_json(solution.certificate)),
         "iterations": int(solution.iterations),
         "coef": _to_digits(solution.coef, precision),
         "support_vectors": matrix_to_json(solution.support_vectors),
@@ -144,7 +144,13 @@ def _count(given: dict[str, Any], key: str) -> int:
     return int(integers([given[key]], key)[0])
 
 
+def _certificate_to_json(certificate: Certificate) -> dict[str, Any]:
+    """A ridge of zero is left out, so that readers which know of none can open the file."""
+    return {key: x for key, x in dataclasses.asdict(certificate).items() if key != "ridge" or x}
+
+
 def _certificate(value: Any) -> Certificate:
-    given = fields(value, "a certificate", arguments(Certificate))
+    required = [key for key in arguments(Certificate) if key != "ridge"]
+    given = fields(value, "a certificate", required, ["ridge"])
     precision = choice(given.pop("precision"), "precision", [*PRECISIONS, str(EXACT)])
     return Certificate(precision=precision, **{key: number(x, key) for key, x in given.items()})

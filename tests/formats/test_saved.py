@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import svmref
 from svmref.formats import problem_from_json, problem_to_json, read_data, read_model
+from svmref.problems import Multiclass
 from tests.formats.damage import damaged, mutated
 from tests.libsvm_tools import sample
 
@@ -194,3 +195,20 @@ def test_the_hard_margin_and_sigma():
 def test_a_faulty_problem_is_refused_with_its_cause(file, text, cause):
     with pytest.raises(svmref.InvalidInput, match=cause):
         read_data(file(text))
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        (svmref.Classification, {"C": 2.0}),
+        (svmref.Classification, {"C": 2.0, "loss": "least-squares", "bias_penalty": math.inf}),
+        (svmref.Regression, {"C": 2.0, "epsilon": 0.5, "loss": "squared-epsilon"}),
+        (Multiclass, {"C": 2.0, "strategy": "crammer-singer", "bias_penalty": 1.0}),
+        (Multiclass, {"nu": 0.25}),
+    ],
+)
+def test_a_problem_s_json_has_only_the_settings_that_are_not_defaults(kind, settings):
+    problem = kind(*sample(0), **settings)
+    value = json.loads(json.dumps(problem_to_json(problem), allow_nan=False))
+    assert value.keys() == {"task", "X", "y", "kernel", *settings}
+    assert contents(problem_from_json(value)) == contents(problem)
