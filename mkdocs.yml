@@ -5,21 +5,25 @@ strict: true
 nav:
   - Home: index.md
   - Book:
-      - book/margin.md
-      - book/duality.md
-      - book/kkt.md
-      - book/soft-margin.md
-      - book/kernels.md
-      - book/valid-kernels.md
-      - book/rbf.md
-      - book/regression.md
-      - book/smo.md
-      - book/other-machines.md
-      - book/floating-point.md
-      - book/experiments.md
-      - book/mistakes.md
-      - book/notation.md
-      - book/glossary.md
+      - I. From the margin to SMO:
+          - book/margin.md
+          - book/duality.md
+          - book/kkt.md
+          - book/soft-margin.md
+          - book/kernels.md
+          - book/smo.md
+      - II. More about kernels and machines:
+          - book/valid-kernels.md
+          - book/rbf.md
+          - book/regression.md
+          - book/other-machines.md
+      - IV. Practice:
+          - book/floating-point.md
+          - book/experiments.md
+      - Appendices:
+          - book/mistakes.md
+          - book/notation.md
+          - book/glossary.md
   - Claims: claims.md
   - Guides:
       - guides/solve.md
@@ -60,6 +64,7 @@ theme:
   features:
     - content.code.copy
     - navigation.footer
+    - navigation.sections
     - navigation.tabs
     - search.highlight
     - toc.integrate

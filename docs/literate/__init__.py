@@ -4,6 +4,11 @@ docs/contributing.md describes what a page can say. A fault is logged as a warni
 author sees them all at once and a strict build fails.
 """
 
-from docs.literate.extension import Literate
+from typing import Any
 
-makeExtension = Literate
+
+def makeExtension(**options: Any) -> Any:
+    """Markdown's entry point. The import is late, since the claims' tests use `syntax` alone."""
+    from docs.literate.extension import Literate
+
+    return Literate(**options)
