@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import IndefiniteKernel, InvalidInput
-from svmref.kernels import RBF, Polynomial, Precomputed, as_kernel, squared_norms
+from svmref.kernels import RBF, Polynomial, as_kernel, squared_norms
 from svmref.numerics.arrays import Array, as_matrix, as_number, dense
 from svmref.psd import psd_tolerance, require_symmetric
 
@@ -141,7 +141,7 @@ def nystrom_features(X: Any, kernel: Any, landmarks: Any) -> Array:
         InvalidInput: If the kernel is precomputed, or the map is past `MAX_FEATURE_ENTRIES`.
     """
     X, Z, kernel = as_matrix(X), as_matrix(landmarks, "landmarks"), as_kernel(kernel)
-    if isinstance(kernel, Precomputed):
+    if not kernel.takes_features:
         raise InvalidInput("this map evaluates the kernel at the landmarks, so it needs a formula")
     if not Z.shape[0] or Z.shape[1] != X.shape[1]:
         raise InvalidInput(f"landmarks must be rows of {X.shape[1]} features, not shape {Z.shape}")

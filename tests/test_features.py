@@ -75,7 +75,7 @@ def test_a_zero_matrix_has_no_features():
 
 def test_an_indefinite_matrix_is_refused_with_its_witness():
     K = np.array([[1.0, 2, 0], [2, 1, 0], [0, 0, 5]])
-    with pytest.raises(IndefiniteKernel, match="vᵀKv = -1 ") as refusal:
+    with pytest.raises(IndefiniteKernel, match="uᵀKu = -1 ") as refusal:
         mercer_features(K)
     v = refusal.value.witness
     assert v @ K @ v == pytest.approx(-1)
