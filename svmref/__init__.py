@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from svmref.errors import InvalidInput as InvalidInput
     from svmref.errors import NotCertified as NotCertified
     from svmref.errors import SvmrefError as SvmrefError
+    from svmref.features import fourier_features as fourier_features
     from svmref.features import mercer_features as mercer_features
+    from svmref.features import nystrom_features as nystrom_features
     from svmref.features import polynomial_features as polynomial_features
     from svmref.features import rbf_features as rbf_features
     from svmref.formats.saved import load as load
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from svmref.kernels import Polynomial as Polynomial
     from svmref.kernels import Precomputed as Precomputed
     from svmref.kernels import Sigmoid as Sigmoid
+    from svmref.multiclass import OnePerClass as OnePerClass
     from svmref.multiclass import OneVsOne as OneVsOne
     from svmref.oracle.adapters.sklearn_audit import audit_estimator as audit_estimator
     from svmref.oracle.audit.auditor import audit as audit
@@ -39,6 +42,8 @@ if TYPE_CHECKING:
     from svmref.oracle.report import Cause as Cause
     from svmref.oracle.report import Finding as Finding
     from svmref.oracle.report import Report as Report
+    from svmref.probability import Platt as Platt
+    from svmref.probability import fit_platt as fit_platt
     from svmref.problems import Classification as Classification
     from svmref.problems import Multiclass as Multiclass
     from svmref.problems import NuClassification as NuClassification
@@ -54,9 +59,11 @@ _EXPORTS = {
     "certificate": "Certificate certify",
     "errors": "IndefiniteKernel Infeasible InvalidInput NotCertified SvmrefError",
     "formats.saved": "load save",
-    "features": "mercer_features polynomial_features rbf_features",
+    "features": (
+        "fourier_features mercer_features nystrom_features polynomial_features rbf_features"
+    ),
     "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
-    "multiclass": "OneVsOne",
+    "multiclass": "OnePerClass OneVsOne",
     "oracle.adapters.sklearn_audit": "audit_estimator",
     "oracle.audit.auditor": "audit",
     "oracle.campaign.check": "check check_one",
@@ -68,6 +75,7 @@ _EXPORTS = {
     "problems": (
         "Classification Multiclass NuClassification NuRegression OneClass Problem Regression"
     ),
+    "probability": "Platt fit_platt",
     "psd": "check_psd",
     "solution": "Solution",
     "solvers": "solve",

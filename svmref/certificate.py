@@ -1,8 +1,8 @@
 """The duality-gap certificate. It imports no solver, and judges anyone's answer alike.
 
-Let f = Ka + b be any answer, r = p − f its residuals, and c any feasible point of the dual. Then
+Let f = Ka + b be any answer, e = p − f its residuals, and c any feasible point of the dual. Then
 
-    primal(a, b) − dual(c) = ½ (a − c)ᵀK(a − c) + Σⱼ (ĉⱼ − cⱼ)(rⱼ − ½Dⱼ(ĉⱼ + cⱼ))
+    primal(a, b) − dual(c) = ½ (a − c)ᵀK(a − c) + Σⱼ (ĉⱼ − cⱼ)(eⱼ − ½Dⱼ(ĉⱼ + cⱼ))
 
 where ĉ is `best_multipliers`. Every term on the right is non-negative, so the sum has no
 cancellation. The optimal value lies between the two on the left. A feasible answer is its own c,
@@ -19,10 +19,18 @@ import numpy as np
 
 from svmref.dual import ULPS, Dual, best_multipliers, bias_limits, offsets
 from svmref.errors import InvalidInput
-from svmref.numerics.arrays import Array
-from svmref.numerics.precision import EXACT, MAX_PRECISE_WORK, as_precise_vector, precision_of
+from svmref.joint import joint_gap
+from svmref.numerics.arrays import Array, as_vector
+from svmref.numerics.precision import (
+    EXACT,
+    FLOAT64,
+    LADDER,
+    MAX_PRECISE_WORK,
+    as_precise_vector,
+    precision_of,
+)
 from svmref.numerics.response import Response, respond
-from svmref.problems import Problem
+from svmref.problems import Multiclass, Problem
 
 #: `certify` raises its precision until the rounding error is below this many units u.
 ROUNDING = 1e-7
@@ -58,19 +66,27 @@ class Certificate:
     ridge: float = 0.0
 
 
-def certify(problem: Problem, coef: Any, bias: Any, *, exact: bool = False) -> Certificate:
+def certify(problem: Problem, coef: Any, bias: Any = None, *, exact: bool = False) -> Certificate:
     """The certificate of the answer f(x) = Σ coefᵢ·k(xᵢ, x) + bias, recomputed from the data.
 
     Args:
         problem: The problem that the answer claims to solve.
-        coef: One signed coefficient for each training row.
-        bias: The bias b.
+        coef: One signed coefficient for each training row; for a `Multiclass`, one such list for
+            each machine. Or the model that `solve` gave, with no `bias`.
+        bias: The bias b; for a `Multiclass`, one for each machine.
         exact: Compute in rational arithmetic and round outward, so that the bounds are a proof.
             It needs a linear or polynomial kernel, or a precomputed one taken to be PSD.
+
+    Returns:
+        The two bounds on the optimal value, the gap between them and the KKT violation.
 
     Raises:
         IndefiniteKernel: If the problem is not convex, so that a gap would prove nothing.
     """
+    if bias is None:
+        coef, bias = _parts_of(coef)
+    if isinstance(problem, Multiclass):
+        return _certify_multiclass(problem, coef, bias, exact)
     coef = as_precise_vector(coef, "coef", problem.n)
     bias = as_precise_vector([bias], "bias", 1)[0]
     problem.require_convex()
@@ -81,12 +97,22 @@ def certify(problem: Problem, coef: Any, bias: Any, *, exact: bool = False) -> C
         return replace(certificate_of(dual, a, b, response, eps), ridge=problem.ridge)
 
 
-def slackness(dual: Dual, c: Array, r: Array) -> Array:
+def combined(certificates: list[Certificate]) -> Certificate:
+    """Several machines' certificates as one: objectives and gaps add, and the rest is the worst."""
+    each = [vars(certificate) for certificate in certificates]
+    sums = {name: sum(c[name] for c in each) for name in ("primal", "dual", "gap")}
+    worst = {name: max(c[name] for c in each) for name in each[0]}
+    order = [str(precision) for precision in (*LADDER, EXACT)]
+    worst["precision"] = max((c["precision"] for c in each), key=order.index)
+    return Certificate(**worst | sums)
+
+
+def slackness(dual: Dual, c: Array, e: Array) -> Array:
     """Each variable's term of the gap. For the hinge it is αᵢ(yᵢfᵢ − 1 + ξᵢ) + (C − αᵢ)ξᵢ."""
-    best = best_multipliers(r, dual.lo, dual.hi, dual.diagonal)
-    # Under a hard margin r points to an infinite bound only by rounding, after `margin_scale`.
+    best = best_multipliers(e, dual.lo, dual.hi, dual.diagonal)
+    # Under a hard margin e points to an infinite bound only by rounding, after `margin_scale`.
     best = np.where(np.abs(best) == math.inf, c, best)
-    return (best - c) * (r - dual.diagonal * (best + c) / 2)
+    return (best - c) * (e - dual.diagonal * (best + c) / 2)
 
 
 def dual_value(dual: Dual, c: Array, g: Array, biases: list[Any]) -> Any:
@@ -109,9 +135,9 @@ def margin_scale(dual: Dual, g: Array, b: Any) -> Any:
     return 1 / margin if margin > 0 else math.inf
 
 
-def kkt_violation(dual: Dual, c: Array, r: Array) -> Any:
-    """The largest r − Dc of a variable that can rise, or Dc − r of one that can fall."""
-    rising, falling = bias_limits(r - dual.diagonal * c, c, dual.lo, dual.hi, np.True_)
+def kkt_violation(dual: Dual, c: Array, e: Array) -> Any:
+    """The largest e − Dc of a variable that can rise, or Dc − e of one that can fall."""
+    rising, falling = bias_limits(e - dual.diagonal * c, c, dual.lo, dual.hi, np.True_)
     return max(rising, -falling, 0)
 
 
@@ -120,15 +146,15 @@ def certificate_of(dual: Dual, a: Array, b: Any, response: Response, eps: float)
     g, precision = response.g, response.precision
     boxed = dual.snapped(a, ULPS * precision.lift(eps) * np.abs(a))
     biases = [b + offset for offset in offsets(dual, g, b, precision.lift(eps))]
-    r = dual.residuals(g, biases)
-    c, g_c, repair = _feasible(dual, a, boxed, r, response)
+    e = dual.residuals(g, biases)
+    c, g_c, repair = _feasible(dual, a, boxed, e, response)
     value = dual_value(dual, c, g_c, biases)
 
     s = margin_scale(dual, g, b)
     if s == math.inf:
         gap = math.inf
     elif s == 1 and repair == 0:
-        gap = slackness(dual, c, r).sum()
+        gap = slackness(dual, c, e).sum()
     else:
         distance = max(dual.coef(s * a - c) @ (s * g - g_c), 0) / 2
         gap = distance + slackness(dual, c, dual.residuals(s * g, [s * b for b in biases])).sum()
@@ -138,8 +164,8 @@ def certificate_of(dual: Dual, a: Array, b: Any, response: Response, eps: float)
         primal=_rounded(value + gap, math.inf if exact else None),
         dual=_rounded(value, -math.inf if exact else None),
         gap=_rounded(gap, math.inf if exact else None),
-        relative_gap=float(gap / max(abs(value + gap), abs(value)) if 0 < gap < math.inf else gap),
-        kkt_violation=float(max(kkt_violation(dual, boxed, r), repair)),
+        relative_gap=_relative(gap, value),
+        kkt_violation=float(max(kkt_violation(dual, boxed, e), repair)),
         infeasibility=float(repair),
         rounding=float(response.rounding + 2 * precision.eps * max(map(abs, biases))),
         precision=str(precision),
@@ -147,15 +173,55 @@ def certificate_of(dual: Dual, a: Array, b: Any, response: Response, eps: float)
 
 
 def _feasible(
-    dual: Dual, a: Array, boxed: Array, r: Array, response: Response
+    dual: Dual, a: Array, boxed: Array, e: Array, response: Response
 ) -> tuple[Array, Array, Any]:
     """A feasible c near a, its Kc, and how far it is from a: zero if only by rounding."""
     noise = ULPS * response.precision.eps * np.abs(a)
-    c = dual.balanced(boxed, preference=r - dual.diagonal * boxed, slack=noise.sum())
+    c = dual.balanced(boxed, preference=e - dual.diagonal * boxed, slack=noise.sum())
     change = c - a
     if (np.abs(change) <= noise).all():
         return c, response.g, 0
     return c, response.g + response.gram.matvec(dual.coef(change)), np.abs(change).max()
+
+
+def _parts_of(model: Any) -> tuple[Any, Any]:
+    """The coefficients and the bias of a `Solution`, or of each solution in a multiclass model."""
+    if hasattr(model, "solutions"):
+        return [s.coef for s in model.solutions], [s.bias for s in model.solutions]
+    if not hasattr(model, "bias_interval"):
+        raise InvalidInput("certify takes the coefficients and a bias, or a model from solve")
+    return model.coef, model.bias
+
+
+def _certify_multiclass(problem: Multiclass, coef: Any, bias: Any, exact: bool) -> Certificate:
+    names = problem.machine_names
+    if any(not hasattr(part, "__len__") or len(part) != len(names) for part in (coef, bias)):
+        raise InvalidInput(
+            f"{problem.strategy} on {len(problem.classes)} classes has {len(names)} machines, "
+            "and coef and bias must each have one entry for each"
+        )
+    if not problem.joint:
+        certificates = []
+        for (rows, machine), c, b in zip(problem.machines(), coef, bias, strict=True):
+            if np.shape(c) == (problem.n,):
+                if np.count_nonzero(np.delete(c, rows)):
+                    raise InvalidInput("a pair's coef is not zero at a row that it does not have")
+                c = np.asarray(c)[rows]
+            certificates.append(certify(machine, c, b, exact=exact))
+        return combined(certificates)
+    if exact:
+        raise InvalidInput(f"there is no exact check of {problem.strategy}; use exact=False")
+    problem.require_convex()
+    coef = np.array([as_vector(c, "coef", problem.n) for c in coef])
+    value, gap, violation, repair = joint_gap(problem, coef, as_vector(bias, "bias", len(names)))
+    rounding = 2 * problem.gram().rounding(np.abs(coef).max(axis=0))
+    errors = max(violation, repair), repair, rounding
+    bounds = value + gap, value, gap, _relative(gap, value)
+    return Certificate(*bounds, *errors, str(FLOAT64), problem.ridge)
+
+
+def _relative(gap: Any, dual: Any) -> float:
+    return float(gap / max(abs(dual + gap), abs(dual)) if 0 < gap < math.inf else gap)
 
 
 def _exact_response(problem: Problem, coef: Array) -> Response:

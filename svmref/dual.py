@@ -70,7 +70,7 @@ class Dual:
         return spread(self.groups, per_group)
 
     def residuals(self, g: Array, biases: Any) -> Array:
-        """r = p − g − b, given g = Kc at the training rows and each group's bias."""
+        """e = p − g − b, given g = Kc at the training rows and each group's bias."""
         return self.p - self.spread(biases) - self.at_variables(g)
 
     def imbalance(self, c: Array) -> list[Any]:
@@ -111,15 +111,15 @@ def spread(groups: Array, per_group: Any) -> Array:
     return np.where(groups[0], per_group[0], per_group[-1])
 
 
-def best_multipliers(r: Array, lo: Array, hi: Array, D: Array) -> Array:
-    """ĉ, which maximises ĉr − ½Dĉ² over the box. That maximum is the loss at the residual r.
+def best_multipliers(e: Array, lo: Array, hi: Array, D: Array) -> Array:
+    """ĉ, which maximises ĉe − ½Dĉ² over the box. That maximum is the loss at the residual e.
 
-    It is r/D clipped to the box or, where D = 0, the bound that r points to.
+    It is e/D clipped to the box or, where D = 0, the bound that e points to.
     """
-    bound = np.where(r > 0, hi, lo)
+    bound = np.where(e > 0, hi, lo)
     if not D.any():
         return bound
-    return np.minimum(np.maximum(np.divide(r, D, out=bound, where=D > 0), lo), hi)
+    return np.minimum(np.maximum(np.divide(e, D, out=bound, where=D > 0), lo), hi)
 
 
 def pour(amount: Any, room: Array) -> Array:
@@ -177,7 +177,7 @@ def centres(limits: list[tuple[Any, Any]]) -> tuple[Any, Any]:
 
 
 def best_biases(t: Array, lo: Array, hi: Array, delta: Any, flat: Any) -> tuple[Any, Any]:
-    """The b that minimise the primal's loss, Σ max(lo·r, hi·r) + bΔ with r = t − b.
+    """The b that minimise the primal's loss, Σ max(lo·e, hi·e) + bΔ with e = t − b.
 
     Its slope at b is Δ, less hi of each variable with t above b, less lo of each with t below.
     So they are a weighted quantile of t, and unlike the KKT conditions this does not ask which

@@ -1,32 +1,104 @@
-"""Any number of classes, by one certified machine for each pair of them."""
+"""Trained classifiers for any number of classes: pairs that vote, or one function a class."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from svmref.certificate import Certificate
-from svmref.errors import InvalidInput, SvmrefError
-from svmref.kernels import Kernel, Linear, Precomputed
-from svmref.labels import as_labels, class_factors, classes_of
-from svmref.numerics.arrays import Array, Matrix, as_matrix, frozen, stacked
+import svmref
+from svmref.certificate import Certificate, combined
+from svmref.errors import InvalidInput
+from svmref.kernels import Kernel, Linear
+from svmref.labels import class_factors
+from svmref.numerics.arrays import Array, Matrix, as_matrix, stacked
 from svmref.numerics.gram import gram_operator
 from svmref.numerics.precision import FLOAT64
-from svmref.numerics.threads import serial_blas
-from svmref.pairs import groups_of, pairs_of, rows_of, votes
-from svmref.problems import Classification, NuClassification, Problem, as_training_data, as_weights
-from svmref.progress import progress
+from svmref.pairs import groups_of, pairs_of, votes
+from svmref.problems import Multiclass
 from svmref.solution import Solution
-from svmref.solvers import solve
 
-#: The most classes. Their pairs, and so time and memory, grow with the square of this.
-MAX_CLASSES = 1_000
 #: The most decision values that `predict` holds at once.
 BATCH_ENTRIES = 1 << 22
+
+
+class MulticlassModel(ABC):
+    """Several solutions on the same training data, which together choose a class."""
+
+    strategy: str
+    classes: Array
+    solutions: tuple[Solution, ...]
+    rows: Sequence[Array]
+    n: int
+
+    @property
+    def task(self) -> str:
+        """The `task` of each solution."""
+        return self.solutions[0].task
+
+    @property
+    def kernel(self) -> Kernel:
+        """The kernel that all solutions share."""
+        return self.solutions[0].kernel
+
+    @property
+    def n_features(self) -> int:
+        """The columns that new rows must have; with a precomputed kernel, the training rows."""
+        return self.solutions[0].n_features if self.kernel.takes_features else self.n
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        """The machines' certificates as one: objectives and gaps add, and the rest is the worst."""
+        each = [solution.certificate for solution in self.solutions]
+        return combined(each) if self.strategy in ("one-vs-one", "one-vs-rest") else each[0]
+
+    def decision_function(self, Z: Any) -> Array:
+        """One column for each solution: its f. A pair's is positive for the greater label."""
+        return self._values(self._checked(Z))
+
+    def predict(self, Z: Any) -> Array:
+        """The winning label at each row of Z, and the least such label in a tie."""
+        Z, step = self._checked(Z), BATCH_ENTRIES // len(self.solutions)
+        chosen = np.empty(Z.shape[0], int)
+        for start in range(0, len(chosen), step):
+            f = self._values(Z[start : start + step])
+            chosen[start : start + step] = self._scores(f).argmax(axis=1)
+        return self.classes[chosen]
+
+    @abstractmethod
+    def _scores(self, f: Array) -> Array:
+        """Each class's score at each row, given the solutions' decision values."""
+
+    @abstractmethod
+    def _shared_sums(self, Z: Matrix) -> Array:
+        """Σ coef·k(x, z) for each solution and each z, from one kernel value for each x and z."""
+
+    def _checked(self, Z: Any) -> Matrix:
+        Z = as_matrix(Z, "Z", keep=False)
+        if Z.shape[1] != self.n_features:
+            raise InvalidInput(f"Z has {Z.shape[1]} columns, but the model takes {self.n_features}")
+        return Z
+
+    def _values(self, Z: Matrix) -> Array:
+        """Solutions share their kernel values, unless they need a centre or more than float64."""
+        alone = [s.centre is not None or s.precision != FLOAT64 for s in self.solutions]
+        f = np.zeros((len(alone), Z.shape[0])) if all(alone) else self._shared_sums(Z)
+        for m, (solution, rows) in enumerate(zip(self.solutions, self.rows, strict=True)):
+            if alone[m]:
+                f[m] = solution.decision_function(self.kernel.for_subset(Z, rows))
+            else:
+                f[m] += solution.bias
+        if not np.isfinite(f).all():
+            raise InvalidInput(f"{self.kernel} overflows float64 on Z; scale it like X")
+        return f.T
+
+    def _sums(self, support: Array, vectors: Matrix, coef: Array, Z: Matrix) -> Array:
+        X = vectors if self.kernel.takes_features else support
+        return gram_operator(self.kernel, X, Z).matvec(coef).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +120,7 @@ class SupportLayout:
 
 
 @dataclass(frozen=True, eq=False)
-class OneVsOne:
+class OneVsOne(MulticlassModel):
     """A classifier that lets one machine for each pair of classes vote. `solve` trains it.
 
     A pair votes for its greater label where its f > 0, and otherwise for its lesser one. The class
@@ -61,6 +133,7 @@ class OneVsOne:
         n: The number of training rows.
     """
 
+    strategy = "one-vs-one"
     classes: Array
     solutions: tuple[Solution, ...] = field(repr=False)
     rows: tuple[Array, ...] = field(repr=False)
@@ -92,52 +165,15 @@ class OneVsOne:
             sample_weight: How many times each row counts.
             **options: Passed to `svmref.solve`. Its errors are raised with the pair's labels.
         """
-        if C is not None and nu is not None:
-            raise InvalidInput("give either C or nu, not both")
-        X, kernel = as_training_data(X, kernel)
-        n = X.shape[0]
-        y = as_labels(y, n)
-        weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
-        classes, code = classes_of(y), np.unique(y, return_inverse=True)[1]
-        weights = weights * class_factors(class_weight, classes, np.bincount(code, weights))[code]
-        kept = _classes_with_weight(classes, np.bincount(code, weights))
-        members = [np.flatnonzero((code == k) & (weights > 0)) for k in kept]
-        rows = [frozen(np.sort(np.append(members[i], members[j]))) for i, j in pairs_of(len(kept))]
-        machine: Any = partial(Classification, C=1.0 if C is None else C)
-        machine = machine if nu is None else partial(NuClassification, nu=nu)
-
-        def problem_of(pair: Array) -> Problem:
-            w = None if sample_weight is None and class_weight is None else weights[pair]
-            return machine(rows_of(X, pair, kernel), y[pair], kernel=kernel, sample_weight=w)
-
-        solutions = _solve_pairs(problem_of, rows, y, options)
-        return cls(frozen(classes[kept]), solutions, tuple(rows), n)
-
-    @property
-    def task(self) -> str:
-        """The `task` of each pair's problem."""
-        return self.solutions[0].task
-
-    @property
-    def kernel(self) -> Kernel:
-        """The kernel that all pairs share."""
-        return self.solutions[0].kernel
-
-    @property
-    def n_features(self) -> int:
-        """The columns that new rows must have; with a precomputed kernel, the training rows."""
-        return self.n if isinstance(self.kernel, Precomputed) else self.solutions[0].n_features
-
-    @cached_property
-    def certificate(self) -> Certificate:
-        """The pairs' certificates as one: objectives and gaps add, and the rest is the worst."""
-        each = [vars(solution.certificate) for solution in self.solutions]
-        sums: dict[str, Any] = {
-            name: sum(c[name] for c in each) for name in ("primal", "dual", "gap")
-        }
-        worst = {name: max(c[name] for c in each) for name in each[0]}
-        finest = max(self.solutions, key=lambda solution: solution.precision).certificate
-        return replace(Certificate(**worst | sums), precision=finest.precision)
+        problem = Multiclass(X, y, kernel=kernel, C=C, nu=nu, sample_weight=sample_weight)
+        if class_weight is not None:
+            classes, code = np.unique(problem.y, return_inverse=True)
+            factors = class_factors(class_weight, classes, np.bincount(code, problem.weights))
+            if not (weights := problem.weights * factors[code]).any():
+                raise InvalidInput("class_weight leaves no class with a weight above zero")
+            problem = replace(problem, sample_weight=weights)
+        # The solvers import this module, so `solve` is looked up only now.
+        return svmref.solve(problem, **options)
 
     @cached_property
     def layout(self) -> SupportLayout:
@@ -158,85 +194,53 @@ class OneVsOne:
         counts = tuple(np.bincount(own_class[found], minlength=k).tolist())
         return SupportLayout(found[order], counts, stacked(vectors)[order], coef[found[order]])
 
-    def decision_function(self, Z: Any) -> Array:
-        """One column for each pair: its f, which is positive for the greater label."""
-        return self._values(self._checked(Z))
-
-    def predict(self, Z: Any) -> Array:
-        """The label with the most votes at each row of Z, and the least such label in a tie."""
-        Z, step = self._checked(Z), BATCH_ENTRIES // len(self.solutions)
-        chosen = np.empty(Z.shape[0], int)
-        for start in range(0, len(chosen), step):
-            f = self._values(Z[start : start + step])
-            chosen[start : start + step] = votes(f > 0, len(self.classes)).argmax(axis=1)
-        return self.classes[chosen]
-
-    def _checked(self, Z: Any) -> Matrix:
-        Z = as_matrix(Z, "Z")
-        if Z.shape[1] != self.n_features:
-            raise InvalidInput(f"Z has {Z.shape[1]} columns, but the model takes {self.n_features}")
-        return Z
-
-    def _values(self, Z: Matrix) -> Array:
-        """Pairs share their kernel values, unless they need a centre or more than float64."""
-        precomputed = isinstance(self.kernel, Precomputed)
-        alone = [s.centre is not None or s.precision != FLOAT64 for s in self.solutions]
-        f = np.zeros((len(alone), Z.shape[0])) if all(alone) else self._shared_sums(Z)
-        for p, (solution, rows) in enumerate(zip(self.solutions, self.rows, strict=True)):
-            if alone[p]:
-                f[p] = solution.decision_function(Z[:, rows] if precomputed else Z)
-            else:
-                f[p] += solution.bias
-        if not np.isfinite(f).all():
-            raise InvalidInput(f"{self.kernel} overflows float64 on Z; scale it like X")
-        return f.T
+    def _scores(self, f: Array) -> Array:
+        return votes(f > 0, len(self.classes))
 
     def _shared_sums(self, Z: Matrix) -> Array:
-        """Σ coef·k(x, z) for each pair and each z, from one kernel value for each x and z."""
         layout, pairs = self.layout, np.array(pairs_of(len(self.classes)))
-        X = layout.support if isinstance(self.kernel, Precomputed) else layout.vectors
         sums = np.zeros((len(pairs), Z.shape[0]))
         for k, group in enumerate(groups_of(layout.counts)):
-            gram = gram_operator(self.kernel, X[group], Z)
-            sums[(pairs == k).any(axis=1)] += gram.matvec(layout.coef[group]).T
+            own = layout.support[group], layout.vectors[group], layout.coef[group]
+            sums[(pairs == k).any(axis=1)] += self._sums(*own, Z)
         return sums
 
 
-def _classes_with_weight(classes: Array, totals: Array) -> Array:
-    kept = np.flatnonzero(totals)
-    if len(kept) < 2:
-        raise InvalidInput(
-            f"at least two classes need a weight above zero, but only {classes[kept].tolist()} "
-            "has one, so one class or none is left"
-        )
-    if len(kept) > MAX_CLASSES:
-        raise InvalidInput(
-            f"y has {len(kept):,} classes, past the limit of {MAX_CLASSES:,}; "
-            "if these are numbers to predict, use regression"
-        )
-    return kept
+@dataclass(frozen=True, eq=False)
+class OnePerClass(MulticlassModel):
+    """A classifier with one function a class. The greatest wins, or the least label in a tie.
 
+    Attributes:
+        strategy: "one-vs-rest", "crammer-singer" or "weston-watkins".
+        classes: The labels in increasing order.
+        solutions: One for each class. Under a joint strategy all hold the one certificate.
+    """
 
-def _solve_pairs(
-    problem_of: Callable[[Array], Problem], rows: list[Array], y: Array, options: dict[str, Any]
-) -> tuple[Solution, ...]:
-    """In turn: small pairs would only queue for the interpreter, and large ones use threads."""
-    solutions = []
-    with serial_blas(), progress("Solving", "pairs", len(rows)) as tick:
-        for pair in rows:
-            try:
-                solutions.append(solve(problem_of(pair), **options))
-            except SvmrefError as error:
-                _place(error, pair, y, name_pair=len(rows) > 1)
-                raise
-            tick("")
-    return tuple(solutions)
+    strategy: str
+    classes: Array
+    solutions: tuple[Solution, ...] = field(repr=False)
 
+    @property
+    def n(self) -> int:  # type: ignore[override]
+        """The number of training rows."""
+        return len(self.solutions[0].coef)
 
-def _place(error: Any, rows: Array, y: Array, name_pair: bool) -> None:
-    """Make a pair's error speak of the whole training set."""
-    if getattr(error, "witness", None) is not None:
-        error.witness = np.bincount(rows, FLOAT64.lift(error.witness), minlength=len(y))
-    if name_pair:
-        first, second = np.unique(y[rows]).tolist()
-        error.args = (f"for classes {first!r} and {second!r}: {error}",)
+    @property
+    def rows(self) -> list[Array]:  # type: ignore[override]
+        """For each class, the training rows that its solution's `coef` refers to: all of them."""
+        return [np.arange(self.n)] * len(self.solutions)
+
+    def _scores(self, f: Array) -> Array:
+        return f
+
+    def _shared_sums(self, Z: Matrix) -> Array:
+        return self._sums(*self._support, Z)
+
+    @cached_property
+    def _support(self) -> tuple[Array, Matrix, Array]:
+        """The rows that support any class, their vectors, and their coefficients in each class."""
+        every = np.concatenate([solution.support for solution in self.solutions])
+        support, first = np.unique(every, return_index=True)
+        vectors = stacked([solution.support_vectors for solution in self.solutions])[first]
+        coef = np.column_stack([FLOAT64.lift(s.coef[support]) for s in self.solutions])
+        return support, vectors, coef

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +63,7 @@ def check_psd(K: Any, *, zero_sum: bool = False, terms: int = TERMS) -> PSDResul
         InvalidInput: If K is not square, finite and symmetric.
     """
     single = getattr(K, "dtype", None) == np.float32
-    K = _square(K)
+    K = _square(K, "K")
     tolerance = psd_tolerance(K, terms)
     if single:
         tolerance += float(FLOAT32_ERROR * np.abs(K).sum(axis=1).max())
@@ -118,37 +117,48 @@ def entry_errors(K: Array) -> Array:
 
 
 def convexity(K: Array, zero_sum: bool, given: bool) -> tuple[float, Array | None]:
-    """The least δ that makes K + δI PSD, and None; or, if no rounding explains δ, 0 and a witness.
+    """A δ that makes K + δI PSD, and None; or, if no rounding explains δ, zero and a witness.
 
-    If a PSD matrix is changed by at most E in each entry, adding the row sums of E to its
-    diagonal makes it PSD again. So a matrix that this does not mend is truly indefinite.
-    Only a matrix that was `given`, and not computed here, can have such errors.
-    Cholesky factorisations decide, as they cost far less than eigenvalues.
+    Errors of at most E in the entries change uᵀKu by at most |u|ᵀE|u|. A unit vector u that is
+    further below zero than that shows K to be truly indefinite. Only a matrix that was `given`,
+    and not computed here, has such errors. Factors cost far less than eigenvalues, so they decide.
     """
     K = _square(K)
     tolerance = psd_tolerance(K)
-
-    def is_psd(shift: Any) -> bool:
-        shifted = K.copy()
-        shifted.flat[:: len(K) + 1] += shift
-        shifted = centred(shifted) if zero_sum else shifted
-        shifted.flat[:: len(K) + 1] += tolerance
-        try:
-            np.linalg.cholesky(shifted)
-        except np.linalg.LinAlgError:
-            return not K.any()
-        return True
-
-    if np.abs(K - K.T).max() <= tolerance and is_psd(0):
+    tested = centred(K) if zero_sum else K
+    if not K.any() or (np.abs(K - K.T).max() <= tolerance and _inverse(tested, tolerance)):
         return 0.0, None
     errors = entry_errors(K) if given else np.zeros_like(K)
     require_symmetric(K, tolerance + errors + errors.T)
-    K, row_errors = (K + K.T) / 2, errors.sum(axis=1)
-    if not given or not is_psd(row_errors):
+    K = (K + K.T) / 2
+    tested = centred(K) if zero_sum else K
+    if not (inverse := _inverse(tested, tolerance + errors.sum(axis=1).max())):
         return 0.0, _witness(K, zero_sum)
-    # δ is found to within a factor of two. It is never zero, so that K is taken symmetrised.
-    deltas = np.geomspace(tolerance, tolerance + row_errors.max(), 32)
-    return float(deltas[bisect_left(deltas, True, hi=len(deltas) - 1, key=is_psd)]), None
+    from scipy.sparse.linalg import eigsh
+
+    u = eigsh(inverse, k=1, v0=np.sin(np.arange(1.0, len(K) + 1) ** 2), tol=1e-4)[1][:, 0]
+    u -= u.mean() if zero_sum else 0
+    least = u @ tested @ u
+    if least < -tolerance - np.abs(u) @ errors @ np.abs(u):
+        return 0.0, u
+    delta = max(-1.25 * least, tolerance)
+    while not _inverse(tested, delta):
+        delta *= 2
+    return float(delta), None
+
+
+def _inverse(K: Array, shift: float) -> Any:
+    """The operator (K + shift·I)⁻¹, or None if that matrix is not positive definite."""
+    from scipy.linalg import cho_factor, cho_solve
+    from scipy.sparse.linalg import LinearOperator
+
+    shifted = K.copy()
+    shifted.flat[:: len(K) + 1] += shift
+    try:
+        factor = cho_factor(shifted.T, overwrite_a=True, check_finite=False)
+    except np.linalg.LinAlgError:
+        return None
+    return LinearOperator(K.shape, lambda x: cho_solve(factor, x, check_finite=False), dtype=float)
 
 
 def _witness(K: Array, zero_sum: bool) -> Array:
@@ -161,8 +171,8 @@ def _witness(K: Array, zero_sum: bool) -> Array:
     return np.pad(vectors[:, 0], (0, len(K) - len(corner)))
 
 
-def _square(K: Any) -> Array:
-    K = dense(as_matrix(K, "the Gram matrix", keep=False))
+def _square(K: Any, name: str = "the Gram matrix") -> Array:
+    K = dense(as_matrix(K, name, keep=False))
     if K.shape[0] != K.shape[1] or K.size == 0:
         raise InvalidInput(f"a Gram matrix must be square and not empty, but has shape {K.shape}")
     return K

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmref.certificate import Certificate
 from svmref.errors import InvalidInput, Unavailable
-from svmref.kernels import Kernel, Linear, Precomputed
+from svmref.kernels import Kernel
 from svmref.numerics.arrays import Array, Matrix, as_matrix, dense, frozen, is_sparse, used_columns
 from svmref.numerics.gram import gram_operator
 from svmref.numerics.precision import FLOAT64, Precision, precision_of
@@ -68,13 +68,12 @@ class Solution:
     @property
     def n_features(self) -> int:
         """The columns that new rows must have; with a precomputed kernel, the training rows."""
-        precomputed = isinstance(self.kernel, Precomputed)
-        return len(self.coef) if precomputed else self.support_vectors.shape[1]
+        return self.support_vectors.shape[1] if self.kernel.takes_features else len(self.coef)
 
     @property
     def w(self) -> Array:
         """The normal of the plane, w = Σ coefᵢ·xᵢ. Only the linear kernel has one."""
-        if not isinstance(self.kernel, Linear):
+        if not self.kernel.linear:
             raise Unavailable(
                 f"w exists only for the linear kernel; under {self.kernel} it lives in feature "
                 "space. Use decision_function, or solve a linear problem on explicit features"
@@ -104,7 +103,7 @@ class Solution:
     def decision_function(self, Z: Any) -> Array:
         """f at each row of Z."""
         Z = as_matrix(Z, "Z", keep=False)
-        precomputed = isinstance(self.kernel, Precomputed)
+        precomputed = not self.kernel.takes_features
         if Z.shape[1] != self.n_features:
             columns = "kernel values, one for each training row" if precomputed else "features"
             raise InvalidInput(

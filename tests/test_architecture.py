@@ -17,7 +17,6 @@ LAYERS = [
     "estimators plot strategies",
     "oracle",
     "formats",
-    "multiclass",
     "solvers",
 ]
 HEAVY = {"cvxpy", "gmpy2", "hypothesis", "matplotlib", "numba", "scipy", "sklearn", "tqdm"}

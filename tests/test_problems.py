@@ -208,7 +208,7 @@ def test_every_machine_refuses(task, changes, message):
     ("task", "changes", "message"),
     [
         ("classification", {"y": [1, 1, 1]}, "only one class, 1"),
-        ("classification", {"y": [1, 2, 3]}, "3 classes, but .* two; use OneVsOne .* numbers$"),
+        ("classification", {"y": [1, 2, 3]}, "3 classes, but .* two; use Multiclass .* numbers$"),
         ("classification", {"y": [1, 2]}, r"y has shape \(2,\), but X has 3 rows"),
         ("classification", {"y": LABELS, "sample_weight": [1, 0, 1]}, "class 'a' has weight zero"),
         ("classification", {"y": LABELS, "sample_weight": [0, 1, 0]}, "class 'b' has weight zero"),

@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from svmref import RBF, InvalidInput, Linear, NegativeDistance, check_psd
-from svmref.psd import centred, negative_direction, psd_tolerance
+from svmref.psd import centred, convexity, psd_tolerance
 from tests.samples import data
 
 X = data()[0]
@@ -64,6 +64,10 @@ def test_refusals_name_the_cause(K, message):
 
 def test_asymmetry_by_rounding_is_allowed():
     assert check_psd([[1, 0.1 + 0.2], [0.3, 1]])
+
+
+def negative_direction(K):
+    return convexity(K, zero_sum=True, given=True)[1]
 
 
 def test_a_good_matrix_is_accepted_without_eigenvalues(monkeypatch):

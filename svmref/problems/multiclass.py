@@ -107,6 +107,11 @@ class Multiclass(Problem):
             return [f"class {label!r}" for label in labels]
         return [f"classes {labels[i]!r} and {labels[j]!r}" for i, j in pairs_of(len(labels))]
 
+    def hinges(self, f: Array) -> Array:
+        """1 + fₘ(xᵢ) − fᵧ(xᵢ) for each class m and row i, given f in that shape; 0 where m = y."""
+        own = (f * self.membership).sum(axis=0)
+        return np.where(self.membership, 0, 1 + f - own)
+
     def machines(self) -> Iterator[tuple[Array, TwoClasses]]:
         """Each two-class problem, after the training rows that it has.
 
@@ -125,6 +130,10 @@ class Multiclass(Problem):
             rows = frozen(np.sort(np.concatenate([members[i], members[j]])))
             v = None if self.sample_weight is None else self.weights[rows]
             yield rows, self._machine(self.kernel.subset(self.X, rows), self.y[rows], v)
+
+    @property
+    def centre(self) -> None:  # type: ignore[override]
+        """Each two-class machine has a centre of its own, and a joint problem has none."""
 
     def dual(self, precision: Precision = FLOAT64) -> Dual:
         raise InvalidInput("a Multiclass problem is not one two-class dual; see its machines()")

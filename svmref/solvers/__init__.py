@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
 
-from svmref.errors import IndefiniteKernel, InvalidInput
-from svmref.numerics.arrays import as_number
-from svmref.problems import Problem
+import numpy as np
+
+from svmref.errors import IndefiniteKernel, InvalidInput, SvmrefError
+from svmref.multiclass import OnePerClass, OneVsOne
+from svmref.numerics.arrays import Array, as_number
+from svmref.numerics.precision import FLOAT64
+from svmref.numerics.threads import serial_blas
+from svmref.problems import Multiclass, Problem
+from svmref.progress import progress
 from svmref.solution import Solution
 from svmref.solvers.answers import without_proof
 from svmref.solvers.budget import Budget
@@ -20,12 +28,13 @@ def solve(
     max_iter: int | None = None,
     cache_size: float = 1024,
     allow_indefinite: bool = False,
-) -> Solution:
+) -> Any:
     """Solve the problem to rounding level, and certify the answer.
 
     Args:
-        problem: Any of the five machines.
+        problem: Any of the five machines, or a `Multiclass`.
         method: "smo" for SMO with its active-set finish, or "qp" for cvxpy with Clarabel.
+            Crammer–Singer and Weston–Watkins always go to the QP.
         tol: What must be proved, which is not where iteration stops. SMO returns only when the
             KKT violation plus the rounding error is at most `tol` units of the decision
             function, and raises its precision if it must. The QP needs that relative gap.
@@ -33,6 +42,10 @@ def solve(
         cache_size: The most memory for kernel values, in MiB.
         allow_indefinite: With SMO, accept a kernel that is not PSD and return a KKT point. It
             need not be optimal, so its certificate has an infinite gap.
+
+    Returns:
+        A `Solution`. For a `Multiclass`, a `OneVsOne` or, under the other three strategies,
+        a `OnePerClass`.
 
     Raises:
         InvalidInput: For an indefinite kernel, a ν with no margin, or input past a limit.
@@ -48,6 +61,15 @@ def solve(
     tol = as_number(tol, "tol", above=0)
     steps = None if max_iter is None else int(min(as_number(max_iter, "max_iter", above=-1), 2**62))
     entries = int(as_number(cache_size, "cache_size", above=0) * 2**17)
+    if isinstance(problem, Multiclass):
+        if problem.joint:
+            from svmref.solvers.qp import solve_joint
+
+            return solve_joint(problem, tol, steps)
+        options = {"cache_size": cache_size, "allow_indefinite": allow_indefinite}
+        return _solve_machines(
+            problem, partial(solve, method=method, tol=tol, max_iter=steps, **options)
+        )
     if method == "qp":
         from svmref.solvers.qp import solve_by_qp
 
@@ -63,3 +85,27 @@ def solve(
             raise
         return without_proof(solve_by_smo(problem, tol, budget))
     return solve_by_smo(problem, tol, budget)
+
+
+def _solve_machines(
+    problem: Multiclass, solve_one: Callable[[Problem], Solution]
+) -> OneVsOne | OnePerClass:
+    """In turn: small machines would only queue for the interpreter, and large ones use threads."""
+    names, solutions, rows_of_each = problem.machine_names, [], []
+    rows: Array | None = None
+    with serial_blas(), progress("Solving", "machines", len(names)) as tick:
+        try:
+            for rows, machine in problem.machines():
+                solutions.append(solve_one(machine))
+                rows_of_each.append(rows)
+                tick("")
+        except SvmrefError as error:
+            # The error should speak of the whole training set.
+            if (witness := vars(error).get("witness")) is not None and rows is not None:
+                vars(error)["witness"] = np.bincount(rows, FLOAT64.lift(witness), problem.n)
+            if len(names) > 1:
+                error.args = (f"for {names[len(solutions)]}: {error}",)
+            raise
+    if problem.strategy == "one-vs-one":
+        return OneVsOne(problem.classes, tuple(solutions), tuple(rows_of_each), problem.n)
+    return OnePerClass(problem.strategy, problem.classes, tuple(solutions))

@@ -42,9 +42,9 @@ def test_the_primal_meets_the_dual_and_smo(problem):
 def test_the_multipliers_of_the_primal_solve_the_dual(problem):
     primal, dual = solve_primal(problem), solve_dual(problem)
     most = getattr(problem, "C", 1) * problem.weights
-    sides = [(primal.alpha, primal.eta, primal.xi)]
+    sides = [(primal.alpha, primal.mu, primal.xi)]
     if "regression" in problem.task:
-        sides.append((primal.alpha_star, primal.eta_star, primal.xi_star))
+        sides.append((primal.alpha_star, primal.mu_star, primal.xi_star))
     net = primal.alpha - primal.alpha_star
     np.testing.assert_allclose(net, dual.alpha - dual.alpha_star, atol=1e-5)
     for alpha, eta, xi in sides:

@@ -6,6 +6,7 @@ cannot hide. Nothing here uses SMO or its finish.
 
 from svmref.solvers.qp.answer import solve_by_qp
 from svmref.solvers.qp.dual import DualOptimum, solve_dual
+from svmref.solvers.qp.joint import solve_joint
 from svmref.solvers.qp.primal import PrimalOptimum, solve_primal
 from svmref.solvers.qp.program import MAX_QP_ROWS
 
@@ -15,5 +16,6 @@ __all__ = [
     "PrimalOptimum",
     "solve_by_qp",
     "solve_dual",
+    "solve_joint",
     "solve_primal",
 ]

@@ -12,7 +12,7 @@ from svmref.numerics.arrays import Array
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
 from svmref.numerics.response import Response
-from svmref.problems import NuClassification, Problem, RealTargets
+from svmref.problems import NuClassification, Problem
 from svmref.solution import Solution
 from svmref.solvers import hulls
 from svmref.solvers.answers import assemble
@@ -40,16 +40,18 @@ def solve_by_qp(problem: Problem, tol: float, max_iter: int | None) -> Solution:
 
 
 def _roundings(problem: Problem, gram: Gram, optimum: DualOptimum) -> list[Array]:
-    """The interior point with its crumbs swept onto their bounds, from boldly to not at all."""
+    """The interior point with values near a bound put on it, from boldly to not at all."""
     dual = problem.dual()
-    regression = isinstance(problem, RealTargets)
+    regression = problem.is_regression
     c = np.concatenate([optimum.alpha, -optimum.alpha_star]) if regression else optimum.coef
+    c = np.append(c, -c.sum()) if dual.has_origin else c
     g = gram.matvec(optimum.coef)
-    r = np.abs(dual.residuals(g, [middle(*b) for b in _intervals(dual, g)])) / problem.unit(g)
+    biases = dual.spread([middle(*interval) for interval in _intervals(dual, g)])
+    r = np.abs(dual.gradient(c, g) - biases) / problem.unit(g)
     size = np.minimum(
         dual.hi - dual.lo, max(np.abs(c).max(), 1e-3 * min(1, largest_alpha(problem)))
     )
-    # Where w = 0 solves a regression, the objective is so flat that the crumbs are large.
+    # Where w = 0 solves a regression, the objective is so flat that α stops far from zero.
     found = [0 * optimum.coef] if regression else []
     for slack in (np.clip(r, 1e-7, 1e-3) * size, 1e-10 * size, 0):
         swept = dual.snapped(c, slack)
@@ -58,7 +60,7 @@ def _roundings(problem: Problem, gram: Gram, optimum: DualOptimum) -> list[Array
 
 
 def _intervals(dual: Dual, g: Array) -> list[tuple[float, float]]:
-    return group_biases(dual, dual.p - g[dual.row], ULPS * FLOAT64.eps)
+    return group_biases(dual, dual.p - dual.at_variables(g), ULPS * FLOAT64.eps)
 
 
 def _solution(problem: Problem, gram: Gram, coef: Array, iterations: int) -> Solution | None:

@@ -11,7 +11,7 @@ from scipy.linalg import orth
 from svmref.features import polynomial_features
 from svmref.kernels import Polynomial
 from svmref.numerics.arrays import Array, dense
-from svmref.problems import NuClassification, Problem, TwoClasses
+from svmref.problems import Problem, TwoClasses
 from svmref.psd import centred, psd_tolerance
 from svmref.solvers import hulls
 from svmref.solvers.qp.program import MAX_QP_ROWS, gram_matrix, linear_features, per_row, run
@@ -22,19 +22,19 @@ SAME = 1e-12
 
 def require_margin(problem: Problem) -> None:
     """Refuse a hard margin on classes that overlap, and a ν that their overlap uses up."""
-    if not hulls.goes_through_hulls(problem):
+    if not problem.solved_by_hulls:
         return
     assert isinstance(problem, TwoClasses)
     hulls.refuse_overlap(problem, overlap(problem), slack=1e-9)
 
 
 def overlap(problem: TwoClasses) -> Array:
-    """The α of greatest sum with Σ αᵢyᵢφ(xᵢ) = 0, Σαy = 0 and 0 ≤ αᵢ ≤ wᵢ, as far as is sure."""
+    """The α of greatest sum with Σ αᵢyᵢφ(xᵢ) = 0, Σαy = 0 and 0 ≤ αᵢ ≤ vᵢ, as far as is sure."""
     rows = np.flatnonzero(problem.weights)
-    basis = None if hulls.separates_distinct_rows(problem) else _span(problem, rows)
+    basis = None if problem.kernel.separates_distinct_rows else _span(problem, rows)
     if basis is not None:
         balance = (basis * problem.signs[rows, None]).T
-        most = problem.weights[rows] if isinstance(problem, NuClassification) else 1
+        most = problem.weights[rows] if problem.has_nu else 1
         alpha = cp.Variable(len(rows), nonneg=True)
         run(cp.Maximize(cp.sum(alpha)), [balance @ alpha == 0, alpha <= most])
         found = alpha.value

@@ -8,11 +8,10 @@ import cvxpy as cp
 import numpy as np
 
 from svmref.errors import InvalidInput, NotCertified
-from svmref.kernels import Linear
 from svmref.numerics.arrays import Array, dense, is_sparse, used_columns
 from svmref.numerics.precision import FLOAT64
 from svmref.numerics.threads import serial_blas
-from svmref.problems import OneClass, Problem
+from svmref.problems import Multiclass, Problem
 from svmref.psd import centred
 
 #: The most training rows for the QP, which takes n² memory and n³ time.
@@ -38,11 +37,18 @@ PATHS: list[dict[str, Any]] = [
 
 def require_solvable(problem: Problem) -> None:
     """Refuse a problem that is past the QP's limit, overflows float64 or is not convex."""
+    if isinstance(problem, Multiclass):
+        raise InvalidInput("this program has two classes at most; give a Multiclass to solve")
     if problem.n > MAX_QP_ROWS:
         raise InvalidInput(
             f"the QP takes at most {MAX_QP_ROWS:,} rows, not {problem.n:,}, as it needs "
             'n² memory and n³ time; use method="smo"'
         )
+    require_finite_and_convex(problem)
+
+
+def require_finite_and_convex(problem: Problem) -> None:
+    """Refuse a problem that overflows float64 or is not convex."""
     if not np.isfinite(problem.gram(FLOAT64, problem.centre).column_bounds).all():
         raise InvalidInput(f"{problem.kernel} overflows float64 on this data; scale the features")
     problem.require_convex()
@@ -56,7 +62,7 @@ def gram_matrix(problem: Problem, rows: Array) -> Array:
 
 def linear_features(problem: Problem, rows: Array) -> Array | None:
     """The rows about the problem's centre, if the kernel is linear and they are narrow."""
-    if not isinstance(problem.kernel, Linear):
+    if not problem.kernel.linear:
         return None
     X = used_columns(problem.X)[1][0] if is_sparse(problem.X) else problem.X
     if not 0 < X.shape[1] <= len(rows):
@@ -67,11 +73,6 @@ def linear_features(problem: Problem, rows: Array) -> Array | None:
 def split_off_mean(K: Array) -> tuple[Array, Array]:
     """K̃ and a such that Kᵢⱼ = K̃ᵢⱼ + aᵢ + aⱼ. K̃ is PSD if K is PSD on Σc = 0."""
     return centred(K), K.mean(axis=1) - K.mean() / 2
-
-
-def total_coef(problem: Problem) -> float:
-    """Σc at any feasible point: νΣw for one class, and otherwise zero."""
-    return problem.nu * float(problem.weights.sum()) if isinstance(problem, OneClass) else 0.0
 
 
 def run(objective: Any, constraints: list[Any], max_iter: int | None = None) -> tuple[float, int]:
