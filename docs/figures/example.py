@@ -16,7 +16,6 @@ Y = (1, 1, -1, -1)
 VIEW = {"xlim": (-0.9, 5.2), "ylim": (-0.7, 3.7), "yticks": range(4)}
 
 
-@cache
 def problem(C: float = math.inf) -> Classification:
     return Classification(X, Y, C=C)
 

@@ -100,3 +100,8 @@ def witness() -> str:
     except Infeasible as error:
         return example.tex(error.witness)
     raise ValueError("the classes are separable")
+
+
+def on_a_line(n: int = 3) -> Classification:
+    """The first n of three points on a line. The last has α = 0, and yet limits the bias."""
+    return Classification([[2], [1], [0]][:n], [1, -1, -1][:n], C=0.5)

@@ -1,19 +1,28 @@
-"""How a claim and its negative control become tests.
+"""How a claim and its negative controls become tests.
 
 A claim is one function. Hypothesis draws the arguments that `claim` names; an argument with a
 default is a part that a control may swap for a broken one. A control holds no assertion of its
 own. It only returns a pinned instance and a change, and the claim's function judges both.
+
+A claim's test also fails if it does not run each listing that its chapter shows beside it, and,
+for a ★ claim, if one of its asserts has no control that trips it.
 """
 
+import ast
 import functools
+import inspect
 import sys
+import textwrap
 import traceback
 from dataclasses import dataclass
 from inspect import Parameter, Signature
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from tests.claims.listings import listings_not_run, stated_claims
 
 
 def claim(**strategies):
@@ -21,14 +30,21 @@ def claim(**strategies):
 
     def decorate(statement):
         @functools.wraps(statement)
-        def test(**drawn):
+        def on_drawn(**drawn):
             statement(**drawn)
 
         # Hypothesis refuses a function with defaults, so it sees the drawn arguments alone.
-        test.__signature__ = Signature([Parameter(n, Parameter.KEYWORD_ONLY) for n in strategies])
-        test = given(**strategies)(test)
-        test.statement = statement
-        return _with_id(test, statement)
+        on_drawn.__signature__ = Signature(
+            [Parameter(name, Parameter.KEYWORD_ONLY) for name in strategies]
+        )
+
+        def test():
+            given(**strategies)(on_drawn)()
+            _in_hypothesis(lambda: _check_against_chapter(test))
+
+        test.statement, test.controls = statement, []
+        test.claim_id = statement.__name__.removeprefix("test_").replace("_", "-")
+        return test
 
     return decorate
 
@@ -54,18 +70,18 @@ def control(claim_test):
     """Test that `claim_test` rejects the `pinned(...).but(...)` that the function returns."""
 
     def decorate(make_case):
-        @settings(max_examples=1)
-        @given(st.none())  # Inside Hypothesis, so that the claim may call `assume` or `note`.
-        def test(_):
-            refute(claim_test.statement, make_case())
+        def test():
+            _in_hypothesis(lambda: refute(claim_test.statement, make_case()))
 
-        return _with_id(test, claim_test.statement)
+        claim_test.controls.append(make_case)
+        test.claim_id = claim_test.claim_id
+        return test
 
     return decorate
 
 
 def refute(statement, case):
-    """Fail unless one `assert` of `statement` passes on the instance and fails once changed."""
+    """The line of an `assert` in `statement` that passes on the instance and fails once changed."""
     passed = _lines_run(statement, case.instance)
     try:
         statement(**case.instance | case.change)
@@ -75,8 +91,45 @@ def refute(statement, case):
             pytest.fail("the control was rejected by a helper, not by an assert of the claim")
         if line not in passed:
             pytest.fail(f"the pinned instance never reaches the assert on line {line}")
-    else:
-        pytest.fail("the claim accepts its negative control")
+        return line
+    pytest.fail("the claim accepts its negative control")
+
+
+def asserts_not_tripped(statement, cases):
+    """The asserts of `statement` at which none of these controls' cases fails."""
+    tripped = {refute(statement, case) for case in cases}
+    lines, first = inspect.getsourcelines(statement)
+    tree = ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first - 1)
+    return [
+        ast.unparse(node)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Assert)
+        and tripped.isdisjoint(range(node.lineno, node.end_lineno + 1))
+    ]
+
+
+def _check_against_chapter(test):
+    """Hold a claim's test to its chapter. Pinned instances are used, so that chance has no part."""
+    statement = test.statement
+    stated = stated_claims(Path(inspect.getfile(statement)).parents[2]).get(test.claim_id)
+    if stated is None:  # The site's build reports a test that no chapter shows.
+        return
+    instances = (make_case().instance for make_case in test.controls)
+    if unused := listings_not_run(stated.listings, statement, instances):
+        pytest.fail(f"no control's pinned instance runs the listing {', '.join(unused)}")
+    if stated.star and (idle := asserts_not_tripped(statement, [c() for c in test.controls])):
+        pytest.fail("a ★ claim needs a control that trips each of\n" + "\n".join(idle))
+
+
+def _in_hypothesis(action):
+    """Do the action once inside Hypothesis, so that a claim may call `assume` or `note`."""
+
+    @settings(max_examples=1)
+    @given(st.none())
+    def once(_):
+        action()
+
+    once()
 
 
 def _lines_run(statement, arguments):
@@ -95,8 +148,3 @@ def _lines_run(statement, arguments):
     finally:
         sys.settrace(previous)
     return lines
-
-
-def _with_id(test, statement):
-    test.claim_id = statement.__name__.removeprefix("test_").replace("_", "-")
-    return test

@@ -1,8 +1,11 @@
 """What the claims are tested on. Every strategy builds a valid input; none filters for one.
 
-Numbers are whole, or multiples of 1/64, and at most 4 in size. Whole numbers make the ties,
-repeats and collinear rows that break loose statements, and the fine grid makes ordinary data.
-Both are exact in float64, so "equal" and "on the margin" mean just that.
+Problems are of two kinds. Most are ordinary: 20 to 40 rows about a planted hyperplane, with noise,
+so that the optimum has free, bounded and non-support vectors. The rest have up to eight rows with
+any labels, and make the ties, repeats and collinear rows that break loose statements.
+
+Numbers are whole, or multiples of 1/64, and at most 4 in size. They are exact in float64, so
+"equal" and "on the margin boundary" mean just that.
 """
 
 import math
@@ -15,7 +18,8 @@ from svmref.dual import pour
 
 sizes = st.integers(2, 8)
 dimensions = st.integers(1, 3)
-prices = st.sampled_from([1, 0.01, 0.1, 0.5, 3, 10, 100])
+penalties = st.sampled_from([1, 1, 0.01, 0.1, 0.5, 0.5, 3, 3, 10, 100])
+prices = penalties
 gammas = st.sampled_from([1, 0.05, 0.25, 4])
 factors = st.floats(1e-3, 1e3)
 numbers = st.integers(-256, 256).map(lambda k: k / 64)
@@ -67,29 +71,74 @@ def rotations(d):
     return points(d, d).map(lambda A: np.linalg.qr(A).Q)
 
 
+def on_grid(values):
+    """The nearest multiples of 1/64 from −4 to 4."""
+    return np.clip(np.round(64 * values) / 64, -4, 4)
+
+
+def planted_targets(seed, d=None):
+    """20 to 40 rows, and their signed distances from a hyperplane, with noise."""
+    rng = np.random.default_rng(seed)
+    n, d = rng.integers(20, 41), d or rng.integers(2, 4)
+    X, w = on_grid(1.5 * rng.normal(size=(n, d))), rng.normal(size=d)
+    return X, on_grid(X @ w / np.linalg.norm(w) + rng.normal(scale=0.7, size=n))
+
+
+def planted_labels(seed, d=None):
+    """Such rows, labelled by their side of the hyperplane. The noise flips about one in seven."""
+    X, targets = planted_targets(seed, d)
+    y = np.full(len(X), -1.0)
+    y[np.argsort(targets)[len(X) // 3 + seed % (len(X) // 3) :]] = 1
+    return X, y
+
+
+def mostly(common, rare):
+    """One strategy about four times in five, and otherwise the other."""
+    return seeds.flatmap(
+        lambda seed: rare if np.random.default_rng(seed).random() < 0.2 else common
+    )
+
+
 @st.composite
-def classifications(draw, kernel=psd_kernels, C=prices, X=None):
-    """Soft-margin problems with any labels. `X` is a strategy for the rows."""
-    X = draw(points() if X is None else X)
-    return Classification(X, draw(labels(len(X))), kernel=draw(kernel), C=draw(C))
+def any_labels(draw, X):
+    """(X, y) for rows from the strategy `X`, with any labels."""
+    X = draw(X)
+    return X, draw(labels(len(X)))
+
+
+def labelled(d=None):
+    """(X, y) of both kinds, with d features if that is given."""
+    return mostly(
+        seeds.map(lambda seed: planted_labels(seed, d)), any_labels(points(d=d or dimensions))
+    )
+
+
+@st.composite
+def classifications(draw, kernel=psd_kernels, C=penalties, X=None, d=None):
+    """Soft-margin problems. Given `X`, a strategy for the rows, they have any labels."""
+    X, y = draw(labelled(d) if X is None else any_labels(X))
+    return Classification(X, y, kernel=draw(kernel), C=draw(C))
 
 
 @st.composite
 def separable(draw):
     """Linear hard-margin problems: one class is slid along a line until it clears the other."""
-    X = draw(points())
-    y, w = draw(labels(len(X))), np.sign(draw(normals(X.shape[1])))
+    X, y = draw(labelled())
+    w = np.sign(draw(normals(X.shape[1])))
     overlap = (X[y < 0] @ w).max() - (X[y > 0] @ w).min()
     X[y > 0] += max(0, math.floor(overlap / (w @ w)) + 1) * w
     return Classification(X, y, C=math.inf)
 
 
 @st.composite
-def regressions(draw, kernel=psd_kernels, C=prices, epsilon=None):
+def regressions(draw, kernel=psd_kernels, C=penalties, epsilon=None):
     """ε-insensitive problems. By default ε is one of a few values, of which zero is one."""
-    X = draw(points())
-    epsilon = draw(st.sampled_from([0.5, 0, 0.125, 1, 2]) if epsilon is None else epsilon)
-    return Regression(X, draw(vectors(len(X))), kernel=draw(kernel), C=draw(C), epsilon=epsilon)
+    any_targets = points().flatmap(lambda X: st.tuples(st.just(X), vectors(len(X))))
+    X, y = draw(mostly(seeds.map(planted_targets), any_targets))
+    epsilon = draw(
+        st.sampled_from([0.5, 0.5, 0, 0.125, 0.25, 1, 2]) if epsilon is None else epsilon
+    )
+    return Regression(X, y, kernel=draw(kernel), C=draw(C), epsilon=epsilon)
 
 
 @st.composite

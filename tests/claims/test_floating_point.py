@@ -24,8 +24,8 @@ from tests.claims.strategies import (
     labels,
     linear,
     lists,
+    penalties,
     points,
-    prices,
     rbfs,
     regressions,
 )
@@ -41,6 +41,7 @@ untidy_points = points().map(lambda X: X / 0.7)  # No longer short binary fracti
 
 
 def product_size(X, c, g):
+    """Σⱼ |cⱼ| |xᵢ|·|xⱼ| for each i: the size of the terms that add up to gᵢ."""
     return np.abs(X) @ np.abs(X).T @ np.abs(c)
 
 
@@ -195,7 +196,7 @@ def test_huge_target_control():
     return case.but(measure=lambda found: found.relative_gap)
 
 
-@claim(X=points(n=2, distinct=True), C=prices | st.just(math.inf), off=st.floats(0.5, 1))
+@claim(X=points(n=2, distinct=True), C=penalties | st.just(math.inf), off=st.floats(0.5, 1))
 def test_exact_certificate(X, C, off, rational=True):
     d2 = ((exact(X[0]) - exact(X[1])) ** 2).sum()
     alpha = 2 / d2 if 2 / d2 <= C else Fraction(C)

@@ -35,6 +35,8 @@ def test_ellipse(X, semi_axes, centre=(0, 0)):
     X = np.vstack([X, centre, (9, 9)])  # One inside and one outside, at least.
     outside = (((X - centre) / semi_axes) ** 2).sum(axis=1) > 1
     assert separates(squares(X), np.where(outside, 1, -1), Linear())
+    w, b = 1 / semi_axes**2, -1
+    assert all((squares(X) @ w + b > 0) == outside)
 
 
 @control(test_ellipse)
@@ -46,17 +48,25 @@ def test_ellipse_control():
 
 @st.composite
 def simplices(draw):
-    """Labelled points, each of which leaves the flat of those before it along a new axis."""
+    """Labelled points, each of which leaves the affine hull of those before it along a new axis."""
     d = draw(st.integers(1, 6))
     n = draw(st.integers(2, d + 1))
     X = np.tril(draw(points(n, d)), -2) + np.eye(n, d, -1)
     return X @ draw(rotations(d)) + draw(points(1, d)), draw(labels(n))
 
 
+def through_labels(X, y):
+    """The (w, b) that solves w·xᵢ + b = yᵢ for each i, or comes nearest."""
+    *w, b = np.linalg.lstsq(np.column_stack([X, np.ones(len(X))]), y)[0]
+    return np.array(w), b
+
+
 @claim(simplex=simplices())
 def test_high_dimension(simplex):
     X, y = simplex
     assert separates(X, y, Linear())
+    w, b = through_labels(X, y)
+    assert close(X @ w + b, y, len(X) * rounding(X * w, b))
 
 
 @control(test_high_dimension)
@@ -67,6 +77,7 @@ def test_high_dimension_control():
 
 
 def six_features(X, root2=ROOT2):
+    """φ(x) = (1, √2x₁, √2x₂, x₁², √2x₁x₂, x₂²) for each row x."""
     x1, x2 = X.T
     return np.array([x1**0, root2 * x1, root2 * x2, x1**2, root2 * x1 * x2, x2**2]).T
 
@@ -77,27 +88,62 @@ def gives(phi, K):
 
 
 @claim(X=points(d=2), Z=points(), kernel=any_polynomials)
-def test_polynomial_map(X, Z, kernel, root2=ROOT2):
-    phi = six_features(X, root2)
+def test_polynomial_map(X, Z, kernel, by_hand=six_features, features=polynomial_features):
+    phi = by_hand(X)
     assert gives(phi, (1 + X @ X.T) ** 2)
     assert gives(phi[:, 3:], (X @ X.T) ** 2)
 
-    phi = polynomial_features(Z, kernel)
-    d, p, r = Z.shape[1], kernel.degree, kernel.coef0
+    phi = features(Z, kernel)
+    d, q, gamma, kappa = Z.shape[1], kernel.degree, kernel.gamma, kernel.coef0
+    assert gives(phi, (gamma * Z @ Z.T + kappa) ** q)
     assert gives(phi, kernel(Z))
-    assert phi.shape[1] == math.comb(d + p if r > 0 else d + p - 1, p)
+    assert phi.shape[1] == math.comb(d + q if kappa > 0 else d + q - 1, q)
+
+
+QUADRATIC = pinned(X=XOR, Z=XOR, kernel=Polynomial(2))
 
 
 @control(test_polynomial_map)
 def test_polynomial_map_control():
-    """Drop the √2."""
-    return pinned(X=XOR, Z=XOR, kernel=Polynomial(2)).but(root2=1)
+    """Drop the √2 from the six features."""
+    return QUADRATIC.but(by_hand=lambda X: six_features(X, root2=1))
 
 
-@claim(problem=classifications(polynomials, X=points(d=2)), Z=points(d=2))
+@control(test_polynomial_map)
+def test_polynomial_map_order_control():
+    """Take the wrong three features for (x·z)²."""
+    return QUADRATIC.but(by_hand=lambda X: six_features(X)[:, ::-1])
+
+
+@control(test_polynomial_map)
+def test_polynomial_map_weights_control():
+    """Drop the √2 from the features that `polynomial_features` gives."""
+    weights = six_features(np.ones((1, 2)))
+    return QUADRATIC.but(features=lambda Z, k: polynomial_features(Z, k) / weights)
+
+
+@control(test_polynomial_map)
+def test_polynomial_map_kernel_control():
+    """A kernel that leaves out its constant κ."""
+
+    class Homogeneous(Polynomial):
+        def of_inner_product(self, s):
+            return (self.gamma * s) ** self.degree
+
+    return QUADRATIC.but(kernel=Homogeneous(2))
+
+
+@control(test_polynomial_map)
+def test_polynomial_map_count_control():
+    """List each feature twice, divided by √2: the same kernel, but not the stated count."""
+    return QUADRATIC.but(features=lambda Z, k: np.tile(polynomial_features(Z, k), 2) / ROOT2)
+
+
+@claim(problem=classifications(polynomials, d=2), Z=points(d=2))
 def test_kernel_trick(problem, Z, phi=polynomial_features):
     k = problem.kernel
     lifted = replace(problem, X=phi(problem.X, k), kernel=Linear())
+    assert gives(lifted.X, k(problem.X))
     implicit, explicit = solve(problem), solve(lifted)
 
     g = implicit.decision_function(Z) - implicit.bias
@@ -135,7 +181,7 @@ def heavier_half(solution):
     return order[len(order) // 2 :]
 
 
-@claim(problem=classifications(X=points(d=2)), Z=points(d=2))
+@claim(problem=classifications(d=2), Z=points(d=2))
 def test_sparse_decision(problem, Z, keep=lambda solution: solution.support):
     solution = solve(problem)
     kept, c, K = keep(solution), solution.coef, problem.kernel(Z, problem.X)

@@ -8,26 +8,28 @@ from hypothesis import strategies as st
 from numpy.linalg import norm
 
 from docs.figures import example
-from svmref import Classification, Infeasible, certify, solve
-from svmref.geometry import distance, geometric_margin, hull_points, margins
+from docs.figures.margin import lattice, on_a_line
+from svmref import Infeasible, certify, solve
+from svmref.geometry import distance, geometric_margin, hull_points, margins, normal
+from svmref.solvers.qp import solve_primal
 from tests.claims.harness import claim, control, pinned
 from tests.claims.strategies import (
     classifications,
     factors,
     linear,
-    lists,
     normals,
     numbers,
     planes,
+    seeds,
     separable,
     vectors,
 )
-from tests.claims.tolerances import close, f_error, rounding, value_error, w_error
+from tests.claims.tolerances import close, f_error, qp_error, rounding, value_error, w_error
 
 
 @claim(w=normals(3), b=numbers, x=vectors(3), z=vectors(3))
 def test_plane_distance(w, b, x, z, distance=distance):
-    foot, other = (p - (w @ p + b) / (w @ w) * w for p in (x, z))
+    foot, other = (a - (w @ a + b) / (w @ w) * w for a in (x, z))
     error = rounding(x, z, foot, other)
     assert close(w @ foot + b, 0, error * norm(w))
     assert close(w @ (other - foot), 0, error * norm(w))
@@ -45,16 +47,17 @@ def test_plane_distance_control():
 @claim(case=planes(classifications(linear)), s=factors)
 def test_margin_scaling(case, s, scale=lambda w, b, s: (s * w, s * b)):
     problem, w, b = case
+    m = problem.signs * (problem.X @ w + b)
     error = rounding(problem.X * w, b)
     scaled = scale(w, b, s)
-    assert close(margins(problem, *scaled), s * margins(problem, w, b), s * error)
-    before = geometric_margin(problem, w, b)
-    assert close(geometric_margin(problem, *scaled), before, error / norm(w))
+    assert close(margins(problem, *scaled), s * m, s * error)
+    margin = geometric_margin(problem, *scaled)
+    assert close(margin, m.min() / norm(w), error / norm(w))
 
 
 @control(test_margin_scaling)
 def test_margin_scaling_control():
-    """Scale w alone, which moves the plane."""
+    """Scale w alone, which moves the hyperplane."""
     case = pinned(case=(example.problem(), np.ones(2), -3), s=2)
     return case.but(scale=lambda w, b, s: (s * w, b))
 
@@ -64,12 +67,15 @@ def test_max_margin(case, plane=lambda problem, best: (best.w, best.bias)):
     problem, *rival = case
     best = solve(problem)
     w, b = plane(problem, best)
-    u, v = hull_points(problem, best.coef * problem.signs)
+    x_plus, x_minus = hull_points(problem, abs(best.coef))
     width = 2 * geometric_margin(problem, w, b)
     error = 4 * width * f_error(problem, best)
-    assert close(width, norm(u - v), error)
+    assert close(width, norm(x_plus - x_minus), error)
     assert close(width, 2 / norm(w), error)
     assert 2 * geometric_margin(problem, *rival) <= width + error
+
+    qp = solve_primal(problem)
+    assert close(qp.value, w @ w / 2, qp_error(problem, best))
 
 
 def perceptron(problem, _):
@@ -82,7 +88,7 @@ def perceptron(problem, _):
 
 @control(test_max_margin)
 def test_max_margin_control():
-    """A perceptron's plane separates the classes, by a narrower street."""
+    """A perceptron's hyperplane separates the classes, by a narrower street."""
     return pinned(case=(example.problem(), np.ones(2), 0)).but(plane=perceptron)
 
 
@@ -90,44 +96,66 @@ def test_max_margin_control():
 def test_support_on_margin(problem, implies=lambda p, q: ~p | q):
     best = solve(problem)
     alpha = best.coef * problem.signs
+    assert set(best.support) == set(np.flatnonzero(alpha > 0))
+
     free = (alpha > 0) & (alpha < problem.C)
     m = problem.signs * best.decision_function(problem.X)
-    on_margin = abs(m - 1) <= f_error(problem, best)
-    assert all(implies(free, on_margin))
+    on_boundary = abs(m - 1) <= f_error(problem, best)
+    assert all(implies(free, on_boundary))
 
 
 @control(test_support_on_margin)
 def test_support_on_margin_control():
-    """The converse: on a lattice, (0, 2) is on the margin with α = 0."""
-    lattice = Classification([(2, 2), (4, 3), (0, 2), (1, 1)], example.Y, C=math.inf)
-    return pinned(problem=lattice).but(implies=lambda p, q: p | ~q)
+    """The converse: on a lattice, (0, 2) is on its margin boundary with α = 0."""
+    return pinned(problem=lattice()).but(implies=lambda p, q: p | ~q)
 
 
-@claim(problem=separable() | classifications(linear), spared=lists(st.booleans(), 8))
-def test_support_suffices(problem, spared, needed=lambda coef: coef != 0):
+@claim(problem=separable() | classifications(linear), seed=seeds)
+def test_support_suffices(
+    problem,
+    seed,
+    needed=lambda alpha: alpha > 0,
+    bias=lambda before, after: before.bias,
+):
     before = solve(problem)
-    keep = needed(before.coef) | spared[: problem.n]
+    alpha = abs(before.coef)
+    spared = np.random.default_rng(seed).random(problem.n) < 0.25
+    keep = needed(alpha) | spared
     fewer = replace(problem, X=problem.X[keep], y=problem.y[keep])
-    assert norm(solve(fewer).w - before.w) <= 2 * w_error(problem, before)
-    old = certify(fewer, before.coef[keep], before.bias)
-    assert old.gap <= value_error(problem, before)
+    after = solve(fewer)
+
+    w = normal(fewer, alpha[keep])
+    assert norm(w - before.w) <= rounding(alpha @ abs(problem.X))
+    assert norm(w - after.w) <= 2 * w_error(problem, before)
+    for task, c in (fewer, before.coef[keep]), (problem, before.coef):
+        gap = certify(task, c, bias(before, after)).gap
+        assert gap <= value_error(problem, before)
 
 
 @control(test_support_suffices)
 def test_support_suffices_control():
     """Delete the support vector x₄."""
-    case = pinned(problem=example.problem(), spared=np.zeros(8, bool))
-    return case.but(needed=lambda coef: np.arange(4) != 3)
+    case = pinned(problem=example.problem(), seed=1)
+    return case.but(needed=lambda alpha: np.arange(4) != 3)
+
+
+@control(test_support_suffices)
+def test_support_suffices_bias_control():
+    """Take the bias found after the deletion for an optimum of the whole data."""
+    case = pinned(problem=on_a_line(), seed=4)
+    return case.but(bias=lambda before, after: after.bias)
 
 
 @claim(problem=separable() | classifications(linear, C=st.just(math.inf)))
 def test_hard_infeasible(problem, solve=solve):
+    X, y = problem.X, problem.signs
     try:
         best = solve(problem)
     except Infeasible as error:
-        u, v = hull_points(problem, error.witness)
-        assert error.witness.min() >= 0
-        assert close(u, v, rounding(problem.X))
+        theta = error.witness
+        assert theta.min() >= 0
+        common = np.average(X[y > 0], axis=0, weights=theta[y > 0])
+        assert close(hull_points(problem, theta), common, rounding(X))
     else:
         assert geometric_margin(problem, best.w, best.bias) > 0
 
@@ -139,6 +167,5 @@ def test_hard_infeasible_control():
     def give_up(problem):
         raise Infeasible("not separable", witness=abs(solve(problem).coef))
 
-    return pinned(problem=example.with_point((1, 1), +1)).but(
-        problem=example.problem(), solve=give_up
-    )
+    case = pinned(problem=example.with_point((1, 1), +1))
+    return case.but(problem=example.problem(), solve=give_up)

@@ -19,20 +19,32 @@ from svmref import (
     certify,
     solve,
 )
+from svmref.solvers.qp import solve_dual, solve_primal
 from tests.claims.harness import claim, control, pinned
 from tests.claims.machines import is_optimal
 from tests.claims.strategies import (
     classifications,
+    labelled,
     labels,
     lists,
+    penalties,
     points,
-    prices,
     psd_kernels,
     rbfs,
     regressions,
     separable,
 )
-from tests.claims.tolerances import TOL, close, f_error, r_error, value_error, w_error
+from tests.claims.tolerances import (
+    QP_GAP,
+    TOL,
+    close,
+    f_error,
+    qp_error,
+    qp_residual,
+    r_error,
+    value_error,
+    w_error,
+)
 
 LINE = np.arange(6.0)[:, None]
 NU_CLASSIFIER = NuClassification(LINE, [-1, -1, -1, 1, 1, 1], nu=0.5)
@@ -46,7 +58,9 @@ spaced_points = st.lists(
 nu_regressions = st.builds(
     lambda p, nu: NuRegression(p.X, p.y, kernel=p.kernel, C=p.C, nu=nu), regressions(), shares
 )
-one_classes = st.builds(OneClass, points(), kernel=psd_kernels, nu=shares)
+one_classes = st.builds(
+    OneClass, labelled().map(lambda data: data[0]), kernel=psd_kernels, nu=shares
+)
 
 
 @st.composite
@@ -61,10 +75,10 @@ def nu_classifications(draw):
 def weighted(draw):
     """Problems with whole-number weights, zero among them, that leave both classes."""
     problem = draw(classifications() | regressions() | nu_regressions)
-    s = draw(lists(st.integers(0, 3), problem.n))
+    v = draw(lists(st.integers(0, 3), problem.n))
     ends = [problem.y.argmin(), problem.y.argmax()]
-    s[ends] = np.maximum(s[ends], 1)
-    return replace(problem, sample_weight=s)
+    v[ends] = np.maximum(v[ends], 1)
+    return replace(problem, sample_weight=v)
 
 
 @claim(problem=weighted())
@@ -78,6 +92,8 @@ def test_weights(problem, solver=solve):
     K = problem.kernel(problem.X)
     error = 2 * w_error(problem, by_copy) * np.sqrt(K.diagonal())
     assert close(K @ by_weight.coef, K[:, rows] @ by_copy.coef, error)
+    error = qp_error(problem, by_copy) + QP_GAP
+    assert close(solve_primal(problem).value, by_copy.certificate.primal, error)
 
 
 @control(test_weights)
@@ -100,7 +116,7 @@ def pair_machines(X, y, kernel, C):
     return OneVsOne.solve(X, y, kernel=kernel, C=C).solutions
 
 
-@claim(data=many_classes(), kernel=psd_kernels, C=prices)
+@claim(data=many_classes(), kernel=psd_kernels, C=penalties)
 def test_one_vs_one(data, kernel, C, train=pair_machines):
     X, y = data
     pairs, votes = combinations(np.unique(y), 2), np.zeros((len(y), 4))
@@ -131,6 +147,40 @@ def test_one_vs_one_control():
     return case.but(train=on_all_rows)
 
 
+@claim(problem=nu_classifications() | nu_regressions | one_classes)
+def test_nu_duality(problem, dual=solve_dual):
+    P = solve_primal(problem).value
+    assert close(dual(problem).value, P, 2 * qp_residual(P))
+
+    # SMO's answer attains the same value. A ν-classifier's comes divided by ρ.
+    c = solve(problem).coef.astype(float)
+    if problem.is_classification:
+        c *= problem.nu * problem.n / np.abs(c).sum()
+    linear_term = problem.y @ c if problem.is_regression else 0
+    assert close(linear_term - c @ problem.kernel(problem.X) @ c / 2, P, 2 * qp_residual(P))
+
+
+@control(test_nu_duality)
+def test_nu_duality_control():
+    """Give each class the sum νn, in place of νn/2."""
+    case = pinned(problem=NU_CLASSIFIER)
+    return case.but(dual=lambda problem: solve_dual(replace(problem, nu=2 * problem.nu)))
+
+
+@control(test_nu_duality)
+def test_nu_duality_tube_control():
+    """In regression, leave out the constraint on Σ(α + α*), as if ν were 1."""
+    case = pinned(problem=NU_REGRESSION)
+    return case.but(dual=lambda problem: solve_dual(replace(problem, nu=1)))
+
+
+@control(test_nu_duality)
+def test_nu_duality_one_class_control():
+    """For one class, let the multipliers sum to 1, in place of νn."""
+    case = pinned(problem=ONE_CLASS)
+    return case.but(dual=lambda problem: solve_dual(replace(problem, nu=1 / problem.n)))
+
+
 def between(fewer, count, more):
     """fewer ≤ count ≤ more, where the count is a rounded product."""
     return fewer - TOL <= count <= more + TOL
@@ -142,6 +192,11 @@ def test_nu_property(problem, ordered=between):
     margins = problem.signs * solution.decision_function(problem.X)
     errors = np.sum(margins < 1 - TOL)
     assert ordered(errors, problem.nu * problem.n, len(solution.support))
+
+    alpha = solve_dual(problem).alpha
+    error = qp_residual(problem.n)
+    assert close([alpha.sum(), alpha @ problem.signs], [problem.nu * problem.n, 0], error)
+    assert alpha.max() <= 1 + error
 
 
 @control(test_nu_property)
@@ -169,6 +224,7 @@ def has_margin(X, y, nu):
 def test_nu_range(data, nu, usable=lambda least, nu, most: least < nu <= most):
     X, y, m = data
     n, smaller_class = len(y), min(sum(y > 0), sum(y < 0))
+    assert NuClassification(X, y, nu=1 / n).max_nu == 2 * smaller_class / n
     assert has_margin(X, y, nu) == usable(2 * m / n, nu, 2 * smaller_class / n)
 
 
@@ -195,6 +251,9 @@ def test_nu_tube(problem, is_open=lambda epsilon: epsilon > TOL):
     if is_open(solution.epsilon):
         assert problem.nu * problem.n <= len(solution.support)
 
+    qp, total = solve_dual(problem), problem.C * problem.nu * problem.n
+    assert close([qp.alpha.sum(), qp.alpha_star.sum()], total / 2, qp_residual(total))
+
 
 @control(test_nu_tube)
 def test_nu_tube_control():
@@ -203,12 +262,17 @@ def test_nu_tube_control():
     return case.but(problem=replace(NU_REGRESSION, y=np.ones(6)), is_open=lambda _: True)
 
 
+def margin_of(problem, solution):
+    """ρ, from an answer that is already divided by it: Σ|c| = νn/ρ."""
+    return problem.nu * problem.n / float(np.abs(solution.coef).sum())
+
+
 @claim(classifier=nu_classifications(), regression=nu_regressions)
-def test_nu_equivalence(classifier, regression, price=lambda rho: 1 / rho):
-    solution = solve(classifier)  # It is already divided by ρ, so Σ|c| = νn/ρ.
-    rho = classifier.nu * classifier.n / float(np.abs(solution.coef).sum())
+def test_nu_equivalence(classifier, regression, penalty=lambda rho: 1 / rho):
+    solution = solve(classifier)
+    rho = margin_of(classifier, solution)
     X, y, kernel = classifier.X, classifier.y, classifier.kernel
-    assert is_optimal(Classification(X, y, kernel=kernel, C=price(rho)), solution)
+    assert is_optimal(Classification(X, y, kernel=kernel, C=penalty(rho)), solution)
 
     solution = solve(regression)
     X, y, kernel, C = regression.X, regression.y, regression.kernel, regression.C
@@ -219,9 +283,9 @@ def test_nu_equivalence(classifier, regression, price=lambda rho: 1 / rho):
 
 @control(test_nu_equivalence)
 def test_nu_equivalence_control():
-    """Do not scale: keep the ν-problem's own cap of 1."""
+    """Do not scale: keep the ν-problem's own upper bound of 1."""
     case = pinned(classifier=NU_CLASSIFIER, regression=NU_REGRESSION)
-    return case.but(price=lambda rho: 1)
+    return case.but(penalty=lambda rho: 1)
 
 
 @claim(problem=one_classes)
@@ -230,6 +294,8 @@ def test_one_class(problem, is_outlier=lambda f, error: f < -error):
     f = solution.decision_function(problem.X)
     outliers = np.sum(is_outlier(f, f_error(problem, solution)))
     assert outliers <= problem.nu * problem.n <= len(solution.support)
+    error = qp_error(problem, solution) + QP_GAP
+    assert close(solve_primal(problem).value, solution.certificate.dual, error)
 
 
 @control(test_one_class)
@@ -238,15 +304,20 @@ def test_one_class_control():
     return pinned(problem=ONE_CLASS).but(is_outlier=lambda f, error: f <= error)
 
 
+def squared_distances_to_w(K, alpha):
+    """‖φ(xᵢ) − w‖² for each point, where w = Σαφ(x)."""
+    return K.diagonal() - 2 * K @ alpha + alpha @ K @ alpha
+
+
 @claim(X=points(), kernel=rbfs)
 def test_one_class_ball(X, kernel):
     problem = OneClass(X, kernel=kernel, nu=1 / len(X))
     solution = solve(problem)
-    K, beta = kernel(X), solution.coef.astype(float)
-    distances = K.diagonal() - 2 * K @ beta + beta @ K @ beta  # Squared, to the centre.
+    alpha = solution.coef.astype(float)
+    distances = squared_distances_to_w(kernel(X), alpha)
     # No ball about any centre is smaller than the mean, so a ball that small is the least.
     error = 4 * f_error(problem, solution)
-    assert close(distances.max(), beta @ distances, error)
+    assert close(distances.max(), alpha @ distances, error)
     assert close(distances.max() - distances, 2 * solution.decision_function(X), error)
 
 

@@ -5,27 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy.spatial import distance_matrix
 from scipy.spatial.distance import pdist
 from scipy.special import factorial
 
-from svmref import RBF, Classification, Polynomial, Sigmoid, rbf_features, solve
+from svmref import RBF, Classification, Polynomial, Sigmoid, check_psd, rbf_features, solve
 from svmref.numerics.precision import Precision
 from tests.claims.harness import claim, control, pinned
 from tests.claims.machines import separates
 from tests.claims.strategies import classifications, linear, points, rbfs
-from tests.claims.tolerances import ROUNDING, TOL, close
+from tests.claims.tolerances import EPS, ROUNDING, TOL, close
 
 small_points = points().map(lambda X: X / 4)
 distinct = classifications(rbfs, X=points(distinct=True))
 
 
-@claim(X=small_points, sigma=st.floats(1, 4), m=st.integers(0, 24))
-def test_rbf_series(X, sigma, m, features=rbf_features):
+@claim(X=small_points, sigma=st.floats(1, 4), q=st.integers(0, 24))
+def test_rbf_series(X, sigma, q, features=rbf_features):
     kernel = RBF(sigma=sigma)
-    phi = features(X, kernel, order=m)
+    phi = features(X, kernel, order=q)
     K = np.exp(-((X[:, None] - X) ** 2).sum(axis=2) / (2 * sigma**2))
     t = 2 * kernel.gamma * (X**2).sum(axis=1).max()
-    assert close(phi @ phi.T, K, t ** (m + 1) / math.factorial(m + 1) + ROUNDING)
+    assert close(phi @ phi.T, K, t ** (q + 1) / math.factorial(q + 1) + ROUNDING)
+    assert close(kernel(X), K, ROUNDING)
 
 
 @control(test_rbf_series)
@@ -35,7 +37,7 @@ def test_rbf_series_control():
     def features(X, kernel, order):
         return rbf_features(X, kernel, order) * np.sqrt(factorial(range(order + 1)))
 
-    return pinned(X=np.array([[0.5], [1]]), sigma=1, m=10).but(features=features)
+    return pinned(X=np.array([[0.5], [1]]), sigma=1, q=10).but(features=features)
 
 
 def squared_heights(K):
@@ -88,41 +90,58 @@ def test_rbf_large_gamma_control():
 
 
 @claim(problem=classifications(linear), gamma=st.sampled_from([1e-6, 1e-9, 1e-12]))
-def test_rbf_small_gamma(problem, gamma, price=lambda C, gamma: C / (2 * gamma)):
+def test_rbf_small_gamma(problem, gamma, penalty=lambda C, gamma: C / (2 * gamma)):
     straight = solve(problem)
-    curved = solve(replace(problem, kernel=RBF(gamma), C=price(problem.C, gamma)))
+    curved = solve(replace(problem, kernel=RBF(gamma), C=penalty(problem.C, gamma)))
 
     X, R, most = problem.X, pdist(problem.X).max(), problem.n * problem.C
-    E = gamma * R**4 / 4
-    error = most**2 * E / 2 + most * TOL
+    A = gamma * R**4 / 4
+    expansion = 1 - gamma * distance_matrix(X, X) ** 2
+    assert close(RBF(gamma)(X), expansion, 2 * gamma * A + ROUNDING)
+
+    error = most**2 * A / 2 + most * TOL
     difference = curved.decision_function(X) - straight.decision_function(X)
-    assert np.ptp(difference) <= 2 * R * math.sqrt(error) + most * E + TOL
+    assert np.ptp(difference) <= 2 * R * math.sqrt(error) + most * A + TOL
     assert close(2 * gamma * curved.certificate.dual, straight.certificate.dual, error)
 
 
 @control(test_rbf_small_gamma)
 def test_rbf_small_gamma_control():
-    """Hold C fixed: the RBF machine fades to a constant."""
+    """Hold C fixed: the RBF machine's f flattens to a constant."""
     case = pinned(problem=Classification([[0], [2]], [-1, 1]), gamma=1e-9)
-    return case.but(price=lambda C, gamma: C)
+    return case.but(penalty=lambda C, gamma: C)
 
 
-@claim(X=small_points, gamma=st.floats(0.01, 0.25), r=st.floats(-10, -8))
-def test_sigmoid_limit(X, gamma, r):
-    K = (1 + Sigmoid(gamma, r)(X)) / (2 * math.exp(2 * r))
-    scales = np.exp(gamma * (X**2).sum(axis=1))
-    limit = np.outer(scales, scales) * RBF(gamma)(X)
-    # Here |γx·z| ≤ ¾. The first term is the bound at r = −8, the second rounding at r = −10.
-    assert close(K / limit, 1, math.exp(1.5 - 16) + 2.0**-53 * math.exp(1.5 + 20))
+@claim(X=small_points, gamma=st.floats(0.01, 0.25), kappa=st.floats(-10, -2))
+def test_sigmoid_limit(X, gamma, kappa, scale=np.exp, make=Sigmoid):
+    K = (1 + make(gamma, kappa)(X)) / (2 * math.exp(2 * kappa))
+    a = scale(gamma * (X**2).sum(axis=1))
+    limit = np.outer(a, a) * RBF(gamma)(X)
+    assert check_psd(limit).is_psd
+
+    # Adding 1 to tanh leaves an error of about ε. Here |γx·z| ≤ ¾ and κ ≥ −10.
+    bound = np.exp(2 * (gamma * X @ X.T + kappa))
+    lost = EPS * math.exp(1.5 + 20)
+    assert close(K / limit, 1, bound + lost)
+    assert close(K / limit, 1 / (1 + bound), lost)
+
+
+TWO_NORMS = pinned(X=np.array([[0.5], [1]]), gamma=0.25, kappa=-9)
 
 
 @control(test_sigmoid_limit)
 def test_sigmoid_limit_control():
-    """r = 0 is far from the limit."""
-    return pinned(X=np.array([[0.5], [1]]), gamma=0.25, r=-9).but(r=0)
+    """Leave out each point's scale, and so take the limit for RBF itself."""
+    return TWO_NORMS.but(scale=np.ones_like)
 
 
 @control(test_sigmoid_limit)
 def test_sigmoid_limit_cancellation_control():
-    """r = −20 is nearer to it, but 1 + tanh has no digits left."""
-    return pinned(X=np.array([[0.5], [1]]), gamma=0.25, r=-9).but(r=-20)
+    """κ = −20 is nearer to the limit, but 1 + tanh has no digits left."""
+    return TWO_NORMS.but(kappa=-20)
+
+
+@control(test_sigmoid_limit)
+def test_sigmoid_limit_far_control():
+    """The kernel with κ = 0 is far from the limit."""
+    return TWO_NORMS.but(make=lambda gamma, kappa: Sigmoid(gamma, 0))

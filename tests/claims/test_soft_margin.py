@@ -1,4 +1,4 @@
-"""What slack measures, and what its price C does."""
+"""What slack measures, and what its penalty C does."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from svmref import solve
 from svmref.geometry import hull_points, margins, primal_objective, slack
 from svmref.solvers.qp import solve_primal
 from tests.claims.harness import claim, control, pinned
-from tests.claims.strategies import classifications, linear, planes, prices, separable, shares
+from tests.claims.strategies import classifications, linear, penalties, planes, separable, shares
 from tests.claims.tolerances import close, f_error, qp_error, rounding, value_error, w_error
 
 
@@ -60,11 +60,13 @@ def test_hinge_control():
 @claim(problem=separable(), times=st.just(1) | st.floats(1, 100))
 def test_large_c(problem, times):
     hard = solve(problem)
-    priced = replace(problem, C=times * abs(hard.coef).max())
-    soft = solve(priced)
-    error = w_error(priced, soft) + w_error(problem, hard)
+    penalised = replace(problem, C=times * abs(hard.coef).max())
+    soft = solve(penalised)
+    error = w_error(penalised, soft) + w_error(problem, hard)
     assert norm(soft.w - hard.w) <= error
     assert abs(soft.bias - hard.bias) <= error * norm(problem.X, axis=1).max()
+    error = qp_error(penalised, soft) + value_error(problem, hard)
+    assert close(solve_primal(penalised).value, hard.certificate.primal, error)
 
 
 @control(test_large_c)
@@ -82,6 +84,11 @@ def test_c_tradeoff(cheap, times, loss=np.sum):
     before, after = slack(cheap, one.w, one.bias), slack(dear, two.w, two.bias)
     assert loss(after) <= loss(before) + error
 
+    # The proof's step: the dearer solution is no bargain at the cheaper C.
+    own = primal_objective(cheap, one.w, one.bias)
+    assert close(own, one.certificate.dual, value_error(cheap, one))
+    assert own <= primal_objective(cheap, two.w, two.bias) + value_error(cheap, one)
+
 
 @control(test_c_tradeoff)
 def test_c_tradeoff_control():
@@ -90,37 +97,41 @@ def test_c_tradeoff_control():
 
 
 @claim(problem=classifications(linear), s=st.floats(0.1, 10))
-def test_c_scale(problem, s, price=lambda C, s: C / s**2):
-    scaled = replace(problem, X=s * problem.X, C=price(problem.C, s))
+def test_c_scale(problem, s, penalty=lambda C, s: C / s**2):
+    scaled = replace(problem, X=s * problem.X, C=penalty(problem.C, s))
     before, after = solve(problem), solve(scaled)
     error = w_error(problem, before) + s * w_error(scaled, after)
     assert norm(s * after.w - before.w) <= error
+    P = primal_objective(scaled, before.w / s, before.bias)
+    error = value_error(problem, before) / s**2 + value_error(scaled, after)
+    assert close(P, after.certificate.dual, error)
 
 
 @control(test_c_scale)
 def test_c_scale_control():
     """Halve the data and keep C."""
-    return pinned(problem=example.problem(1), s=0.5).but(price=lambda C, s: C)
+    return pinned(problem=example.problem(1), s=0.5).but(penalty=lambda C, s: C)
 
 
-@claim(clean=separable(), t=st.floats(0.01, 1), C=prices)
-def test_outlier(clean, t, C, cap=lambda C: C):
-    u, v = hull_points(clean, abs(solve(clean).coef))
-    X, y = np.vstack([clean.X, v + t * (u - v)]), np.append(clean.y, 1)
+@claim(clean=separable(), t=st.floats(0.01, 1), C=penalties)
+def test_outlier(clean, t, C, bound=lambda C: C):
+    x_plus, x_minus = hull_points(clean, abs(solve(clean).coef))
+    outlier = x_minus + t * (x_plus - x_minus)
+    X, y = np.vstack([clean.X, outlier]), np.append(clean.y, 1)
     spoilt = replace(clean, X=X, y=y)
     hard = solve(spoilt)
-    width = t * norm(u - v)
+    width = t * norm(x_plus - x_minus)
     error = 4 * width * f_error(spoilt, hard) + rounding(X)
     assert close(2 / norm(hard.w), width, error)
 
-    priced = replace(spoilt, C=cap(C))
-    soft, old = solve(priced), solve(replace(clean, C=C))
+    penalised = replace(spoilt, C=bound(C))
+    soft, old = solve(penalised), solve(replace(clean, C=C))
     assert soft.coef[-1] <= C
     most = old.certificate.primal + C * slack(spoilt, old.w, old.bias)[-1]
-    assert soft.w @ soft.w / 2 <= most + value_error(priced, soft)
+    assert soft.w @ soft.w / 2 <= most + value_error(penalised, soft)
 
 
 @control(test_outlier)
 def test_outlier_control():
-    """C = ∞ puts no cap on the outlier's multiplier."""
-    return pinned(clean=example.problem(), t=0.1, C=1).but(cap=lambda C: np.inf)
+    """C = ∞ puts no bound on the outlier's multiplier."""
+    return pinned(clean=example.problem(), t=0.1, C=1).but(bound=lambda C: np.inf)
