@@ -109,8 +109,8 @@ class SupportLayout:
         support: The training rows that support any pair, grouped by class.
         counts: How many of them each class has.
         vectors: Those rows; with a precomputed kernel they have no columns.
-        coef: For each of them, its signed coefficient against each other class in turn. It is
-            positive where its own class is the greater.
+        coef: For each of them, its signed coefficient against each other class in turn. It counts
+            for the greater class of the two.
     """
 
     support: Array
@@ -178,21 +178,32 @@ class OneVsOne(MulticlassModel):
     @cached_property
     def layout(self) -> SupportLayout:
         """Each distinct support vector once, with its coefficients in every pair."""
-        k = len(self.classes)
-        coef = np.zeros((self.n, k - 1))
-        own_class = np.full(self.n, k)  # It stays k for a row that supports no pair.
+        k, own_class = len(self.classes), self._class_of_rows()
+        coef, seen = np.zeros((self.n, k - 1)), np.zeros(self.n, bool)
         vectors, rows_of_vectors = [], []
         for (i, j), solution, rows in zip(pairs_of(k), self.solutions, self.rows, strict=True):
             rows, c = rows[solution.support], FLOAT64.lift(solution.coef[solution.support])
-            new = np.flatnonzero(own_class[rows] == k)
+            new = np.flatnonzero(~seen[rows])
             vectors.append(solution.support_vectors[new])
             rows_of_vectors.append(rows[new])
-            own_class[rows] = np.where(c > 0, j, i)
-            coef[rows, np.where(c > 0, i, j - 1)] = c
+            seen[rows] = True
+            coef[rows, np.where(own_class[rows] == j, i, j - 1)] = c
         found = np.concatenate(rows_of_vectors)
         order = np.lexsort((found, own_class[found]))
         counts = tuple(np.bincount(own_class[found], minlength=k).tolist())
         return SupportLayout(found[order], counts, stacked(vectors)[order], coef[found[order]])
+
+    def _class_of_rows(self) -> Array:
+        """A row's class is the one that its pairs share. With one pair, its coefficient tells."""
+        own_class, k = np.zeros(self.n, int), len(self.classes)
+        if k == 2:
+            own_class[self.rows[0]] = self.solutions[0].coef > 0
+            return own_class
+        # The first pairs are (0, 1), (0, 2), …, and the rows of class 0 are in all of them.
+        for j in range(1, k):
+            own_class[self.rows[j - 1]] = j
+        own_class[np.intersect1d(self.rows[0], self.rows[1], assume_unique=True)] = 0
+        return own_class
 
     def _scores(self, f: Array) -> Array:
         return votes(f > 0, len(self.classes))

@@ -12,8 +12,8 @@ from svmref.numerics.arrays import Array, as_matrix, dense, spaced
 from svmref.numerics.precision import FLOAT32_ROUNDING, FLOAT64
 
 #: A matrix does not show how long the sums in its entries were, so they are taken to be this long.
-#: The bound is for the worst case, and in practice covers a hundred times as many.
-TERMS = 10_000
+#: The bound is for the worst case, and in practice covers far longer sums.
+TERMS = 4096
 #: The relative error of a kernel value that was computed in float32, and not only stored so.
 FLOAT32_ERROR = 8 * FLOAT32_ROUNDING
 
@@ -26,7 +26,7 @@ class PSDResult:
         is_psd: Whether no eigenvalue is below −`tolerance`.
         min_eigenvalue: The least eigenvalue.
         tolerance: How far below zero rounding alone could push an eigenvalue.
-        witness: A unit vector v with vᵀKv < 0, or None if the matrix is PSD.
+        witness: A unit vector u with uᵀKu < 0, or None if the matrix is PSD.
     """
 
     is_psd: bool
@@ -49,11 +49,11 @@ def psd_tolerance(K: Array, terms: int = 0) -> float:
 
 
 def check_psd(K: Any, *, zero_sum: bool = False, terms: int = TERMS) -> PSDResult:
-    """Test whether vᵀKv ≥ 0 for every v, up to rounding.
+    """Test whether uᵀKu ≥ 0 for every u, up to rounding.
 
     Args:
         K: A symmetric matrix. If its type is float32, that rounding is allowed for.
-        zero_sum: Test only the v with Σv = 0, which are the directions an SVM can move in.
+        zero_sum: Test only the u with Σu = 0, which are the directions an SVM can move in.
         terms: How many products each entry is a sum of, which is the number of features.
 
     Returns:
@@ -133,7 +133,7 @@ def convexity(K: Array, zero_sum: bool, given: bool) -> tuple[float, Array | Non
     K = (K + K.T) / 2
     tested = centred(K) if zero_sum else K
     if not (inverse := _inverse(tested, tolerance + errors.sum(axis=1).max())):
-        return 0.0, _witness(K, zero_sum)
+        return 0.0, _witness(K, zero_sum, errors + tolerance / len(K))
     from scipy.sparse.linalg import eigsh
 
     u = eigsh(inverse, k=1, v0=np.sin(np.arange(1.0, len(K) + 1) ** 2), tol=1e-4)[1][:, 0]
@@ -161,12 +161,12 @@ def _inverse(K: Array, shift: float) -> Any:
     return LinearOperator(K.shape, lambda x: cho_solve(factor, x, check_finite=False), dtype=float)
 
 
-def _witness(K: Array, zero_sum: bool) -> Array:
+def _witness(K: Array, zero_sum: bool, errors: Array) -> Array:
     """The eigenvector of the least eigenvalue. A few rows usually show it, far sooner than all."""
     for size in (256, 1024, len(K)):
         corner = K[:size, :size]
         values, vectors = np.linalg.eigh(centred(corner) if zero_sum else corner)
-        if size >= len(K) or values[0] < -entry_errors(corner).sum(axis=1).max():
+        if size >= len(K) or values[0] < -errors[:size, :size].sum(axis=1).max():
             break
     return np.pad(vectors[:, 0], (0, len(K) - len(corner)))
 

@@ -40,6 +40,8 @@ class Solution:
             Predictions use that form, which loses no digits far from the origin.
         centred_bias: f at the centre. Without a centre it is `bias`.
         iterations: The steps that the solver took.
+        loss: The problem's loss, or None for its machine's default.
+        bias_penalty: The problem's β.
     """
 
     task: str
@@ -54,6 +56,8 @@ class Solution:
     centre: Array | None = field(repr=False)
     centred_bias: Any = field(repr=False)
     iterations: int
+    loss: str | None = field(default=None, repr=False)
+    bias_penalty: float = field(default=0.0, repr=False)
 
     @cached_property
     def support(self) -> Array:

@@ -14,8 +14,9 @@ PACKAGE = Path(svmref.__file__).parent
 LAYERS = [
     "__main__",
     "cli",
-    "estimators plot strategies",
+    "plot strategies",
     "oracle",
+    "estimators",
     "formats",
     "solvers",
 ]

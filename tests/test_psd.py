@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+import svmref
 from svmref import RBF, InvalidInput, Linear, NegativeDistance, check_psd
 from svmref.psd import centred, convexity, psd_tolerance
 from tests.samples import data
@@ -32,8 +33,9 @@ def test_the_tolerance_is_the_line_between_pass_and_fail():
     tolerance = psd_tolerance(np.diag([4.0, 0]))
     assert tolerance == 8 * 2 * 2**-52 * 4
     assert psd_tolerance(np.array([[1.0, -3], [0, 2]])) == tolerance
-    assert check_psd(np.diag([4, -tolerance]))
-    assert not check_psd(np.diag([4, -1.01 * tolerance]))
+    assert check_psd(np.diag([4, -tolerance]), terms=0)
+    assert not check_psd(np.diag([4, -1.01 * tolerance]), terms=0)
+    assert psd_tolerance(np.diag([4.0, -1]), terms=10) == tolerance + 10 * 2**-53 * 5
     assert check_psd([[0]])
 
 
@@ -80,7 +82,8 @@ def test_a_good_matrix_is_accepted_without_eigenvalues(monkeypatch):
 def test_the_quick_check_finds_a_bad_pair_wherever_it_is(rows, bad, looked_at):
     K = np.eye(rows) + 5
     K[bad, bad + 1] = K[bad + 1, bad] = 6.001
-    v = negative_direction(K)
+    assert negative_direction(K) @ K @ negative_direction(K) == pytest.approx(-0.001)
+    v = convexity(K, zero_sum=True, given=False)[1]
     assert v @ K @ v == pytest.approx(-0.001)
     assert v.sum() == pytest.approx(0, abs=1e-9)
     assert not v[looked_at:].any()
@@ -90,3 +93,52 @@ def test_the_quick_check_looks_only_at_zero_sums():
     K = -np.ones((300, 300))
     K[-1, -1] = -2
     assert abs(negative_direction(K)[-1]) > 0.99
+
+
+@pytest.mark.parametrize("features", [784, 20_000, 500_000])
+def test_long_sums_do_not_make_parallel_rows_indefinite(features):
+    for lengths in np.random.default_rng(0).uniform(1, 2, (10, 2)).round(1):
+        assert check_psd(Linear()(np.outer(lengths, np.ones(features))))
+
+
+ROUNDINGS = {
+    "float32": lambda K: K.astype(np.float32),
+    "float32 printed": lambda K: K.astype(np.float32).astype(str).astype(float),
+    "six digits": lambda K: np.char.mod("%g", K).astype(float),
+    "six decimals": lambda K: K.round(6),
+    "ten digits": lambda K: np.char.mod("%.10g", K).astype(float),
+}
+
+
+@pytest.mark.parametrize("rounded", ROUNDINGS.values(), ids=ROUNDINGS)
+@pytest.mark.parametrize("kernel", [Linear(), RBF(0.003)], ids=str)
+@pytest.mark.parametrize("method", ["smo", "qp"])
+def test_a_rounded_gram_matrix_is_solved_with_a_stated_ridge(rounded, kernel, method):
+    X, y, _ = data(60)
+    K = rounded(kernel(X))
+    solution = svmref.solve(svmref.Classification(K, y, kernel=svmref.Precomputed()), method)
+    least = np.linalg.eigvalsh(centred(K.astype(float)))[0]
+    assert -least <= solution.certificate.ridge <= -3 * least
+    exact = svmref.solve(svmref.Classification(X, y, kernel=kernel))
+    assert solution.decision_function(K) == pytest.approx(exact.decision_function(X), abs=2e-3)
+    assert exact.certificate.ridge == 0
+
+
+def test_a_kernel_computed_in_float32_is_solved():
+    def single(X, Z):
+        X, Z = X.astype(np.float32), Z.astype(np.float32)
+        return (X * np.float32(0.3)) @ Z.T
+
+    X, y, _ = data(60)
+    assert check_psd(single(X, X))
+    assert 0 < svmref.solve(svmref.Classification(X, y, kernel=single)).certificate.ridge < 1e-5
+
+
+@pytest.mark.parametrize("rounded", ROUNDINGS.values(), ids=ROUNDINGS)
+@pytest.mark.parametrize("K", [svmref.Sigmoid(0.02)(X), np.diag([1, 1, *[-1e-4] * 28])])
+def test_rounding_does_not_excuse_an_indefinite_matrix(rounded, K):
+    problem = svmref.Classification(rounded(K), data()[1], kernel=svmref.Precomputed())
+    with pytest.raises(svmref.IndefiniteKernel) as refusal:
+        svmref.solve(problem)
+    assert "float64" not in str(refusal.value)
+    assert refusal.value.witness @ K @ refusal.value.witness < 0

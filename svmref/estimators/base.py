@@ -1,35 +1,61 @@
-"""What the five estimators share: scikit-learn's input checks, kernels and fitted attributes."""
+"""What the kernel estimators share: scikit-learn's input checks, kernels and fitted attributes."""
 
 from __future__ import annotations
 
 from copy import deepcopy
-from typing import Any, Self
+from inspect import Parameter, signature
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmref.kernels import Kernel, Linear
+from svmref.kernels import Kernel
 from svmref.numerics.arrays import Array, Matrix, frozen, is_sparse
-from svmref.oracle.adapters.sklearn_terms import (
+from svmref.problems import as_weights
+from svmref.sklearn_terms import (
     compares_anything,
     function_values,
     gamma_of,
     kernel_of,
 )
-from svmref.problems import as_weights
 
 AS_FLOATS = {"accept_sparse": "csr", "dtype": np.float64}
 
 
+Estimator = TypeVar("Estimator", bound=Any)
+
+
+def takes_allow_indefinite(cls: Estimator) -> Estimator:
+    """Add the parameter `allow_indefinite` to those of the installed scikit-learn's constructor."""
+    inherited = cls.__init__
+
+    def __init__(self: Any, *args: Any, allow_indefinite: bool = False, **kwargs: Any) -> None:
+        inherited(self, *args, **kwargs)
+        self.allow_indefinite = allow_indefinite
+
+    known = signature(inherited)
+    added = Parameter("allow_indefinite", Parameter.KEYWORD_ONLY, default=False)
+    vars(__init__)["__signature__"] = known.replace(parameters=[*known.parameters.values(), added])
+    cls.__init__ = __init__
+    cls._parameter_constraints = cls._parameter_constraints | {"allow_indefinite": ["boolean"]}
+    return cls
+
+
 class Certified:
-    """Put before one of scikit-learn's SVMs, it keeps the parameters and replaces the solver."""
+    """Put before one of scikit-learn's SVMs, it keeps the parameters and replaces the solver.
+
+    Args:
+        allow_indefinite: Accept a kernel that is not PSD, as the sigmoid seldom is. The fit is
+            then a KKT point that need not be optimal, and its certificate has an infinite gap.
+    """
 
     kernel: Any
     gamma: Any
     cache_size: float
     max_iter: int
+    allow_indefinite: bool
     solution_: Any
     _validate_params: Any
 
@@ -54,7 +80,8 @@ class Certified:
         gamma = gamma_of(self, data, w)
         kernel = kernel_of(self, gamma)
         steps = None if self.max_iter == -1 else self.max_iter
-        self._solve(data, y, kernel, w, {"max_iter": steps, "cache_size": self.cache_size})
+        options = {"cache_size": self.cache_size, "allow_indefinite": self.allow_indefinite}
+        self._solve(data, y, kernel, w, options | {"max_iter": steps})
         self._gamma, self._rows = gamma, deepcopy(X) if by_function else None
         if by_function:  # What was checked was the Gram matrix, whose columns are not features.
             vars(self).pop("n_features_in_")
@@ -66,7 +93,7 @@ class Certified:
     def coef_(self) -> Matrix:
         """Each machine's w, as a row. Only the linear kernel has one."""
         check_is_fitted(self)
-        if not isinstance(self.solution_.kernel, Linear):
+        if not self.solution_.kernel.linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
         normals = self._normals()
         return _as_sparse(normals) if is_sparse(self.dual_coef_) else frozen(normals)
@@ -87,8 +114,7 @@ class Certified:
         return self.solution_.w[None]
 
     def _training_data(self, X: Any, y: Any) -> tuple[Matrix, Any]:
-        clean = _is_clean(X) and has_plain_labels(y) and len(y) == len(X)
-        return validate_data(self, X, y, skip_check_array=clean, **AS_FLOATS)
+        return checked_data(self, X, y)
 
     def _new_data(self, X: Any) -> Matrix:
         check_is_fitted(self)
@@ -105,6 +131,13 @@ class Certified:
         else:
             self.support_vectors_ = vectors.copy() if vectors.shape[1] else np.empty((0, 0))
             self.dual_coef_ = coef
+
+
+def checked_data(estimator: Any, X: Any, y: Any) -> tuple[Matrix, Any]:
+    """X and y after scikit-learn's checks, which also record the features on the estimator."""
+    numbers = type(y) is np.ndarray and y.ndim == 1 and _is_clean(y[None])
+    clean = _is_clean(X) and (numbers or has_plain_labels(y)) and len(y) == len(X)
+    return validate_data(estimator, X, y, skip_check_array=clean, **AS_FLOATS)
 
 
 def has_plain_labels(y: Any) -> bool:

@@ -9,7 +9,7 @@ from sklearn import svm
 from sklearn.utils.multiclass import check_classification_targets
 
 from svmref.errors import InvalidInput
-from svmref.estimators.base import Certified, has_plain_labels
+from svmref.estimators.base import Certified, has_plain_labels, takes_allow_indefinite
 from svmref.kernels import Kernel
 from svmref.labels import class_factors
 from svmref.multiclass import OneVsOne
@@ -80,6 +80,7 @@ class Classifier(Certified):
         return 1 if len(self.classes_) == 2 else -1
 
 
+@takes_allow_indefinite
 class SVC(Classifier, svm.SVC):  # type: ignore[misc]
     """C-support vector classification, with the parameters of `sklearn.svm.SVC`.
 
@@ -91,6 +92,7 @@ class SVC(Classifier, svm.SVC):  # type: ignore[misc]
     _penalty = "C"
 
 
+@takes_allow_indefinite
 class NuSVC(Classifier, svm.NuSVC):  # type: ignore[misc]
     """ν-support vector classification, with the parameters of `sklearn.svm.NuSVC`.
 

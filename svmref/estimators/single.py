@@ -8,11 +8,11 @@ import numpy as np
 from sklearn import svm
 from sklearn.utils.validation import validate_data
 
-from svmref.estimators.base import AS_FLOATS, Certified
+from svmref.estimators.base import AS_FLOATS, Certified, takes_allow_indefinite
 from svmref.kernels import Kernel
 from svmref.numerics.arrays import Array, Matrix
 from svmref.numerics.precision import FLOAT64
-from svmref.oracle.adapters.sklearn_terms import machine_of
+from svmref.sklearn_terms import machine_of
 from svmref.solvers import solve
 
 
@@ -34,6 +34,7 @@ class Single(Certified):
         self._show(support, [len(support)], solution.support_vectors, coef[None], [solution.bias])
 
 
+@takes_allow_indefinite
 class SVR(Single, svm.SVR):  # type: ignore[misc]
     """ε-support vector regression, with the parameters of `sklearn.svm.SVR`.
 
@@ -43,6 +44,7 @@ class SVR(Single, svm.SVR):  # type: ignore[misc]
     """
 
 
+@takes_allow_indefinite
 class NuSVR(Single, svm.NuSVR):  # type: ignore[misc]
     """ν-support vector regression, with the parameters of `sklearn.svm.NuSVR`.
 
@@ -52,6 +54,7 @@ class NuSVR(Single, svm.NuSVR):  # type: ignore[misc]
     """
 
 
+@takes_allow_indefinite
 class OneClassSVM(Single, svm.OneClassSVM):  # type: ignore[misc]
     """Outlier detection, with the parameters of `sklearn.svm.OneClassSVM`.
 

@@ -63,6 +63,8 @@ def assemble(
         centre=problem.centre,
         centred_bias=number(bias),
         iterations=iterations,
+        loss=problem.settings.get("loss"),
+        bias_penalty=problem.bias_penalty,
     )
 
 

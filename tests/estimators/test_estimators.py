@@ -195,4 +195,4 @@ def test_a_failed_refit_does_not_go_on_predicting_with_the_old_model():
 def test_without_scikit_learn_the_error_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; import svmref.estimators"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
-    assert "pip install 'svmref[sklearn]'" in done.stderr
+    assert "pip install scikit-learn" in done.stderr

@@ -14,10 +14,10 @@ from svmref.oracle.adapters.parts import require_labels
 from svmref.oracle.adapters.sklearn_kernel import audit_kernel_estimator
 from svmref.oracle.adapters.sklearn_linear import audit_liblinear_estimator, is_liblinear
 from svmref.oracle.adapters.sklearn_pipelines import replayed, transformed, unwrapped
-from svmref.oracle.adapters.sklearn_terms import compares_anything, function_values, machine_of
 from svmref.oracle.audit.verdict import TOL
 from svmref.oracle.report import Finding, Report
 from svmref.problems import OneClass, RealTargets, as_weights
+from svmref.sklearn_terms import compares_anything, function_values, machine_of
 
 
 def audit_estimator(

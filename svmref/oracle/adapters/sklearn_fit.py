@@ -14,14 +14,14 @@ from svmref.errors import InvalidInput
 from svmref.kernels import Linear
 from svmref.numerics.arrays import dense
 from svmref.oracle.adapters.sklearn_attributes import candidate_of
-from svmref.oracle.adapters.sklearn_terms import (
+from svmref.oracle.candidate import Candidate
+from svmref.problems import Problem
+from svmref.sklearn_terms import (
     KERNELS,
     kernel_parameters,
     machine_of,
     parameters_of,
 )
-from svmref.oracle.candidate import Candidate
-from svmref.problems import Problem
 
 
 @dataclass(frozen=True, eq=False)

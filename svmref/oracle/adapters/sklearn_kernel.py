@@ -15,9 +15,9 @@ from svmref.oracle.adapters.matching import agree
 from svmref.oracle.adapters.parts import DualModel, Part, Training, audit_parts, unmatched_support
 from svmref.oracle.adapters.sklearn_attributes import solutions_of, support_rows, with_all_digits
 from svmref.oracle.adapters.sklearn_predictions import own_predictions
-from svmref.oracle.adapters.sklearn_terms import gamma_of, kernel_of, machine_of
 from svmref.oracle.report import Cause, Report
 from svmref.problems import NuClassification, TwoClasses
+from svmref.sklearn_terms import gamma_of, kernel_of, machine_of
 
 #: `coef_` is dense, so it is checked only up to so many entries.
 MAX_NORMAL_ENTRIES = 10_000_000

@@ -6,8 +6,8 @@ import math
 from typing import Any
 
 from svmref.errors import InvalidInput
-from svmref.oracle.adapters.sklearn_terms import machine_of, parameters_of
 from svmref.problems import Classification, Problem, Regression
+from svmref.sklearn_terms import machine_of, parameters_of
 
 #: scikit-learn's losses that are ours too, with their kind of problem and our name for them.
 LOSSES: dict[str, tuple[type[Problem], str]] = {

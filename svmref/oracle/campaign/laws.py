@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from svmref.oracle.adapters.sklearn_terms import scale_gamma
 from svmref.oracle.report import Cause
+from svmref.sklearn_terms import scale_gamma
 
 #: The parameter that each of these causes fits.
 PARAMETERS = {"other-C": "C", "other-nu": "nu", "other-epsilon": "epsilon", "other-gamma": "gamma"}

@@ -12,10 +12,10 @@ from svmref.kernels import RBF, DistanceKernel, Kernel, Linear, Polynomial, Prec
 from svmref.numerics.arrays import Array, Matrix, spaced
 from svmref.numerics.gram import gram_operator
 from svmref.numerics.precision import FLOAT64, exp
-from svmref.oracle.adapters.sklearn_terms import scale_gamma
 from svmref.oracle.audit.case import Case
 from svmref.oracle.diagnosis.search import relation, resolved, search
 from svmref.oracle.diagnosis.trial import Trial, Trials, infeasible
+from svmref.sklearn_terms import scale_gamma
 
 #: Above this many rows, a kernel is first tried on a sample of them.
 SCREENED_ROWS = 256

@@ -132,6 +132,7 @@ def _model(
             centre=None,
             centred_bias=b,
             iterations=steps,
+            bias_penalty=problem.bias_penalty,
         )
         for c, b in zip(coef, bias.tolist(), strict=True)
     ]

@@ -16,6 +16,13 @@ from svmref.problems import Classification, NuClassification, NuRegression, OneC
 
 #: scikit-learn has all our kernels but one, under the same names.
 KERNELS = {name: kind for name, kind in kernels.KERNELS.items() if name != "negative-distance"}
+#: Our name for each loss of LinearSVC, LinearSVR and the SGD estimators.
+LOSSES = {
+    "hinge": "hinge",
+    "squared_hinge": "squared-hinge",
+    "epsilon_insensitive": "epsilon",
+    "squared_epsilon_insensitive": "squared-epsilon",
+}
 #: Each machine, by scikit-learn's kind of estimator and whether it has a parameter `nu`.
 MACHINES: dict[tuple[str, bool], Any] = {
     ("classifier", False): Classification,
@@ -43,7 +50,7 @@ def kernel_of(estimator: Any, gamma: Any) -> Kernel:
 
 def kernel_parameters(kernel: Kernel) -> dict[str, Any]:
     """The parameters that give an estimator this kernel. One with no name goes as a callable."""
-    name = kernels.name_of(kernel)
+    name = kernel.name
     return {"kernel": name, **vars(kernel)} if name in KERNELS else {"kernel": kernel}
 
 
