@@ -20,6 +20,7 @@ from svmref.formats.problem_json import (
     labels_to_json,
     matrix_from_json,
     matrix_to_json,
+    settings_from_json,
 )
 from svmref.kernels import Linear
 from svmref.multiclass import OneVsOne
@@ -30,10 +31,16 @@ from svmref.problems import PROBLEMS
 from svmref.solution import Solution
 
 PRECISIONS = {str(precision): precision for precision in LADDER}
-OPTIONAL = ("classes", "epsilon", "centre")
+OBJECTIVE = ("loss", "bias_penalty")
+OPTIONAL = ("classes", "epsilon", "centre", *OBJECTIVE)
 REQUIRED = ("precision", *(key for key in arguments(Solution) if key not in OPTIONAL))
 MAX_ROWS = 10**8  # Predicting takes memory in proportion to the count that a file claims.
 DECIMAL = re.compile(r"-?(inf|[0-9]+(\.[0-9]*)?(e[-+]?[0-9]{1,6})?)")
+
+
+def objective_of(solution: Solution) -> dict[str, Any]:
+    """Its loss and its bias penalty, where they are not the default."""
+    return {key: getattr(solution, key) for key in OBJECTIVE if getattr(solution, key)}
 
 
 def _to_digits(values: Any, precision: Precision) -> list[Any]:
@@ -69,6 +76,7 @@ def solution_to_json(solution: Solution) -> dict[str, Any]:
         "iterations": int(solution.iterations),
         "coef": _to_digits(solution.coef, precision),
         "support_vectors": matrix_to_json(solution.support_vectors),
+        **plain(objective_of(solution)),
     }
 
 
@@ -111,6 +119,7 @@ def solution_from_json(value: Any) -> Solution:
         centre=None if centre is None else as_vector(centre, "centre", vectors.shape[1]),
         centred_bias=centred_bias,
         iterations=_count(given, "iterations"),
+        **settings_from_json({k: given[k] for k in OBJECTIVE if k in given}, PROBLEMS[task]),
     )
 
 
