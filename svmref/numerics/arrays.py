@@ -118,6 +118,17 @@ def spaced(n: int, most: int) -> Array:
     return np.arange(min(n, most)) * n // max(min(n, most), 1)
 
 
+def largest(values: Array, count: int) -> Array:
+    """The positions of so many of the largest values, leaving out any that are −∞."""
+    finite = (values > -math.inf).nonzero()[0]
+    return finite if count >= len(finite) else finite[values[finite].argpartition(-count)[-count:]]
+
+
+def square(store: Array, size: int) -> Array:
+    """The start of a flat array, seen as a square matrix."""
+    return store[: size * size].reshape(size, size)
+
+
 def row_kinds(X: Matrix) -> Array:
     """A number for each row, the same exactly when the rows are equal."""
     keys: Any

@@ -63,15 +63,16 @@ class Precision(NamedTuple):
 FLOAT64 = Precision(53)
 EXACT = Precision(math.inf)
 #: The precisions that are tried in turn when rounding hides the answer.
-LADDER = (FLOAT64, Precision(256), Precision(1024))
+PRECISIONS = (FLOAT64, Precision(256), Precision(1024))
+LADDER = PRECISIONS
 
 
 def precision_of(a: Array) -> Precision:
-    """The first precision on the ladder that holds the entries of a."""
+    """The first of `PRECISIONS` that holds the entries of a."""
     if a.dtype != object:
         return FLOAT64
     bits = max((getattr(x, "precision", 54) for x in a.flat), default=53)
-    return next((p for p in LADDER if p.bits >= bits), LADDER[-1])
+    return next((p for p in PRECISIONS if p.bits >= bits), PRECISIONS[-1])
 
 
 def as_precise_vector(v: Any, name: str, rows: int) -> Array:

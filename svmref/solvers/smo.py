@@ -2,19 +2,24 @@
 
 The state is c and the gradient r = p − Kc. A step raises cᵢ and lowers cⱼ by the same t, which
 keeps Σc. Along that line the dual changes by t·(rᵢ − rⱼ) − ½t²·η, where η is the curvature.
+
+Under a squared loss or a penalised bias, K stands for the dual's whole Hessian K + D.
 """
 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from svmref.dual import bias_limits, middle, spread
 from svmref.numerics.arrays import Array
-from svmref.solvers.jit import jit
+from svmref.numerics.compiled import jit
 
 #: Stands in for a curvature of zero, or below, when pairs are compared.
-FLAT = 1e-200
+MIN_CURVATURE = 1e-200
 
 
 @jit
@@ -61,7 +66,7 @@ def select_pair(
         r_i, K_ii = score[i], diagonal[i]
         for k in range(len(r)):
             slope = r_i - r[k]
-            gain = slope * slope / max(curvature(K_ii, diagonal[k], K[i, k]), FLAT)
+            gain = slope * slope / max(curvature(K_ii, diagonal[k], K[i, k]), MIN_CURVATURE)
             violates = groups[g, k] & (c[k] > lo[k]) & (slope > tol)
             score[k] = gain if violates else 0.0
         j = argmax(score)
@@ -102,3 +107,44 @@ def argmax(values: Array) -> int:
     for k in range(len(bits)):
         first = min(first, k if bits[k] == largest else len(bits))
     return first
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """The state that SMO and the polish change in place: a feasible c, and its gradient r."""
+
+    r: Array
+    c: Array
+    lo: Array
+    hi: Array
+    groups: Array
+
+    def __getitem__(self, some: Array) -> Point:
+        """A copy of some of the variables."""
+        groups = self.groups.take(some, axis=1)
+        return Point(self.r[some], self.c[some], self.lo[some], self.hi[some], groups)
+
+    @property
+    def free(self) -> Array:
+        """Which variables lie strictly inside their box."""
+        return (self.lo < self.c) & (self.c < self.hi)
+
+    def violation(self) -> tuple[Any, list[Any]]:
+        """rᵢ − rⱼ of the maximal violating pair, or 0; and each group's least violating bias."""
+        limits = [self._limits(group) for group in self.groups]
+        return max(0, *(a - b for a, b in limits)), [middle(a, b) for a, b in limits]
+
+    def slopes(self) -> tuple[Array, Array]:
+        """The dual's slope as each variable rises, and as it falls; −∞ where it has no room to.
+
+        That is ±(r − b), with b the mean r of the group's free variables if it has any.
+        """
+        free, biases = self.free, []
+        for group in self.groups:
+            r = self.r[free & group]
+            biases.append(r.sum() / len(r) if len(r) else middle(*self._limits(group)))
+        e = self.r - spread(self.groups, biases)
+        return np.where(self.c < self.hi, e, -math.inf), np.where(self.c > self.lo, -e, -math.inf)
+
+    def _limits(self, group: Array) -> tuple[Any, Any]:
+        return bias_limits(self.r, self.c, self.lo, self.hi, group)

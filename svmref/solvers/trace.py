@@ -12,8 +12,8 @@ from svmref.errors import Infeasible, InvalidInput
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
 from svmref.numerics.response import Response
-from svmref.problems import NuClassification, Problem
-from svmref.solvers.optimise import feasible_start
+from svmref.problems import Problem
+from svmref.solvers.plain import feasible_start, hessian
 from svmref.solvers.smo import select_pair, step
 
 #: The most rows that can be watched, since the whole Gram matrix is held.
@@ -25,7 +25,8 @@ class Step:
     """The state of SMO after one step.
 
     Attributes:
-        pair: The rows whose coefficients rose and fell, or None for the starting point.
+        pair: The rows whose coefficients rose and fell, or None for the starting point. Under a
+            `bias_penalty` one of them can be n, the origin, so that a single coefficient moves.
         coef: One signed coefficient for each training row.
         bias: The bias that violates the KKT conditions least.
         certificate: The certificate of that answer.
@@ -38,17 +39,17 @@ class Step:
 
 
 def trace(problem: Problem, *, tol: float = 1e-9, max_steps: int = 10_000) -> Iterator[Step]:
-    """The starting point, then each step of the same SMO that `solve` runs, with no finish.
+    """The starting point, then each step of the same SMO that `solve` runs, with no polish.
 
     It ends when no pair violates by more than `tol`, or after `max_steps`. It does not test the
     kernel, so that it can show what an indefinite one does.
     """
-    if problem.n > MAX_TRACED_ROWS or isinstance(problem, NuClassification):
+    if problem.n > MAX_TRACED_ROWS or (problem.has_nu and problem.is_classification):
         raise InvalidInput(
             f"trace takes at most {MAX_TRACED_ROWS:,} rows, and no ν-classifier; use solve"
         )
     dual, gram = problem.dual(), problem.gram()
-    K = gram.block(dual.row, dual.row)
+    K = hessian(dual, gram.matrix())
     diagonal, c = K.diagonal().copy(), feasible_start(dual)
     r = dual.p - K @ c
 

@@ -15,7 +15,9 @@ from svmref import (
     Polynomial,
     solve,
 )
-from svmref.solvers.cholesky import PANEL, cholesky
+from svmref.solvers.certified import solve_by_smo
+from svmref.solvers.polish import cholesky
+from svmref.tuning import PANEL
 from tests.samples import data
 from tests.solvers.hard_families import draw
 
@@ -26,7 +28,7 @@ def test_constant_targets_need_no_step():
     assert (solution.iterations, len(solution.support), solution.bias) == (0, 0, 3)
 
 
-def test_the_finish_moves_a_group_that_has_no_free_variable():
+def test_the_polish_moves_a_group_that_has_no_free_variable():
     drawn = draw("unscaled_polynomial", 1717)
     problem = NuRegression(drawn.X, drawn.y, kernel=drawn.kernel, C=drawn.C, nu=1)
     assert solve(problem).certificate.relative_gap < 1e-12
@@ -48,13 +50,12 @@ def test_nearly_equal_rows_do_not_trade_rounding_errors():
     assert solve(Classification(X, y, kernel=RBF(0.5), C=100)).iterations < 20 * len(rows)
 
 
-def test_a_margin_too_thin_to_find_is_given_up_with_a_nu_that_works(monkeypatch):
-    monkeypatch.setattr("svmref.solvers.ladder.MAX_PRECISE_WORK", 1_000_000)
+def test_a_margin_too_thin_to_find_is_given_up_with_a_nu_that_works():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 2))
     y = X[:, 0] + rng.normal(size=300) > 0
     with pytest.raises(NotCertified, match="use nu above") as caught:
-        solve(NuClassification(X, y, kernel=RBF(0.05), nu=0.1))
+        solve_by_smo(NuClassification(X, y, kernel=RBF(0.05), nu=0.1), 1e-6, max_precise_work=10**6)
     nu = float(str(caught.value).split()[-1]) + 0.01
     assert solve(NuClassification(X, y, kernel=RBF(0.05), nu=nu)).certificate.kkt_violation < 1e-6
 

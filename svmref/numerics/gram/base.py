@@ -53,6 +53,15 @@ class Gram:
         self._each_tile(fill, len(rows), len(columns))
         return K
 
+    def matrix(self) -> Array:
+        """The whole Gram matrix of the training rows."""
+        rows = self.all_rows
+        if len(rows) ** 2 <= TILE_ENTRIES:
+            return self.tile(rows, rows)
+        K: Array = np.empty((len(rows), len(rows)), self.precision.dtype)
+        self.complete(K, rows, known=0)
+        return K
+
     def complete(self, K: Array, rows: Array, known: int) -> None:
         """Fill in the symmetric block of these rows, given its `known` × `known` corner."""
         strips = even_slices(len(rows) - known, 256, start=known)

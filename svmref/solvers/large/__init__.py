@@ -1,1 +1,123 @@
 """What makes large problems fast. It wraps the plain solver, and changes no answer."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmref import tuning
+from svmref.certificate import dual_value, slackness
+from svmref.dual import ULPS, Dual
+from svmref.numerics.arrays import Array, is_sparse, row_kinds
+from svmref.numerics.gram import Gram, gram_operator
+from svmref.numerics.precision import FLOAT64
+from svmref.solvers.large.working_sets import Decomposition
+from svmref.solvers.plain import Budget, cleaned, feasible_start
+from svmref.solvers.smo import Point
+
+
+def solve_large(
+    dual: Dual, gram: Gram, c: Array, budget: Budget, weights: Array
+) -> tuple[Array, Array]:
+    """The optimum from a feasible c, and its g = Kc. It holds no more than the budget allows."""
+    first = _first_copies(dual, gram)
+    if first is None:
+        return _solve_by_passes(dual, gram, c, budget)
+    return _solve_merged(dual, gram, first, weights, budget)
+
+
+def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, Array]:
+    """Decomposition, checked each time against a gradient that is made afresh from the data.
+
+    A pass lets its own gradient drift, and leaves out the variables that it has shrunk. While the
+    fresh one shows a violation that rounding does not explain, another pass shrinks fewer.
+    """
+    coef, previous = dual.coef(c), math.inf
+    g = gram.matvec(coef)
+    x = Point(dual.gradient(c, g), c.copy(), dual.lo, dual.hi, dual.groups)
+    for count, margin in enumerate(tuning.PASS_MARGINS):
+        decomposition = Decomposition(dual, gram, x, budget, margin)
+        decomposition.run()
+        before, coef = coef, dual.coef(cleaned(dual, x, decomposition.rule)).copy()
+        # By linearity, the second pass can correct the first one's g with the columns it touched.
+        is_correction = count == 1 and 8 * np.abs(coef - before).sum() < np.abs(coef).sum()
+        g = g + gram.matvec(coef - before) if is_correction else gram.matvec(coef)
+        budget.charge(gram.precision, gram.work(np.count_nonzero(coef)))
+        x.r[:] = dual.gradient(x.c, g)
+        violation, biases = x.violation()
+        rounding = gram.rounding(coef, math.inf) + 4 * decomposition.rule.level
+        done = violation <= rounding and (count > 0 or _gap_is_closed(dual, x.c, g, biases))
+        if done or not violation < previous / 2 or budget.spent:
+            break
+        previous = violation if margin == math.inf or violation < 1000 * rounding else math.inf
+    return x.c, g
+
+
+def _gap_is_closed(dual: Dual, c: Array, g: Array, biases: list[Any]) -> bool:
+    """A large C multiplies each residual in the gap, so that a second pass can still pay."""
+    gap = slackness(dual, c, dual.residuals(g, biases)).sum()
+    return gap <= 2e-11 * abs(dual_value(dual, c, g, biases))
+
+
+def _solve_merged(
+    dual: Dual, gram: Gram, first: Array, weights: Array, budget: Budget
+) -> tuple[Array, Array]:
+    """Solve for each repeated row once, and let its copies share the coefficient by weight.
+
+    That is the same problem, since a weight means repetition. It has fewer kernel values, and
+    none of the flat directions between copies that the polish would follow one by one.
+    """
+    rows, kind = np.unique(first, return_inverse=True)
+    share = weights / np.where(weights > 0, _sums(kind, weights)[kind], 1)
+    share, row = np.append(share, 1)[dual.row], np.append(kind, len(rows))[dual.row]
+    # In regression each row has a second variable, and those follow all the first ones.
+    merged_into = row % len(rows) + len(rows) * (np.arange(len(row)) // dual.rows)
+    kept = np.unique(merged_into, return_index=True)[1]
+    merged = replace(
+        dual,
+        p=dual.p[kept],
+        lo=_sums(merged_into, dual.lo),
+        hi=_sums(merged_into, dual.hi),
+        groups=dual.groups.take(kept, axis=1),
+        row=row[kept],
+        rows=len(rows),
+        diagonal=_sums(merged_into, dual.diagonal * share**2),
+    )
+    smaller = gram_operator(gram.kernel, gram.X[rows])
+    c, g = _solve_by_passes(merged, smaller, feasible_start(merged), budget)
+    shared = c[merged_into] * share
+    shared = np.where((c == merged.hi)[merged_into], dual.hi, shared)
+    shared = np.where((c == merged.lo)[merged_into], dual.lo, shared)
+    return dual.settled(shared, slack=ULPS / 4 * gram.precision.eps * np.abs(c).sum()), g[kind]
+
+
+def _sums(kind: Array, values: Array) -> Array:
+    """The sum for each kind. `np.bincount` adds one by one, and so loses digits on many copies."""
+    order = np.argsort(kind, kind="stable")
+    return np.add.reduceat(values[order], np.flatnonzero(np.diff(kind[order], prepend=-1)))
+
+
+def _first_copies(dual: Dual, gram: Gram) -> Array | None:
+    """For each row, the first with its features and target; None if under 1% are repeats.
+
+    One random projection finds the suspects, so that only they are compared in full.
+    """
+    X, n = gram.X, dual.rows
+    if n < tuning.MIN_ROWS_TO_MERGE or gram.precision != FLOAT64 or not gram.kernel.has_formula:
+        return None
+    direction = np.random.default_rng(0).normal(size=X.shape[1])
+    projection = X @ direction if is_sparse(X) else np.vecdot(X, direction)
+    ordered = np.sort(projection)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeated) < n / 100:
+        return None
+    suspects = np.isin(projection, repeated).nonzero()[0]
+    p = dual.p[dual.row < n].reshape(-1, n)
+    targets = np.column_stack([p.T, dual.groups[0, :n]])[suspects]
+    both = row_kinds(np.column_stack([row_kinds(X[suspects]), targets]))
+    first = np.arange(n)
+    first[suspects] = suspects[np.unique(both, return_index=True)[1]][both]
+    return first

@@ -1,0 +1,171 @@
+"""Solve the dual, and raise the precision until the certificate can vouch for the answer."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmref.dual import ULPS, Dual, group_limits
+from svmref.errors import NotCertified, SvmrefError
+from svmref.numerics.arrays import Array
+from svmref.numerics.gram import Gram
+from svmref.numerics.precision import FLOAT64, MAX_PRECISE_WORK, PRECISIONS, total
+from svmref.numerics.response import Response, affordable
+from svmref.numerics.threads import serial_blas
+from svmref.problems import NuClassification, Problem, TwoClasses
+from svmref.solution import Solution
+from svmref.solvers import hulls
+from svmref.solvers.answers import assemble
+from svmref.solvers.large import solve_large
+from svmref.solvers.plain import Budget, feasible_start, solve_small
+from svmref.tuning import SMALL_DUAL, SMALL_PRECISE_DUAL
+
+#: More digits are cheap if a product with the coefficients takes at most so many multiplications.
+CHEAP_PRODUCT = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """The outcome of solving in one precision.
+
+    Attributes:
+        c: The variables of the working dual, from which the next precision starts.
+        solution: The answer, or None if rounding hides whether there is any margin.
+        error: The KKT violation plus the rounding error, in units u.
+        final: Whether a higher precision is needless, useless or past the limits.
+    """
+
+    c: Array
+    solution: Solution | None
+    error: float
+    final: bool
+
+
+def solve_by_smo(
+    problem: Problem,
+    tol: float,
+    max_steps: int | None = None,
+    cache_size: float = 1024,
+    max_precise_work: int = MAX_PRECISE_WORK,
+) -> Solution:
+    """The optimum, with a KKT violation and a rounding error of at most tol·u together."""
+    max_steps = 10_000_000 + 2_000 * problem.n if max_steps is None else max_steps
+    budget = Budget(max_steps, max(int(cache_size * 2**17), 2 * 32**2), max_precise_work)
+    if problem.solved_by_hulls:
+        _refuse_equal_rows(problem)
+    attempts: list[Attempt] = []
+    # Whatever overflows on the way shows in the certificate.
+    with serial_blas(), np.errstate(all="ignore"):
+        for precision in PRECISIONS:
+            with precision.context():
+                dual = hulls.working_dual(problem, precision)
+                gram = problem.gram(precision, problem.centre)
+                c = _warm_start(dual, gram, attempts[-1].c) if attempts else feasible_start(dual)
+                if _is_small(dual, gram, budget):
+                    c, g = solve_small(dual, gram, c, budget)
+                else:
+                    c, g = solve_large(dual, gram, c, budget, problem.weights)
+                attempts.append(_certified(problem, dual, gram, c, g, tol, budget))
+            if attempts[-1].final:
+                break
+            if attempts[0].solution is None and problem.kernel.separates_distinct_rows:
+                # The margin is below float64's noise, so the search starts from nothing, and
+                # only small problems finish it. The others should hear so soon.
+                budget.max_precise_work = max_precise_work // 10
+    best = min(attempts, key=lambda attempt: attempt.error)
+    if best.solution and best.error <= tol:
+        return best.solution
+    raise _failure(problem, attempts, best, tol, budget)
+
+
+def _is_small(dual: Dual, gram: Gram, budget: Budget) -> bool:
+    most = SMALL_DUAL if gram.precision == FLOAT64 else SMALL_PRECISE_DUAL
+    return len(dual.p) <= min(most, math.isqrt(budget.entries // 2))
+
+
+def _warm_start(dual: Dual, gram: Gram, c: Array) -> Array:
+    """A solution from a lower precision, made feasible in this one by moving free variables."""
+    c = gram.precision.lift(c)
+    return dual.settled(dual.snapped(c, ULPS * FLOAT64.eps * np.abs(c)))
+
+
+def _certified(
+    problem: Problem, dual: Dual, gram: Gram, c: Array, g: Array, tol: float, budget: Budget
+) -> Attempt:
+    """Make the solution with its certificate, and decide whether more digits would help."""
+    coef = dual.coef(c)
+    last = budget.spent or not affordable(gram, coef)
+    if problem.solved_by_hulls:
+        rho = hulls.margin(group_limits(dual, c, g))
+        if not rho > 4 * gram.rounding(coef, rho / 8):
+            # A kernel that is given in float64 has no more digits to show.
+            return Attempt(c, None, math.inf, last or not gram.kernel.has_formula)
+        coef, g = coef / rho, g / rho
+    u = problem.unit(g)
+    # The optimum can magnify the rounding of K, so where digits are cheap we keep a reserve.
+    wanted = tol / 100 if gram.work(np.count_nonzero(coef)) <= CHEAP_PRODUCT else tol
+    response = Response(gram, g, gram.rounding(coef, wanted * u / 2))
+    solution = assemble(problem, coef, response, budget.steps)
+    proof = solution.certificate
+    error = (proof.kkt_violation + proof.rounding) / u
+    # A huge C magnifies rounding in the gap, and a huge offset magnifies it in coef and bias.
+    # But a one-class optimum of zero, where the hull holds the origin, has no relative gap.
+    zero = problem.is_one_class and -proof.dual <= proof.rounding * coef.sum()
+    closed = proof.relative_gap <= tol or zero
+    good = error <= wanted and closed and _uncentred_error(solution) <= tol * u
+    return Attempt(c, solution, error, last or good)
+
+
+def _uncentred_error(solution: Solution) -> float:
+    """By how much Σ coefᵢ·k(xᵢ, x) + bias, taken exactly as it stands, can miss f."""
+    if (m := solution.centre) is None:
+        return 0.0
+    return abs(total(solution.coef)) * (m @ m) + solution.precision.eps * abs(solution.bias)
+
+
+def _refuse_equal_rows(problem: Problem) -> None:
+    """Equal rows with opposite labels make the hulls meet under any kernel, with no solving."""
+    assert isinstance(problem, TwoClasses)
+    # Under other kernels the least ν may be larger, so the solver must find the range to report.
+    if not isinstance(problem, NuClassification) or problem.kernel.separates_distinct_rows:
+        hulls.refuse_overlap(problem, hulls.shared_weights(problem), slack=ULPS * FLOAT64.eps)
+
+
+def _failure(
+    problem: Problem, attempts: list[Attempt], best: Attempt, tol: float, budget: Budget
+) -> SvmrefError:
+    out_of_steps = budget.steps_left <= 0
+    if best.solution is None and not out_of_steps and not problem.kernel.separates_distinct_rows:
+        assert isinstance(problem, TwoClasses)
+        if isinstance(problem, NuClassification):
+            return hulls.degenerate(problem, _least_nu(problem, budget))
+        meeting = attempts[0] if budget.spent else attempts[-1]
+        return hulls.inseparable(problem, np.abs(FLOAT64.lift(meeting.c)))
+    advice = "Standardise the features, lower C, use fewer rows, or raise tol"
+    if isinstance(problem, NuClassification) and not out_of_steps:
+        advice = f"The margin is too thin: use nu above {_least_nu(problem, budget):.3g}"
+    if out_of_steps:
+        why = f"it reached max_iter = {budget.max_steps:,} steps. Raise max_iter"
+    elif len(attempts) == len(PRECISIONS):
+        why = f"not even {PRECISIONS[-1]} numbers resolve this problem. {advice}"
+    else:
+        why = f"float64 cannot resolve this problem, and more precision is past its limit. {advice}"
+    state = (
+        f"the KKT violation plus rounding is {best.error:.2g} where tol = {tol:g}"
+        if best.solution
+        else "no margin was found"
+    )
+    return NotCertified(f"the answer is not certified optimal: {state}; {why}", best.solution)
+
+
+def _least_nu(problem: NuClassification, budget: Budget) -> float:
+    """The largest ν with no margin. It is the limit of Σα / (CΣw), from above, as C grows."""
+    gram = problem.gram(FLOAT64, problem.centre)
+    C = 1e9 / (float(gram.column_bounds @ problem.weights) or 1.0)
+    dual = problem.soft_margin_dual(C)
+    with serial_blas():
+        fresh = Budget(budget.max_steps, budget.entries)
+        c, _ = solve_large(dual, gram, feasible_start(dual), fresh, problem.weights)
+    return max(problem.nu, float(np.abs(c).sum() / (C * problem.weights.sum())))
