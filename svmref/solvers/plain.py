@@ -139,7 +139,7 @@ class Budget:
 
     def charge_polish(self, precision: Precision, steps: int, f: int, m: int) -> None:
         """A factor for f of the m variables, its triangular solves, and the new gradient."""
-        self.steps += max(steps, 1)
+        self.steps += min(max(steps, 1), self.steps_left)
         self.charge(precision, f**3 // 6 + (3 * f * f + 2000) * steps + (3 * f + m) * m)
 
 
