@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import InvalidInput
+from svmref.multiclass import MulticlassModel
 from svmref.numerics.arrays import is_sparse
+from svmref.solution import Solution
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,6 +68,28 @@ class Candidate:
         listed = [name for name in given & _PREDICTIONS if not callable(getattr(self, name))]
         if "points" in given and not listed:
             raise InvalidInput("points needs a list of decision_function or predict values")
+
+    def without_functions(self) -> Candidate | None:
+        """The part that is plain data, which outlives the program; None if there is none."""
+        data = {name: value for name, value in vars(self).items() if not callable(value)}
+        shown = ("coef", "alpha", "w", *_PREDICTIONS)
+        return Candidate(**data) if any(data.get(name) is not None for name in shown) else None
+
+    @classmethod
+    def of(cls, answer: Candidate | Solution | MulticlassModel) -> Candidate:
+        """A candidate as it is, or the coefficients and the bias of a model that `solve` made."""
+        if isinstance(answer, Solution):
+            return cls(coef=answer.coef, bias=answer.bias)
+        if isinstance(answer, MulticlassModel):
+            solutions = answer.solutions
+            coef = np.zeros((len(solutions), answer.n), max(s.precision for s in solutions).dtype)
+            for m, rows in enumerate(answer.rows):
+                coef[m, rows] = solutions[m].coef
+            return cls(coef=coef, bias=[solution.bias for solution in solutions])
+        if not isinstance(answer, Candidate):
+            kind = type(answer).__name__
+            raise InvalidInput(f"an answer must be a Candidate(coef=..., bias=...), not {kind}")
+        return answer
 
     @classmethod
     def from_json(cls, value: Any) -> Candidate:

@@ -73,12 +73,14 @@ class Cause:
         value: The parameter that was found, such as the other C.
         tested: Whether the answer passes once this mistake is allowed for. If not, the cause only
             says what was seen.
+        also: The id of a second mistake, without which this one does not explain the answer.
     """
 
     id: str
     message: str
     value: float | None = None
     tested: bool = True
+    also: str = ""
 
     def __str__(self) -> str:
         return encodable(self.message)
@@ -221,6 +223,15 @@ def worst(excess: Array, rows: Array) -> tuple[int, ...]:
     over = np.flatnonzero((excess > 0) & (rows >= 0))
     order = over[np.argsort(-excess[over], kind="stable")[: 2 * WORST_ROWS]]
     return tuple(dict.fromkeys(rows[order].tolist()))[:WORST_ROWS]
+
+
+def distinguishable(*values: float) -> list[str]:
+    """The values with as many digits as it takes to tell the first from the others."""
+    for digits in range(3, 18):
+        shown = [f"{value + 0.0:.{digits}g}" for value in values]
+        if shown[0] not in shown[1:]:
+            break
+    return shown
 
 
 def _placed(where: str, text: str) -> str:

@@ -10,10 +10,10 @@ import numpy as np
 
 from svmref.numerics.arrays import Array, Matrix
 from svmref.numerics.precision import FLOAT64, precision_of
-from svmref.oracle.audit.answer import Answer, Unusable, read_answer
 from svmref.oracle.audit.comparison import Optimum, compare, optimum_of
 from svmref.oracle.audit.evidence import Evidence, decision_values, gather
-from svmref.oracle.audit.outputs import Output, outputs_of, plane
+from svmref.oracle.audit.old_answer import Answer, Unusable, read_answer
+from svmref.oracle.audit.old_outputs import Output, outputs_of, plane
 from svmref.oracle.audit.rules import FUNCTION, judge, only_crumbs, stray_effect
 from svmref.oracle.audit.standing import Standing, stand
 from svmref.oracle.candidate import Candidate

@@ -12,8 +12,8 @@ from svmref.dual import best_biases, group_biases
 from svmref.errors import Infeasible, InvalidInput, NotCertified
 from svmref.numerics.arrays import Array
 from svmref.oracle.audit.evidence import geometry, unit
-from svmref.oracle.audit.outputs import Output
-from svmref.oracle.audit.probes import spreads
+from svmref.oracle.audit.old_outputs import Output
+from svmref.oracle.audit.old_probes import spreads
 from svmref.oracle.audit.rules import FUNCTION, TooFlat, bias_finding
 from svmref.oracle.audit.standing import FLAT
 from svmref.oracle.report import Finding, Report

@@ -8,8 +8,8 @@ from svmref.errors import InvalidInput
 from svmref.kernels import Precomputed
 from svmref.numerics.arrays import spaced
 from svmref.numerics.gram import gram_operator
-from svmref.oracle.audit.answer import Unusable
 from svmref.oracle.audit.case import Case
+from svmref.oracle.audit.old_answer import Unusable
 from svmref.oracle.audit.rules import FUNCTION
 from svmref.oracle.report import Report
 

@@ -21,6 +21,9 @@ NU_SVR = svmref.NuRegression(X, TARGETS, kernel=KERNEL, C=3, nu=0.5)
 ONE_CLASS = svmref.OneClass(X, kernel=KERNEL, nu=0.3)
 MACHINES = {problem.task: problem for problem in (SVC, SVR, NU_SVC, NU_SVR, ONE_CLASS)}
 
+_centres = np.tile([[0, 0], [2.5, 0], [0.5, 2.5], [3, 3]], (12, 1))
+CLASSES = svmref.Multiclass(_centres + _rng.normal(size=(48, 2)), list("abcd") * 12, C=1)
+
 
 def answer(problem, **changes):
     """The optimal coefficients and bias of the problem, after any changes to it."""

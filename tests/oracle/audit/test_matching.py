@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from svmref import RBF, Candidate, Classification, InvalidInput, NuClassification, audit, solve
-from svmref.oracle.adapters.matching import match
+from svmref.oracle.audit.matching import match
 from tests.oracle.audit.machines import LINEAR, MACHINES, SVC, X, broken
 
 ROUNDINGS = {

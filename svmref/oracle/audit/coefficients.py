@@ -1,0 +1,265 @@
+"""The first path of an audit: judge coefficients and a bias by the KKT conditions.
+
+They are never compared with ours, since neither is unique. Only f is, and only where the
+conditions leave a doubt.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from svmref.dual import best_multipliers, middle
+from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array, spaced
+from svmref.numerics.gram import gram_operator
+from svmref.numerics.precision import FLOAT64
+from svmref.oracle.audit.answer import Answer
+from svmref.oracle.audit.function import (
+    Optimum,
+    bias_finding,
+    compare,
+    flat_doubts,
+    function_tolerance,
+    optimum_of,
+)
+from svmref.oracle.audit.outputs import NO_BIAS
+from svmref.oracle.audit.probes import MANY, probes
+from svmref.oracle.audit.residuals import RELATIVE, Residuals, variation
+from svmref.oracle.report import Finding, Report, distinguishable, worst
+from svmref.problems import Problem
+
+#: An error in a coefficient is gross from this many times tol, as a share of the largest one.
+GROSS = 3
+#: Up to so many rows a solve is cheap, so the residuals alone pass only an exact answer.
+SMALL = 1_000
+
+_NOT_OPTIMAL = "The coefficients are not optimal. "
+
+
+def judge_coefficients(
+    problem: Problem, answer: Answer, r: Residuals, optimum: Optimum | None, quick: bool
+) -> tuple[Report, Optimum | None]:
+    """The report on an answer with these residuals, and our own solution if it is known."""
+    findings = kkt_findings(problem, r)
+    try:
+        problem.require_convex()
+    except InvalidInput as error:
+        return _not_convex(error, findings), None
+
+    if findings and findings[0].id == "bias":
+        report = Report(findings, confirmed=("The coefficients are optimal.",))
+    elif findings and (gross := gross_findings(problem, r)):
+        report = Report(gross)
+    elif not findings and residuals_suffice(problem, r):
+        report = Report(confirmed=(_conditions_hold(r),))
+    elif isinstance(found := optimum or optimum_of(problem, r.tol, quick), Report):
+        report = found
+    else:
+        report, optimum = _by_their_function(found, answer, r, findings), found
+    return _qualified(problem, answer, r, report), optimum
+
+
+def kkt_findings(problem: Problem, r: Residuals) -> tuple[Finding, ...]:
+    """The conditions that the answer breaks. Its bias is judged only if the rest is right."""
+    least, most = r.allowed_biases(r.limit)
+    findings = [_box(r), _balance(r)]
+    if r.epsilon is not None:
+        findings.append(_mass(problem, r))
+    if least > most:
+        findings.append(_optimality(problem, r, middle(least, most) if r.bias is None else r.bias))
+    if any(findings) or r.bias is None:
+        return tuple(filter(None, findings))
+
+    violations, error = r.violations(r.bias), _bias_error(r)
+    if error > r.limit:
+        finding = bias_finding(r.anchor, r.bias, r.best_biases, r.limit)
+        return (replace(finding, rows=worst(violations - r.limit, _rows(r))),)
+    return (_optimality(problem, r, r.bias),) if violations.max() > r.limit else ()
+
+
+def gross_findings(problem: Problem, r: Residuals) -> tuple[Finding, ...]:
+    """What is wrong with the coefficients even if each is taken to be slightly off.
+
+    An interior point leaves none on its bound, and a file may hold only a few of their digits.
+    """
+    typical = max(float(np.median(r.lengths)) ** 2, 1e-16 * r.kappa)
+    # If the optimal coefficients are all zero, the largest is itself only an error.
+    size = max(np.abs(r.c).max(), min((r.hi - r.lo).max(), r.u / typical))
+    findings = kkt_findings(problem, replace(r, leeway=GROSS * r.tol * size))
+    return tuple(finding for finding in findings if finding.id != "bias")
+
+
+def residuals_suffice(problem: Problem, r: Residuals) -> bool:
+    """Whether the residuals are so small that f need not be compared with the optimum.
+
+    An error in the residuals can move f by many times as much, above all at rows far from the
+    rest. So they must be small beside the variation of f, and the variables that miss that by
+    lying just off their bound must together have no effect.
+    """
+    bias = middle(*r.best_biases) if r.bias is None else r.bias
+    f = FLOAT64.lift(r.response.g) + (r.anchor + bias)
+    scale = min(r.u, variation(problem, f, r.response.rounding))
+    if problem.n <= SMALL:
+        limit = min(1e-6, r.tol / 5) * scale
+    else:
+        distance = np.maximum(r.lengths / (np.median(r.lengths) or math.inf), 1)
+        from_boundary = np.abs(f - np.median(f)) / 10 if problem.is_regression else np.abs(f)
+        limit = r.tol / 5 * min(scale, float((np.maximum(from_boundary, scale) / distance).min()))
+    residual, outside = r.t - bias, np.maximum(-np.minimum(r.above, r.below), 0)
+    stray = np.where(residual > limit, r.above, np.where(residual < -limit, r.below, outside))
+    effect = r.kappa * (np.abs(stray).sum() + abs(r.imbalance))
+    return bool(effect <= r.tol * scale and max(_bias_error(r), r.response.rounding) <= limit)
+
+
+def _by_their_function(
+    optimum: Optimum, answer: Answer, r: Residuals, slight: tuple[Finding, ...]
+) -> Report:
+    """Compare f with the optimum. Only an f five times nearer than usual excuses slight errors."""
+    if r.response.rounding > r.tol * r.u / 10:
+        doubt = (
+            f"Our own rounding error, {r.response.rounding:.3g}, hides the answer, and the problem "
+            "is too large for higher precision. Centre and scale X."
+        )
+        return Report(doubts=(doubt,))
+    Z, rows = probes(optimum.problem, MANY, jitter=bool(slight))
+    output = answer.as_output(optimum.problem, Z, rows, r.response.precision)
+    report = compare(optimum, output, r.tol, share=1 / 5 if slight else 1)
+    flat = flat_doubts(optimum, output) if report else ()
+    if not slight:
+        return Report(confirmed=(_conditions_hold(r),) if report else (), notes=flat) + report
+    if flat:
+        return Report(slight)
+    if report.findings and not report.confirmed and slight[-1].id == "optimality":
+        return Report(slight[-1:])
+    effect = "and do not move f" if report else "but may be what moves f"
+    errors = " ".join(finding.message for finding in slight).replace(_NOT_OPTIMAL, "")
+    note = f"The coefficients have errors that are small beside the largest, {effect}. {errors}"
+    return report.adding(notes=[note])
+
+
+def _conditions_hold(r: Residuals) -> str:
+    if r.bias is None:
+        return "The coefficients are optimal."
+    measured = f"{abs(r.violations(r.bias).max()):.2g} (tolerance {r.limit:.3g})"
+    return f"The coefficients and the bias are optimal: the largest KKT residual is {measured}."
+
+
+def _not_convex(error: InvalidInput, findings: tuple[Finding, ...]) -> Report:
+    """A KKT point need not be optimal, so what the conditions say is only a remark."""
+    met = "The answer meets the KKT conditions, as a solver for convex problems would leave it."
+    notes = [f"It is not even a KKT point. {finding.message}" for finding in findings] or [met]
+    return Report(doubts=(f"{str(error)[0].upper()}{str(error)[1:]}.",), notes=tuple(notes))
+
+
+def _qualified(problem: Problem, answer: Answer, r: Residuals, report: Report) -> Report:
+    """The report, with what limits it: rounded support vectors, no bias, or a rounded kernel."""
+    if answer.ambiguous and report.findings:
+        doubt = (
+            "The support vectors are rounded so much that they fit several rows. With the nearest "
+            "rows the answer fails. Give the rows as support, or more digits."
+        )
+        return Report(doubts=(doubt,))
+    notes = []
+    if (moved := _effect_of_rounded_vectors(problem, answer)) > function_tolerance(r.tol) * r.u:
+        notes.append(
+            "The support vectors were matched to the training rows, and the verdict is on those. "
+            f"Their rounding moves f by {moved:.3g}, so keep more digits in a model that predicts."
+        )
+    if problem.ridge:
+        notes.append(
+            "The Gram matrix is indefinite only by its own rounding, so the verdict is on K + δI, "
+            f"with δ = {problem.ridge:.2g}."
+        )
+    return report.adding(notes=notes, doubts=[NO_BIAS] if r.bias is None else [])
+
+
+def _effect_of_rounded_vectors(problem: Problem, answer: Answer) -> float:
+    if answer.rounded is None or not problem.kernel.takes_features:
+        return 0.0
+    (V, coef), Z = answer.rounded, problem.X[spaced(problem.n, 32)]
+    g = replace(answer, bias=None).decision_values(problem, Z)
+    return float(np.abs(gram_operator(problem.kernel, V, Z).matvec(coef) - g).max())
+
+
+def _bias_error(r: Residuals) -> float:
+    return 0 if r.bias is None else max(r.best_biases[0] - r.bias, r.bias - r.best_biases[1], 0)
+
+
+def _rows(r: Residuals) -> Array:
+    """Each variable's training row, and −1 for the origin's."""
+    return np.where(r.row < len(r.coef), r.row, -1)
+
+
+def _box(r: Residuals) -> Finding | None:
+    """Each variable lies between its bounds."""
+    outside = -np.minimum(r.above, r.below)
+    allowed = r.tol * (RELATIVE * np.abs(r.c) + r.S / 10) + r.leeway
+    if (outside <= allowed).all():
+        return None
+    j = int((outside - allowed).argmax())
+    c, lo, hi = distinguishable(r.c[j], r.lo[j], r.hi[j])
+    message = f"The coefficient of row {r.row[j]} is {c}, outside its box [{lo}, {hi}]."
+    if others := np.count_nonzero(outside > allowed) - 1:
+        message += f" So {'is' if others == 1 else 'are'} {others} more."
+    rows = worst(outside - allowed, r.row)
+    return Finding("box", message, "kkt-dual-feasible", float(outside[j]), float(allowed[j]), rows)
+
+
+def _balance(r: Residuals) -> Finding | None:
+    """The variables have their sum, so nearly that the difference cannot move f."""
+    allowed = r.tol * min(float(r.S.max()), r.delta or math.inf) + r.sum_leeway
+    if abs(r.imbalance) <= allowed:
+        return None
+    given, wanted = distinguishable(r.delta + r.imbalance, r.delta)
+    wanted = f"νΣv = {wanted}" if r.delta else wanted
+    message = f"The coefficients sum to {given}, but must sum to {wanted}."
+    return Finding("balance", message, "kkt-stationarity", abs(r.imbalance), allowed)
+
+
+def _mass(problem: Problem, r: Residuals) -> Finding | None:
+    """In ν-regression Σ|c| is at most CνΣv, and equals it unless the tube has closed."""
+    used, budget = float(np.abs(r.c).sum()), problem.scalars["nu"] * float(r.hi.sum())
+    allowed = r.tol * (2 * min(float(r.S.max()), budget) + RELATIVE * budget) + r.sum_leeway
+    if used - budget <= allowed and (budget - used <= allowed or (r.epsilon or 0) <= r.limit):
+        return None
+    message = "The sizes of the coefficients sum to {}, but must sum to CνΣv = {}."
+    message = message.format(*distinguishable(used, budget))
+    return Finding("balance", message, "nu-property", abs(used - budget), allowed)
+
+
+def _optimality(problem: Problem, r: Residuals, bias: float) -> Finding:
+    """Describe the worst violation at this bias."""
+    violations = r.violations(bias)
+    j = int(violations.argmax())
+    if r.row[j] < problem.n:
+        fault = _misplaced(problem, r, j, bias)
+    else:
+        given, wanted = distinguishable(r.anchor + bias, r.anchor + r.t[j])
+        fault = f"With the penalty β on the bias, b must be Σc/β = {wanted}, but they need {given}."
+    claim = "svr-points" if problem.is_regression else "kkt-slackness"
+    rows = worst(violations - r.limit, _rows(r))
+    return Finding("optimality", _NOT_OPTIMAL + fault, claim, float(violations[j]), r.limit, rows)
+
+
+def _misplaced(problem: Problem, r: Residuals, j: int, bias: float) -> str:
+    """Where variable j's row lies, and the multiplier that this calls for."""
+    side = 1 if r.hi[j] > 0 else -1
+    if problem.is_classification and problem.targets is not None:
+        side = problem.targets[r.row[j]]
+    error = float(r.t[j] + r.diagonal[j] * r.c[j] - bias)
+    if problem.is_regression:
+        edge = "upper" if side > 0 else "lower"
+        place = f"lies {abs(error):.3g} {'above' if error > 0 else 'below'} the tube's {edge} edge"
+    elif problem.is_one_class:
+        place = f"has f(x) = {-error:.3g}, {'outside' if error > 0 else 'inside'} the boundary"
+    else:
+        margin = distinguishable(1 - side * error, 1)[0]
+        place = f"has y·f(x) = {margin}, {'short of' if side * error > 0 else 'beyond'} the margin"
+    best = best_multipliers(np.array([error]), r.lo[[j]], r.hi[[j]], r.diagonal[[j]])[0]
+    if math.isinf(best):
+        return f"Row {r.row[j]} {place}, which a hard margin forbids."
+    given, wanted = distinguishable(side * r.c[j], side * best)
+    return f"Row {r.row[j]} {place}, so its multiplier must be {wanted}, but it is {given}."

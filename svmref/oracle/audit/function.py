@@ -1,0 +1,326 @@
+"""The second path of an audit: judge a function by comparing it with a certified solution."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from svmref.dual import best_biases, group_biases
+from svmref.errors import Infeasible, InvalidInput, NotCertified
+from svmref.numerics.arrays import Array, Matrix, is_sparse, spaced
+from svmref.numerics.precision import FLOAT64
+from svmref.oracle.audit.outputs import Output
+from svmref.oracle.audit.residuals import BIAS_SLACK, NEGLIGIBLE, unit, variation
+from svmref.oracle.report import Finding, Report, distinguishable, worst
+from svmref.problems import Multiclass, Problem
+from svmref.solution import Solution
+
+
+def function_tolerance(tol: float) -> float:
+    """The share of u by which f may differ from the optimum, if its residuals may be tol·u."""
+    return 5 * tol
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """A certified solution, and the other optimal functions that differ from it by a constant.
+
+    Attributes:
+        problem: One machine's problem. For one class of a joint `Multiclass`, the whole problem.
+        solution: Its solution.
+        rows: Which rows of a `Multiclass` the machine has.
+    """
+
+    problem: Problem
+    solution: Solution
+    rows: Array | None = None
+
+    @cached_property
+    def f(self) -> Array:
+        """The decision values at the training rows."""
+        return self.solution.decision_function(self.problem.X)
+
+    def at(self, Z: Matrix) -> Array:
+        """The decision values at any points."""
+        return self.f if Z is self.problem.X else self.solution.decision_function(Z)
+
+    @cached_property
+    def u(self) -> float:
+        """The unit of the decision function."""
+        return unit(self.problem, self.f - float(self.solution.bias))
+
+    @cached_property
+    def noise(self) -> float:
+        """How far our own f may be from the true optimum."""
+        certificate, largest = self.solution.certificate, float(np.abs(self.solution.coef).max())
+        rounding = certificate.rounding + math.ulp(np.abs(self.f).max())
+        return 10 * (certificate.kkt_violation + rounding) + self.problem.ridge * largest
+
+    @cached_property
+    def variation(self) -> float:
+        """How much f varies over typical rows."""
+        return variation(self.problem, self.f, self.noise)
+
+    def near(self, tol: float) -> float:
+        """The |f| below which a row is so near the boundary that it may have either label."""
+        return max(function_tolerance(tol) * min(self.u, self.variation), self.noise)
+
+    def band(self, tol: float) -> float:
+        """The same for a point that we placed at the boundary, where any error would show."""
+        return max(self.near(tol), function_tolerance(tol) * self.u / 10)
+
+    def allowed(self, f: Array, tol: float) -> Array:
+        """How far a function may be from the optimal values f. Where they are large, further."""
+        size = np.abs(f - np.median(self.f)) / 10 if self.problem.is_regression else np.abs(f)
+        return function_tolerance(tol) * np.maximum(self.u, size)
+
+    @cached_property
+    def edges(self) -> list[tuple[float, float]]:
+        """For each sum in the dual, the interval of its multiplier, measured from our bias."""
+        if self.problem.bias_penalty or isinstance(self.problem, Multiclass):
+            return [(0, 0)]
+        dual, coef = self.problem.dual(), FLOAT64.lift(self.solution.coef)
+        t = dual.residuals(self.f + self.problem.ridge * coef, [0])
+        if self.problem.has_nu and self.solution.epsilon == 0:
+            return [best_biases(t, dual.lo, dual.hi, 0, BIAS_SLACK)]
+        return group_biases(dual, t, BIAS_SLACK)
+
+    @property
+    def shifts(self) -> tuple[float, float]:
+        """The least and the most that can be added to f while it stays optimal."""
+        (a, b), (c, d) = self.edges[0], self.edges[-1]
+        return min((a + c) / 2, 0), max((b + d) / 2, 0)
+
+    def nearest(self, output: Output, f: Array) -> tuple[float, float, tuple[float, float]]:
+        """The optimal s·f + d that is most like the output: s, d, and the shifts still allowed.
+
+        Only ν-classification has a choice of s, when a class has no free support vector.
+        """
+        if (
+            not (self.problem.has_nu and self.problem.is_classification)
+            or output.labels is not None
+        ):
+            return 1, 0, self.shifts
+        s, d = line_through(f, output.values, weights=1 / np.maximum(f**2, 1))
+        if not s > 0:
+            return 1, 0, (0, 0)
+        d = 0 if output.floating else d
+        low, high = (
+            min(max((d + side) / s, edge[0]), edge[1])
+            for side, edge in zip((-1, 1), self.edges, strict=True)
+        )
+        return 2 / (high - low), (high + low) / (high - low), (0, 0)
+
+
+def judge_function(
+    problem: Problem,
+    output: Output,
+    w: Array | None,
+    tol: float,
+    known: Optimum | None,
+    quick: bool,
+) -> tuple[Report, Optimum | None]:
+    """The report on an output, with the normal w if that is given; and our own solution."""
+    optimum = known or optimum_of(problem, tol, quick)
+    if isinstance(optimum, Report):
+        return optimum, None
+    if output.labels is not None:
+        return compare_labels(optimum, output, tol), optimum
+    report = compare(optimum, output, tol, w=w)
+    if report and (flat := flat_doubts(optimum, output)):
+        report = Report(doubts=flat)
+    return report.adding(doubts=output.doubts), optimum
+
+
+def optimum_of(problem: Problem, tol: float, quick: bool = False) -> Optimum | Report:
+    """The optimum of one machine or, if there is none to compare with, the report that says why."""
+    optima = optima_of(problem, tol, quick)
+    return optima if isinstance(optima, Report) else optima[0]
+
+
+def optima_of(problem: Problem, tol: float, quick: bool = False) -> list[Optimum] | Report:
+    """The optimum of each of the problem's machines, or the report that says why there is none."""
+    from svmref.solvers import solve
+
+    solve_one = partial(_solve_quickly, tol=tol / 10) if quick else partial(solve, tol=tol / 100)
+    try:
+        if not isinstance(problem, Multiclass):
+            return [Optimum(problem, solve_one(problem))]
+        if problem.joint:
+            return [Optimum(problem, solution) for solution in solve(problem).solutions]
+        return [Optimum(machine, solve_one(machine), rows) for rows, machine in problem.machines()]
+    except Infeasible:
+        message = "No plane separates the classes, so the hard margin has no solution to return."
+        return Report(findings=(Finding("infeasible", message, "hard-infeasible"),))
+    except (NotCertified, InvalidInput) as error:
+        return Report(doubts=(f"There is no certified solution to compare with: {error}.",))
+
+
+def compare(
+    optimum: Optimum, output: Output, tol: float, *, share: float = 1, w: Array | None = None
+) -> Report:
+    """Whether these values are an optimal function's: at the rows, to a share of the tolerance."""
+    problem, ours = optimum.problem, optimum.at(output.Z)
+    s, d, shifts = optimum.nearest(output, ours)
+    ours = s * ours + d
+    allowed = optimum.allowed(ours, tol) * np.where(output.rows >= 0, share, 1) + optimum.noise
+    f = output.aligned(ours, allowed, shifts)
+    claim = "svr-duality" if problem.is_regression else "uniqueness"
+    finding = output.mismatch(f, allowed, "function", claim, "the optimum has")
+    if not finding and not problem.is_regression:
+        near = np.where(output.rows >= 0, s * optimum.near(tol), 1e300)
+        finding = _wrong_labels(output.as_labels(), ours, near, shifts)
+    if not finding and problem.is_one_class:
+        finding = _too_many_outliers(optimum, output, tol)
+    if finding:
+        return _blame(optimum, output, ours, shifts, finding)
+    if w is not None and (finding := _other_normal(optimum, w, s, tol)):
+        return Report((finding,))
+
+    if optimum.noise > optimum.allowed(ours, tol).min():
+        return Report(doubts=(f"The optimum itself is known only to {optimum.noise:.3g}.",))
+    error = float((output.errors(f) * allowed.min() / allowed).max())
+    measured = f"within {error:.2g} of the optimum (tolerance {allowed.min():.3g})"
+    return Report(confirmed=(f"At {len(f)} points, {output.name} is {measured}.",))
+
+
+def flat_doubts(optimum: Optimum, output: Output) -> tuple[str, ...]:
+    """The doubt that f varies so little that an answer within the tolerance has another shape."""
+    at_rows, spread = output.rows >= 0, optimum.variation
+    if not at_rows.any() or not optimum.noise < spread < optimum.u:
+        return ()
+    f, values = optimum.f[output.rows[at_rows]], output.values[at_rows]
+    f = f * optimum.nearest(replace(output, values=values), f)[0]
+    error = np.abs(values - f - np.median(values - f))
+    if (error <= np.maximum(spread, np.abs(f - np.median(f))) / 4 + optimum.noise).all():
+        return ()
+    return (
+        f"The optimal f varies by only about {spread:.3g} over the rows, and the answer's shape "
+        f"differs from it by {error.max():.3g}. A smaller tol decides whether that matters.",
+    )
+
+
+def compare_labels(optimum: Optimum, output: Output, tol: float) -> Report:
+    """Whether these labels are those of an optimal function, except near its boundary."""
+    f, near = optimum.at(output.Z), np.where(output.rows >= 0, optimum.near(tol), optimum.band(tol))
+    if finding := _wrong_labels(output, f, near, optimum.shifts):
+        return Report((finding,))
+    return boundary_seen(output, optimum.band(tol), probed=bool((output.errors(f) <= near).all()))
+
+
+def boundary_seen(output: Output, band: float, probed: bool) -> Report:
+    """The report on labels that are right for some optimal bias: if `probed`, for our own."""
+    report = Report(confirmed=(f"At {len(output.rows)} points, the labels are the optimum's.",))
+    if not output.thorough:
+        doubt = (
+            "Labels at these points do not show where the boundary lies. Give predict as a "
+            "function, or its labels at svmref.probe_points(problem)."
+        )
+    elif len(np.unique(output.values)) < 2:
+        doubt = "Every point has the same label, so no boundary was seen. Give coef and bias."
+    elif not probed:
+        doubt = (
+            "Many biases are optimal, and the boundary is not that of the middle one, where it was "
+            "probed. Give coef and bias."
+        )
+    else:
+        seen = (
+            f"Only the boundary was seen: it lies where the optimum has |f| ≤ {band:.2g}. "
+            "The values of f and the coefficients were not checked."
+        )
+        return report.adding(notes=[seen])
+    return report.adding(doubts=[doubt])
+
+
+def bias_finding(
+    anchor: float, bias: float, interval: tuple[float, float], limit: float
+) -> Finding:
+    """A bias outside its interval. Both are measured from the anchor."""
+    values = (anchor + b for b in (bias, *interval))
+    shown = distinguishable(*(b if abs(b) > NEGLIGIBLE * limit else 0.0 for b in values))
+    message = "The bias {} lies outside [{}, {}], the interval of optimal biases.".format(*shown)
+    return Finding("bias", message, "bias", max(interval[0] - bias, bias - interval[1]), limit)
+
+
+def line_through(x: Array, y: Array, weights: Array | None = None) -> tuple[float, float]:
+    """The slope and the intercept that fit y to x best. The slope is 0 if x is constant."""
+    x_mean, y_mean = np.average(x, weights=weights), np.average(y, weights=weights)
+    square = np.average((x - x_mean) ** 2, weights=weights)
+    slope = np.average((x - x_mean) * (y - y_mean), weights=weights) / square if square else 0
+    return float(slope), float(y_mean - slope * x_mean)
+
+
+def spreads(problem: Problem) -> Array:
+    """Each feature's standard deviation, less any outlier's part. A constant takes the median."""
+    X = problem.X if problem.weights.all() else problem.X[np.flatnonzero(problem.weights)]
+    if is_sparse(X):
+        mean, square = (np.bincount(X.indices, X.data**k, X.shape[1]) / X.shape[0] for k in (1, 2))
+        sigma = np.sqrt(np.where(square - mean**2 > 1e-12 * square, square - mean**2, 0))
+    else:
+        sample, sigma = X[spaced(len(X), 256)], (X - X[0]).std(axis=0)
+        robust = 2 * np.median(np.abs(sample - np.median(sample, axis=0)), axis=0)
+        sigma = np.where(robust > 0, np.minimum(sigma, robust), sigma)
+    return np.where(sigma > 0, sigma, np.median(sigma[sigma > 0]) if sigma.any() else 1.0)
+
+
+def _solve_quickly(problem: Problem, tol: float) -> Solution:
+    """Solve a problem that a diagnosis has guessed at, and give up soon if it is hard."""
+    from svmref.solvers.certified import solve_by_smo
+
+    steps = 10_000 + 50 * problem.n
+    return solve_by_smo(problem, tol, steps, cache_size=128, max_precise_work=1_000_000)
+
+
+def _wrong_labels(
+    output: Output, f: Array, near: Array, shifts: tuple[float, float]
+) -> Finding | None:
+    f = output.aligned(f, near, shifts)
+    return output.mismatch(f, near, "labels", "uniqueness", "the optimum has")
+
+
+def _too_many_outliers(optimum: Optimum, output: Output, tol: float) -> Finding | None:
+    """Most rows may lie on the boundary, but at most a share ν lies clearly outside it."""
+    problem, depth = optimum.problem, optimum.band(tol)
+    rows = np.unique(output.rows[(output.values < -depth) & (output.rows >= 0)])
+    share, nu = float(problem.weights[rows].sum() / problem.weights.sum()), problem.scalars["nu"]
+    if output.floating or share <= nu + BIAS_SLACK:
+        return None
+    message = f"It rejects {share:.0%} of the training rows, where ν = {nu:g} is the most allowed."
+    size, worst_rows = (
+        -float(output.values[output.rows >= 0].min()),
+        worst(-output.values, output.rows),
+    )
+    return Finding("labels", message, "nu-property", size, depth, worst_rows)
+
+
+def _blame(
+    optimum: Optimum, output: Output, f: Array, shifts: tuple[float, float], finding: Finding
+) -> Report:
+    """Report the finding, or only the bias if f has its shape to a fifth of the tolerance."""
+    assert finding.tolerance is not None
+    shift = float(np.median(output.values - f))
+    allowed = optimum.allowed(f, 1)
+    allowed *= finding.tolerance / allowed.min() / 5
+    if output.floating or (output.errors(f + shift) > allowed).any():
+        return Report((finding,))
+    bias = bias_finding(float(optimum.solution.bias), shift, shifts, finding.tolerance)
+    return Report((bias,), confirmed=("f is optimal but for a constant.",))
+
+
+def _other_normal(optimum: Optimum, w: Array, scale: float, tol: float) -> Finding | None:
+    """The rows can miss a direction. This steps away from them along the worst one."""
+    step, ours = spreads(optimum.problem) / 2, scale * optimum.solution.w
+    error = step * (FLOAT64.lift(w) - ours)
+    size = float(np.linalg.norm(error))
+    allowed = function_tolerance(tol) * max(optimum.u, float(np.linalg.norm(step * ours)))
+    if size <= allowed:
+        return None
+    j = int(np.abs(error).argmax())
+    message = (
+        f"w is right at the training rows, but not away from them: w[{j}] is {float(w[j]):.6g}, "
+        f"where the optimum has {ours[j]:.6g}."
+    )
+    return Finding("w", message, "w-recovery", size, allowed)

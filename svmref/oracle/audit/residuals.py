@@ -1,0 +1,234 @@
+"""The KKT residuals of an answer's coefficients, from one product Kc.
+
+Whatever can cancel is subtracted here, in as high a precision as it takes. What comes out is small
+enough for float64, so the rules need no other arithmetic.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from svmref.dual import best_biases, centres, group_biases, middle
+from svmref.numerics.arrays import Array
+from svmref.numerics.precision import FLOAT64, PRECISIONS, precision_of, total
+from svmref.numerics.response import Response, respond
+from svmref.oracle.audit.answer import Unusable
+from svmref.oracle.report import Finding
+from svmref.problems import Problem, RealTargets
+
+#: Our own rounding is negligible below this share of a tolerance.
+NEGLIGIBLE = 0.01
+#: A bound may be missed by tol times this share of the coefficient, as when C is a float32.
+RELATIVE = 1e-4
+#: A slope of the loss in b below this share of its terms is zero, since weights are often rounded.
+BIAS_SLACK = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """An answer's variables in the dual, in float64. Every bias here is measured from `anchor`.
+
+    Attributes:
+        coef: The coefficients, one for each row, as they were given.
+        response: g = Kc.
+        c: The dual's variables.
+        lo: Their lower bounds.
+        hi: Their upper bounds.
+        diagonal: Their entries of D.
+        row: The training row of each. The origin's is one past the last.
+        t: p − g − Dc, the bias at which each variable's residual r = t − b would vanish.
+        above: hi − c, the room to rise.
+        below: c − lo, the room to fall.
+        delta: The sum Δ that the variables must have.
+        imbalance: Σc − Δ.
+        bias: The answer's bias, if it gave one.
+        best_biases: The interval of the biases that minimise the primal objective for this g.
+        anchor: A typical t, which takes any large offset with it.
+        lengths: √k(x, x) for each row.
+        kappa: κ, the largest |k(x, z)|. A change δ in one coefficient moves f by at most κδ.
+        u: The unit of the decision function.
+        tol: The tolerance, in units u.
+        rounding: An estimate from above of our own error in t.
+        epsilon: In ν-regression, the half-width of the tube that suits the answer best.
+        leeway: An error in each coefficient that the rules are to overlook.
+    """
+
+    coef: Array
+    response: Response
+    c: Array
+    lo: Array
+    hi: Array
+    diagonal: Array
+    row: Array
+    t: Array
+    above: Array
+    below: Array
+    delta: float
+    imbalance: float
+    bias: float | None
+    best_biases: tuple[float, float]
+    anchor: float
+    lengths: Array
+    kappa: float
+    u: float
+    tol: float
+    rounding: float
+    epsilon: float | None = None
+    leeway: float = 0.0
+
+    @property
+    def limit(self) -> float:
+        """The largest violation that passes."""
+        return self.tol * self.u + self.rounding
+
+    @cached_property
+    def S(self) -> Array:
+        """The change in each variable that can move its residual by u, or its box if less."""
+        S = np.minimum(self.hi - self.lo, self.u / (self.kappa + self.diagonal))
+        return np.where(S > 0, S, S.max())
+
+    @cached_property
+    def freedom(self) -> tuple[Array, Array]:
+        """How free each variable is to rise and to fall, from 0 on its bound to 1 at S from it."""
+        slack = RELATIVE * self.tol * np.abs(self.c) + self.leeway
+        slack = np.where(self.hi > self.lo, slack, math.inf)
+        rise, fall = (np.clip(room - slack, 0, self.S) for room in (self.above, self.below))
+        return rise / self.S, fall / self.S
+
+    @property
+    def sum_leeway(self) -> float:
+        """What independent errors of size `leeway` do to a sum of the coefficients."""
+        return self.leeway * math.sqrt(len(self.coef))
+
+    def violations(self, bias: float) -> Array:
+        """Each residual r = t − b, weighted by its variable's freedom to follow it."""
+        (rise, fall), r = self.freedom, self.t - bias
+        return np.maximum((r - self._overlooked) * rise, (-r - self._overlooked) * fall)
+
+    def allowed_biases(self, limit: float) -> tuple[float, float]:
+        """The biases at which no violation passes the limit. The ends cross if there is none."""
+        rise, fall = self.freedom
+        with np.errstate(divide="ignore", over="ignore"):
+            least = (self.t - self._overlooked - limit / rise).max()
+            return float(least), float((self.t + self._overlooked + limit / fall).min())
+
+    @cached_property
+    def _overlooked(self) -> Array:
+        """The part of each residual that the leeway explains, through Dc."""
+        return self.diagonal * np.where(self.row < len(self.coef), self.leeway, self.sum_leeway)
+
+
+def residuals_of(
+    problem: Problem, coef: Array, bias: Any, tol: float, response: Response | None = None
+) -> Residuals:
+    """An answer's residuals. A ν-machine's are those of its C-machine. `response` saves Kc."""
+    if problem.has_nu and problem.is_classification and not coef.any():
+        message = "Every coefficient is zero, but at least a share ν must not be."
+        raise Unusable(Finding("balance", message, "nu-property"))
+    response = response or response_to(problem, coef, tol)
+    if not (np.abs(FLOAT64.lift(response.g)) < 1e300).all():
+        raise Unusable(Finding("not-finite", "The coefficients are so large that f overflows."))
+    u = unit(problem, response.g)
+    precision = max(response.precision, precision_of(coef))
+    if problem.targets is not None:
+        offset = np.abs(problem.targets).max()
+        precision = max(precision, PRECISIONS[int(precision.eps * offset > NEGLIGIBLE * tol * u)])
+    with precision.context():
+        if isinstance(problem, RealTargets):  # Unlike the solver's, ν-regression's α·α* is zero.
+            dual, c = RealTargets.variables(problem, coef, precision)
+        else:
+            dual, c = problem.variables(coef, precision)
+        t = dual.gradient(c, response.g)
+        anchor = t[np.argpartition(FLOAT64.lift(t), len(t) // 2)[len(t) // 2]]
+        t, above, below = map(FLOAT64.lift, (t - anchor, dual.hi - c, c - dual.lo))
+        edges = group_biases(dual, FLOAT64.lift(dual.residuals(response.g, [anchor])), BIAS_SLACK)
+        bias = None if bias is None else float(precision.lift(bias) - anchor)
+        delta, imbalance = float(dual.delta.sum()), float(total(c) - dual.delta.sum())
+        lengths = np.sqrt(np.abs(FLOAT64.lift(response.gram.diagonal())))
+        kappa = lengths.max() ** 2 if problem.kernel.psd else response.gram.column_bounds.max()
+    residuals = Residuals(
+        coef=coef,
+        response=response,
+        c=FLOAT64.lift(c),
+        lo=FLOAT64.lift(dual.lo),
+        hi=FLOAT64.lift(dual.hi),
+        diagonal=FLOAT64.lift(dual.diagonal),
+        row=dual.row,
+        t=t,
+        above=above,
+        below=below,
+        delta=delta,
+        imbalance=imbalance,
+        bias=bias,
+        best_biases=edges[0],
+        anchor=float(anchor),
+        lengths=lengths,
+        kappa=max(float(kappa), 1e-150),
+        u=u,
+        tol=tol,
+        rounding=response.rounding + problem.ridge * float(np.abs(coef).max()),
+    )
+    return residuals if len(edges) == 1 else _with_tube(residuals, edges)
+
+
+def response_to(problem: Problem, coef: Array, tol: float) -> Response:
+    """Kc, in a precision that makes its rounding negligible beside tol·u."""
+    response = respond(problem, coef, NEGLIGIBLE * tol)
+    u = unit(problem, response.g)
+    if problem.is_one_class and response.rounding > NEGLIGIBLE * tol * u:
+        return respond(problem, coef, NEGLIGIBLE * tol * u / problem.unit(response.g))
+    return response
+
+
+def unit(problem: Problem, g: Array) -> float:
+    """The unit u of the decision function, given g = Kc.
+
+    One-class has no margin, and its own unit max|g| grows with the rows and with any offset while
+    f = g − ρ may not. So it is capped, but never so far that LIBSVM's absolute tolerance or its
+    float32 kernel would be too coarse.
+    """
+    if not problem.is_one_class:
+        return problem.unit(g)
+    floats = FLOAT64.lift(g)
+    size = float(np.median(np.abs(floats[problem.weights > 0])))
+    return min(problem.unit(g), max(5, variation(problem, floats) / 10, 1e-4 * size))
+
+
+def variation(problem: Problem, f: Array, noise: float = 0.0) -> float:
+    """How much f varies over typical rows, which no outlier inflates.
+
+    It is the median distance of f from its median, over the rows where that is more than noise.
+    With two classes, it is the distance between their medians if that is larger.
+    """
+    counted = problem.weights > 0
+    distances = np.abs(f[counted] - _lower_median(f[counted]))
+    spread = _lower_median(distances[distances > noise])
+    if not problem.is_classification or problem.targets is None:
+        return spread
+    negative, positive = (np.median(f[counted & (problem.targets == y)]) for y in (-1, 1))
+    return max(spread, float(abs(positive - negative)))
+
+
+def half_widths(edges: list[tuple[float, float]], b: float) -> tuple[float, float]:
+    """The least and the greatest ε that put b + ε and b − ε in the intervals of the two edges."""
+    (top_least, top_most), (low_least, low_most) = edges
+    return max(top_least - b, b - low_most), min(top_most - b, b - low_least)
+
+
+def _with_tube(r: Residuals, edges: list[tuple[float, float]]) -> Residuals:
+    """The tube's edges b + ε and b − ε are the multipliers of ν-regression's two sums."""
+    least, most = centres(edges)
+    b = middle(least, most) if r.bias is None else min(max(r.bias, least), most)
+    epsilon = max(middle(*half_widths(edges, b)), 0)
+    t = r.t - np.repeat([epsilon, -epsilon], len(r.coef))
+    return replace(r, t=t, epsilon=epsilon, best_biases=best_biases(t, r.lo, r.hi, 0, BIAS_SLACK))
+
+
+def _lower_median(values: Array) -> float:
+    """The lesser of two middle values, since the greater may be an outlier. Of none, 0."""
+    return float(np.quantile(values, 0.5, method="lower")) if len(values) else 0.0
