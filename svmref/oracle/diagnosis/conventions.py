@@ -1,108 +1,230 @@
-"""Right answers in another convention: signs, indices and scale; and slips in prediction."""
+"""Right answers that are handed over wrongly, and predictions that do not follow from them."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from svmref.dual import group_biases, middle
-from svmref.numerics.precision import FLOAT64
-from svmref.oracle.audit.case import Case
-from svmref.oracle.audit.comparison import line_through
-from svmref.oracle.audit.standing import FLAT
-from svmref.oracle.diagnosis.trial import (
-    Trial,
-    Trials,
-    broken,
-    holds,
+from svmref.numerics.arrays import dense
+from svmref.numerics.precision import FLOAT64, precision_of
+from svmref.oracle.audit.assessment import Assessment, assess
+from svmref.oracle.audit.function import line_through
+from svmref.oracle.audit.outputs import Output
+from svmref.oracle.audit.residuals import BIAS_SLACK
+from svmref.oracle.candidate import Candidate
+from svmref.oracle.diagnosis.hypothesis import (
+    Hypotheses,
+    Hypothesis,
+    Rank,
+    coef_of,
+    mistake,
     optimum,
-    scaled,
-    sizes,
-    times,
 )
-from svmref.problems import NuClassification, OneClass, RealTargets, TwoClasses
+from svmref.problems import TwoClasses
+
+# Signs, indices and scale.
 
 
-def alpha_unsigned(case: Case) -> Trials:
-    problem, coef = case.problem, case.answer.coef
-    if coef is None or isinstance(problem, OneClass):
+@mistake("alpha-unsigned")
+def alpha_unsigned(failed: Assessment) -> Hypotheses:
+    problem, coef = failed.problem, coef_of(failed)
+    if coef is None or problem.is_one_class:
         return
-    signed = "α − α*" if isinstance(problem, RealTargets) else "α·y"
-    if holds(case):
-        if not case.corrected(coef=times(coef, np.sign(FLOAT64.lift(coef)))).predictions.findings:
-            yield Trial(f"The predictions use the multipliers α unsigned, where f sums {signed}.")
-    elif FLOAT64.lift(coef).min() >= -1e-6 * sizes(case).max() and case.candidate.alpha is None:
+    signed = "α − α*" if problem.is_regression else "α·y"
+    if failed.holds:
+        if not failed.with_answer(coef=np.abs(coef)).predictions.findings:
+            yield Hypothesis(f"The predictions use the multipliers α unsigned. Sum {signed}.")
+    elif coef.min() >= -1e-6 * coef.max() and not _gave_alpha(failed):
         message = f"coef holds the multipliers α unsigned. It must be {signed}; or give alpha."
         if isinstance(problem, TwoClasses):
-            yield Trial(message, case.corrected(coef=times(coef, problem.signs)))
-        elif ours := optimum(case):
-            signs = np.sign(FLOAT64.lift(ours.solution.coef))
-            yield Trial(message, case.corrected(coef=times(coef, signs)))
+            yield Hypothesis(message, _times(failed, coef=problem.signs))
+        elif ours := optimum(failed):
+            yield Hypothesis(
+                message, _times(failed, coef=np.sign(FLOAT64.lift(ours.solution.coef)))
+            )
 
 
-def alpha_signed(case: Case) -> Trials:
-    if case.candidate.alpha is not None and isinstance(case.problem, TwoClasses):
+@mistake("alpha-signed")
+def alpha_signed(failed: Assessment) -> Hypotheses:
+    if failed.residuals and _gave_alpha(failed) and isinstance(failed.problem, TwoClasses):
         message = "alpha is already multiplied by the labels. Give it as coef."
-        yield Trial(message, case.corrected(coef=times(case.answer.coef, case.problem.signs)))
+        yield Hypothesis(message, _times(failed, coef=failed.problem.signs))
 
 
-def coef_negated(case: Case) -> Trials:
-    if case.answer.coef is not None and broken(case):
+@mistake("coef-negated")
+def coef_negated(failed: Assessment) -> Hypotheses:
+    if failed.residuals and failed.broken:
         message = (
             "The coefficients are negated, but not the bias. They are α·y, with y = +1 for the "
             "greater label, or α − α* in regression."
         )
-        yield Trial(message, case.corrected(coef=times(case.answer.coef, -1)))
+        yield Hypothesis(message, _times(failed, coef=-1))
 
 
-def one_based(case: Case) -> Trials:
-    support = case.candidate.support
-    if support is not None and np.min(support, initial=1) >= 1:
-        candidate = replace(case.candidate, support=np.asarray(support) - 1)
+@mistake("one-based", on="either")
+def one_based(failed: Assessment) -> Hypotheses:
+    given = failed.candidate
+    if given and given.support is not None and np.min(given.support, initial=1) >= 1:
         message = "support counts the rows from 1. Subtract 1: here they are counted from 0."
-        yield Trial(message, replace(case, candidate=candidate).knowing(outputs=case.outputs))
+        yield Hypothesis(
+            message, _reread(failed, replace(given, support=np.subtract(given.support, 1)))
+        )
 
 
-def rescaled(case: Case) -> Trials:
-    problem, advice = case.problem, "f is not scaled as a decision function is."
-    if not broken(case):
+@mistake("w-as-support-vector")
+def w_as_support_vector(failed: Assessment) -> Hypotheses:
+    """OpenCV keeps a linear machine so, and its f is positive for the lesser label."""
+    given = failed.candidate
+    if given is None or given.support_vectors is None or not failed.problem.kernel.linear:
         return
-    if case.answer.coef is None:
-        output, ours = case.outputs[0], optimum(case)
-        if ours is None or output.labels is not None:
+    V = np.asarray(dense(given.support_vectors), float)
+    if len(V) == 1 and given.bias is not None:
+        w = V[0] * np.asarray(given.alpha if given.coef is None else given.coef, float).ravel()[0]
+        for sign, form in ((1, "w=coef·vector, bias=bias"), (-1, "w=−coef·vector, bias=−bias")):
+            message = (
+                "The one support vector is w itself, as OpenCV keeps a linear machine. "
+                f"Give Candidate({form})."
+            )
+            plane = Candidate(w=sign * w, bias=sign * np.asarray(given.bias, float))
+            yield Hypothesis(message, _reread(failed, plane), form=form)
+
+
+@mistake("rescaled", Rank.FITTED)
+def rescaled(failed: Assessment) -> Hypotheses:
+    problem, r, advice = failed.problem, failed.residuals, "Undo whatever scales it."
+    if not failed.broken:
+        return
+    if r is None:
+        if failed.optimum is None or (output := failed.outputs[0]).labels is not None:
             return
-        factor = line_through(output.values, ours.solution.decision_function(output.Z))[0]
-    elif isinstance(problem, OneClass):
-        factor = case.standing.delta / (sizes(case).sum() or 1)
-        advice = "LIBSVM's scaling is used here: each α is at most its weight, and Σα = νΣw."
-    elif isinstance(problem, NuClassification):
-        g = FLOAT64.lift(case.evidence.response.g)
-        positive, negative = (middle(*edge) for edge in group_biases(problem.dual(), -g, FLAT))
+        factor = line_through(output.values, failed.optimum.at(output.Z))[0]
+    elif problem.is_one_class:
+        factor = r.delta / (np.abs(r.c).sum() or 1)
+        advice = "Use LIBSVM's scaling, in which each α is at most its weight v, and Σα = νΣv."
+    elif problem.has_nu and problem.is_classification:
+        edges = group_biases(problem.dual(), -FLOAT64.lift(r.response.g), BIAS_SLACK)
+        positive, negative = (middle(*edge) for edge in edges)
         factor = 2 / (negative - positive) if negative > positive else 0
         advice = "Divide by the margin ρ, as LIBSVM does, so that the margin lies at f = ±1."
     else:
         return
     if factor > 0:
         message = f"The answer is optimal once all of f is multiplied by {factor:.4g}. {advice}"
-        yield Trial(message, scaled(case, factor), factor)
-
-
-def predictions_negated(case: Case) -> Trials:
-    if case.predictions.findings and holds(case):
-        kept = 0 if case.answer.coef is not None else 1
         outputs = tuple(
-            replace(o, values=-o.values) if k >= kept and case.departure(o) else o
-            for k, o in enumerate(case.outputs)
+            replace(o, values=o.values * factor) if o.labels is None else o
+            for o in failed.answer.outputs
+        )
+        changed = _times(failed, coef=factor, bias=factor, w=factor).with_answer(outputs=outputs)
+        yield Hypothesis(message, changed, factor)
+
+
+# Digits and multipliers that were lost after the solver had finished.
+
+
+@mistake("coef-rounded")
+def coef_rounded(failed: Assessment) -> Hypotheses:
+    coef = coef_of(failed)
+    if coef is None or not coef.any() or not failed.broken - {"bias"}:
+        return
+    places = next((k for k in range(2, 9) if (coef.round(k) == coef).all()), None)
+    if places is None or (ours := optimum(failed)) is None:
+        return
+    errors = np.abs(FLOAT64.lift(ours.solution.coef) - coef)
+    # A solver's own tolerance leaves its multipliers a little off ours.
+    if errors.max() <= 0.6 * 10.0**-places + 1e-3 * np.abs(coef).max():
+        yield Hypothesis(
+            f"The coefficients are the optimal ones rounded to {places} decimals, which is too few "
+            "for this problem. Keep all their digits."
+        )
+
+
+@mistake("dropped-small")
+def dropped_small(failed: Assessment) -> Hypotheses:
+    """Put our own small coefficients where the answer has zeros."""
+    r, coef = failed.residuals, coef_of(failed)
+    if r is None or coef is None or "box" in failed.broken or not failed.broken - {"bias"}:
+        return
+    size = np.abs(coef)
+    # Dropping leaves the sum off, unless nothing is left. That spares other answers a solve.
+    if abs(r.imbalance) < 1e-7 * size.sum() or (ours := optimum(failed)) is None:
+        return
+    missing = np.where(size == 0, FLOAT64.lift(ours.solution.coef), 0)
+    largest = float(np.abs(missing).max())
+    # If none is left, only a threshold that a program might really have explains it.
+    if not 0 < largest < 0.999 * (size[size > 0].min() if size.any() else 0.1):
+        return
+    # Our coefficients are not the program's to the last digit, so the sum needs a nudge.
+    excess = r.imbalance + missing.sum()
+    if abs(excess) <= 0.05 * np.abs(missing).sum():
+        restored = coef + missing - excess * np.abs(missing) / np.abs(missing).sum()
+        message = (
+            "Small coefficients were dropped: the answer is optimal with "
+            f"{np.count_nonzero(missing)} more, of up to {largest:.3g}. A fixed threshold for "
+            "support vectors fails when C is small or the kernel's values are large. Keep them all."
+        )
+        yield Hypothesis(message, failed.with_answer(coef=restored), largest)
+        if "balance" in failed.broken:
+            unbiased = failed.with_answer(coef=restored, bias=None, outputs=())
+            yield Hypothesis(message, unbiased, largest)
+
+
+# Predictions.
+
+
+@mistake("predictions-negated")
+def predictions_negated(failed: Assessment) -> Hypotheses:
+    if wrong := _wrong_predictions(failed):
+        outputs = tuple(
+            replace(o, values=-o.values) if o in wrong else o for o in failed.answer.outputs
         )
         message = "The predictions are negated: f must be positive for the greater label."
-        yield Trial(message, case.corrected(outputs))
+        yield Hypothesis(message, failed.with_answer(outputs=outputs))
 
 
-def predictions_bias(case: Case) -> Trials:
-    if case.predictions.findings and holds(case) and case.answer.bias is not None:
-        wrong = [output for output in case.outputs if case.departure(output)]
+@mistake("predictions-bias")
+def predictions_bias(failed: Assessment) -> Hypotheses:
+    """Where labels are all that the program shows, our own model stands in for its model."""
+    wrong, model = _wrong_predictions(failed), failed
+    if failed.optimum and failed.outputs[0].labels is not None:
+        wrong, solution = list(failed.outputs), failed.optimum.solution
+        model = failed.with_answer(coef=solution.coef, bias=solution.bias)
+    if wrong and model.answer.bias is not None:
         for factor, fault in ((0, "leave out the bias"), (-1, "subtract the bias")):
-            other = case.corrected(bias=times(case.answer.bias, factor))
-            if not any(map(other.departure, wrong)):
-                yield Trial(f"The predictions {fault}, where f adds it.")
+            if not any(map(_times(model, bias=factor).departure, wrong)):
+                yield Hypothesis(f"The predictions {fault}, where f adds it.", form=fault)
+
+
+@mistake("w-unsigned")
+def w_unsigned(failed: Assessment) -> Hypotheses:
+    coef = coef_of(failed)
+    if coef is not None and failed.holds and failed.answer.w is not None:
+        w = failed.problem.X.T @ np.abs(coef)
+        if np.allclose(FLOAT64.lift(failed.answer.w), w, rtol=1e-4, atol=1e-4 * np.abs(w).max()):
+            yield Hypothesis("w is Σαx, without the labels. It must be Σαyx.")
+
+
+def _wrong_predictions(failed: Assessment) -> list[Output]:
+    """The outputs that do not follow from a model that is right."""
+    wrong = failed.holds and failed.predictions.findings
+    return [output for output in failed.answer.outputs if wrong and failed.departure(output)]
+
+
+def _gave_alpha(failed: Assessment) -> bool:
+    return failed.candidate is not None and failed.candidate.alpha is not None
+
+
+def _reread(failed: Assessment, candidate: Candidate) -> Assessment:
+    return assess(failed.problem, candidate, failed.tol, quick=True)
+
+
+def _times(failed: Assessment, **factors: Any) -> Assessment:
+    """The assessment with these fields of the answer multiplied, keeping all their digits."""
+    products = {}
+    for name, factor in factors.items():
+        if (values := getattr(failed.answer, name)) is not None:
+            with precision_of(np.asarray(values)).context():
+                products[name] = values * factor
+    return failed.with_answer(**products)

@@ -1,4 +1,4 @@
-"""Answers that are right for another kernel."""
+"""Answers that are optimal for another kernel, or for the stated one as it was rounded."""
 
 from __future__ import annotations
 
@@ -8,17 +8,34 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmref.kernels import RBF, DistanceKernel, Kernel, Linear, Polynomial, Precomputed
+from svmref.kernels import RBF, DistanceKernel, Kernel, Linear, Polynomial, squared_norms
 from svmref.numerics.arrays import Array, Matrix, spaced
 from svmref.numerics.gram import gram_operator
-from svmref.numerics.precision import FLOAT64, exp
-from svmref.oracle.audit.case import Case
-from svmref.oracle.diagnosis.search import relation, resolved, search
-from svmref.oracle.diagnosis.trial import Trial, Trials, infeasible
-from svmref.sklearn_terms import scale_gamma
+from svmref.numerics.gram.base import SAFETY
+from svmref.numerics.precision import FLOAT32_ROUNDING, FLOAT64, exp
+from svmref.numerics.response import Response
+from svmref.oracle.audit.assessment import Assessment
+from svmref.oracle.audit.coefficients import kkt_findings
+from svmref.oracle.audit.residuals import residuals_of
+from svmref.oracle.diagnosis.fitting import best_values
+from svmref.oracle.diagnosis.hypothesis import (
+    Hypotheses,
+    Hypothesis,
+    Rank,
+    coef_of,
+    for_problem,
+    infeasible,
+    mistake,
+    nearest_optimum,
+    optimum,
+)
 
-#: Above this many rows, a kernel is first tried on a sample of them.
+#: Above this many rows, another kernel is first tried on a sample of them.
 SCREENED_ROWS = 256
+#: The most kernel values that are rounded to float32 in order to repeat a program's sums.
+ROUNDED_ENTRIES = 500_000_000
+#: Rounding is a suspect once it is this share of the error, since a solver amplifies it.
+SUSPECT = 0.1
 
 
 @dataclass(frozen=True)
@@ -32,8 +49,9 @@ class Exponential(DistanceKernel):
         return exp(-self.gamma * d2**0.5)
 
 
-def gamma_sigma(case: Case) -> Trials:
-    if isinstance(kernel := case.problem.kernel, RBF):
+@mistake("gamma-sigma", on="either")
+def gamma_sigma(failed: Assessment) -> Hypotheses:
+    if isinstance(kernel := failed.problem.kernel, RBF):
         gamma = kernel.gamma
         confusions = {
             "exp(−d²/(2γ²))": 0.5 / gamma / gamma,
@@ -44,106 +62,169 @@ def gamma_sigma(case: Case) -> Trials:
         }
         for form, other in confusions.items():
             message = (
-                f"gamma is confused with the width sigma: the answer is optimal for {form}, "
-                f"that is for γ = {other:g}. Here k = exp(−γd²) with γ = 1/(2σ²) = {gamma:g}."
+                f"gamma is confused with the width sigma: the answer is optimal for {form}, that "
+                f"is for γ = {other:g}. Here k = exp(−γd²) with γ = 1/(2σ²) = {gamma:g}."
             )
-            yield from _under(case, RBF(other), message, other)
+            yield from _for_kernel(failed, RBF(other), message, other, form)
 
 
-def other_gamma(case: Case) -> Trials:
-    kernel, features = case.problem.kernel, case.problem.X.shape[1]
-    if not isinstance(kernel, RBF | Polynomial) or infeasible(case):
+@mistake("other-gamma", Rank.FITTED)
+def other_gamma(failed: Assessment) -> Hypotheses:
+    kernel, X = failed.problem.kernel, failed.problem.X
+    if not isinstance(kernel, RBF | Polynomial) or infeasible(failed) or not failed.broken:
         return
-    if case.answer.coef is None:
-        found = resolved(case, kernel.gamma, lambda x: {"kernel": replace(kernel, gamma=x)})
-    else:
-        misfit = _sampled_misfit(case)
-        found = search(lambda x: misfit(replace(kernel, gamma=x), case.problem.X), kernel.gamma)
-    defaults = {
-        "1/features, LIBSVM's default": 1 / features,
-        "scikit-learn's default": scale_gamma(case.problem.X, None),
-    }
-    for gamma in found:
-        named = [
-            f" ({name})" for name, x in defaults.items() if math.isclose(x, gamma, rel_tol=1e-3)
-        ]
-        message = (
-            f"The answer is optimal for gamma = {gamma:.4g}{''.join(named[:1])}"
-            f"{relation(gamma, kernel.gamma)}."
+    if failed.residuals is None:
+        found = nearest_optimum(
+            failed, kernel.gamma, lambda x: {"kernel": replace(kernel, gamma=x)}
         )
-        yield from _under(case, replace(kernel, gamma=gamma), message, gamma)
+    else:
+        misfit = sampled_misfit(failed)
+        found = best_values(lambda x: misfit(replace(kernel, gamma=x), X), kernel.gamma, points=57)
+    for gamma in found:
+        message = f"The answer is optimal for gamma = {gamma:.4g}, not the stated {kernel.gamma:g}."
+        yield from _for_kernel(failed, replace(kernel, gamma=gamma), message, gamma)
 
 
-def distance_not_squared(case: Case) -> Trials:
-    if isinstance(kernel := case.problem.kernel, RBF):
+@mistake("distance-not-squared", on="either")
+def distance_not_squared(failed: Assessment) -> Hypotheses:
+    if isinstance(kernel := failed.problem.kernel, RBF):
         rates = {"γ": kernel.gamma, "√γ": math.sqrt(kernel.gamma), "√(2γ)": 1 / kernel.sigma}
         for name, rate in rates.items():
             message = (
                 "The distance is not squared: the answer is optimal for the kernel "
                 f"exp(−{name}·‖x − z‖). RBF is exp(−γ‖x − z‖²)."
             )
-            yield from _under(case, Exponential(rate), message)
+            yield from _for_kernel(failed, Exponential(rate), message, form=name)
 
 
-def other_coef0(case: Case) -> Trials:
-    if isinstance(kernel := case.problem.kernel, Polynomial):
-        for coef0 in {0.0, 1.0, kernel.gamma * kernel.coef0} - {kernel.coef0}:
+@mistake("other-coef0", on="either")
+def other_coef0(failed: Assessment) -> Hypotheses:
+    if isinstance(kernel := failed.problem.kernel, Polynomial):
+        for coef0 in sorted({0.0, 1.0, kernel.gamma * kernel.coef0}):
             message = f"The answer is optimal for coef0 = {coef0:g}, not {kernel.coef0:g}."
-            yield from _under(case, replace(kernel, coef0=coef0), message, coef0)
+            yield from _for_kernel(failed, replace(kernel, coef0=coef0), message, coef0)
 
 
-def other_degree(case: Case) -> Trials:
-    if isinstance(kernel := case.problem.kernel, Polynomial):
-        for degree in {1, 2, 3, kernel.degree - 1, kernel.degree + 1} - {0, kernel.degree}:
+@mistake("other-degree", on="either")
+def other_degree(failed: Assessment) -> Hypotheses:
+    if isinstance(kernel := failed.problem.kernel, Polynomial):
+        for degree in sorted({1, 2, 3, max(kernel.degree - 1, 1), kernel.degree + 1}):
             message = f"The answer is optimal for degree {degree}, not {kernel.degree}."
-            yield from _under(case, replace(kernel, degree=degree), message, degree)
+            yield from _for_kernel(failed, replace(kernel, degree=degree), message, degree)
 
 
-def kernel_ignored(case: Case) -> Trials:
-    if not isinstance(case.problem.kernel, Linear | Precomputed):
-        message = "The kernel is ignored: the answer is optimal for the linear kernel."
-        yield from _under(case, Linear(), message)
+@mistake("kernel-ignored", on="either")
+def kernel_ignored(failed: Assessment) -> Hypotheses:
+    if failed.problem.kernel.takes_features:
+        message = (
+            "The kernel is ignored: the answer is optimal for the linear kernel. If the program "
+            'has no other, test it with kernels="linear" (--kernels linear).'
+        )
+        yield from _for_kernel(failed, Linear(), message)
 
 
-def _under(case: Case, kernel: Kernel, message: str, value: float | None = None) -> Trials:
-    if kernel != case.problem.kernel and promising(case, kernel, case.problem.X):
-        yield Trial(message, case.restated(kernel=kernel), value)
+@mistake("other-kernel", Rank.TRACED)
+def other_kernel(failed: Assessment) -> Hypotheses:
+    """The solver did its work, if the program's own values of f meet the KKT conditions."""
+    r = failed.residuals
+    if r is None or r.bias is None or infeasible(failed) or not failed.broken - {"bias"}:
+        return
+    for output in failed.answer.outputs:
+        known = output.rows >= 0
+        if output.labels is None and known.any():
+            errors = np.full(failed.problem.n + 1, math.nan)
+            errors[output.rows[known]] = (output.values - failed.f(output.Z))[known]
+            if np.nanmax(replace(r, t=r.t - errors[r.row]).violations(r.bias)) <= r.limit:
+                yield Hypothesis(
+                    f"By the program's own {output.name}, its multipliers are optimal. So the "
+                    "solver is right, but its kernel values are not those of the stated kernel "
+                    "on the stated rows."
+                )
 
 
-def promising(case: Case, kernel: Kernel, X: Matrix) -> bool:
-    """A cheap test that spares a large problem most of its Gram products."""
-    if infeasible(case):
-        return False
-    if case.answer.coef is None or case.problem.n <= SCREENED_ROWS:
+@mistake("float32")
+def float32(failed: Assessment) -> Hypotheses:
+    """LIBSVM keeps kernel values in float32, which moves g by about 6·10⁻⁸·max|K||c|."""
+    if (found := _coef_and_error(failed)) is None:
+        return
+    (coef, error), gram = found, failed.problem.gram()
+    scale = FLOAT32_ROUNDING / (SAFETY * FLOAT64.eps)
+    noise = scale * gram.rounding(coef, enough=SUSPECT * error / scale)
+    if noise <= SUSPECT * error:
+        return
+    effect = f"moves f by about {noise:.2g}. Centre and scale X, lower C, or use float64."
+    support = coef.nonzero()[0]
+    if failed.residuals is not None and len(support) * len(coef) <= ROUNDED_ENTRIES:
+        strips = np.array_split(gram.all_rows, len(support) * len(coef) // 2**20 + 1)
+        blocks = (gram.block(rows, support) for rows in strips if len(rows))
+        g = np.concatenate([K.astype(np.float32).astype(float) @ coef[support] for K in blocks])
+        r = residuals_of(failed.problem, coef, failed.answer.bias, failed.tol, Response(gram, g, 0))
+        if not kkt_findings(failed.problem, r):
+            yield Hypothesis(f"The answer is optimal for the kernel in float32, which {effect}")
+    yield Hypothesis(f"A kernel in float32 could explain the error. It {effect}", tested=False)
+
+
+@mistake("cancellation")
+def cancellation(failed: Assessment) -> Hypotheses:
+    """‖x‖² + ‖z‖² − 2x·z has an error of about ε‖x‖², however near x is to z."""
+    if not isinstance(kernel := failed.problem.kernel, RBF):
+        return
+    lost = min(FLOAT64.eps * kernel.gamma * float(squared_norms(failed.problem.X).max()), 1)
+    found = _coef_and_error(failed) if lost > 1e-9 else None
+    if found and (noise := lost * np.abs(found[0]).sum()) > SUSPECT * found[1]:
+        message = (
+            "The rows are so far from the origin that ‖x‖² + ‖z‖² − 2x·z cancels, which can move "
+            f"f by {noise:.2g}. Centre X, or compute distances from the differences."
+        )
+        yield Hypothesis(message, tested=False)
+
+
+def promising(failed: Assessment, kernel: Kernel, X: Matrix) -> bool:
+    """A cheap test of a kernel and rows, which spares a large problem most of its products Kc."""
+    r = failed.residuals
+    if r is None or failed.problem.n <= SCREENED_ROWS:
         return True
-    return _sampled_misfit(case, with_bias=False)(kernel, X) <= 2 * case.tol * case.standing.u
+    return not infeasible(failed) and sampled_misfit(failed, False)(kernel, X) <= 2 * r.limit
 
 
-def _sampled_misfit(case: Case, with_bias: bool = True) -> Callable[[Kernel, Matrix], float]:
-    """How far another kernel leaves the KKT conditions, and the program's own values, unmet.
+def sampled_misfit(failed: Assessment, with_bias: bool = True) -> Callable[[Kernel, Matrix], float]:
+    """How far another kernel, or other rows, leave the KKT conditions unmet.
 
     It looks at a sample of the variables, half of them free ones.
     """
-    s, coef = case.standing, FLOAT64.lift(case.answer.coef)
-    rise, fall = (freedom > 0.5 for freedom in s.freedom)
+    r, coef = failed.residuals, coef_of(failed)
+    assert r is not None and coef is not None
+    rise, fall = ((freedom > 0.5) & (r.row < len(coef)) for freedom in r.freedom)
     free, support = np.flatnonzero(rise & fall), coef.nonzero()[0]
-    j = np.union1d(free[spaced(len(free), 48)], spaced(len(s.c), 64))
-    p = s.t[j] + FLOAT64.lift(case.evidence.response.g)[s.row[j]]
+    j = np.union1d(free[spaced(len(free), 48)], spaced(np.count_nonzero(r.row < len(coef)), 64))
+    p = r.t[j] + FLOAT64.lift(r.response.g)[r.row[j]]
     # Under ν-regression the tube's edges move apart with the kernel, so each has its own bias.
-    sides = [np.True_] if s.epsilon is None else [s.hi[j] > 0, s.lo[j] < 0]
-    bias = s.bias if with_bias and s.epsilon is None else None
-    valued = [o for o in case.outputs if o.labels is None and with_bias and case.departure(o)]
+    sides = [np.True_] if r.epsilon is None else [r.hi[j] > 0, r.lo[j] < 0]
+    bias = r.bias if with_bias and r.epsilon is None else None
 
     def misfit(kernel: Kernel, X: Matrix) -> float:
-        def g(Z: Matrix) -> Array:
-            return gram_operator(kernel, X[support], Z).matvec(coef[support])
-
-        t, errors = p - g(X[s.row[j]]), []
+        t, errors = p - gram_operator(kernel, X[support], X[r.row[j]]).matvec(coef[support]), []
         for side in sides:
             least = t.max(where=rise[j] & side, initial=-math.inf)
             most = t.min(where=fall[j] & side, initial=math.inf)
             errors.append((least - most) / 2 if bias is None else max(least - bias, bias - most))
-        errors += [np.abs(o.values[:32] - g(o.Z[:32]) - float(case.bias)).max() for o in valued]
         return float(max(errors))
 
     return misfit
+
+
+def _for_kernel(
+    failed: Assessment, kernel: Kernel, message: str, value: float | None = None, form: str = ""
+) -> Hypotheses:
+    if kernel != failed.problem.kernel and promising(failed, kernel, failed.problem.X):
+        yield from for_problem(failed, message, value, form, kernel=kernel)
+
+
+def _coef_and_error(failed: Assessment) -> tuple[Array, float] | None:
+    """The answer's coefficients, or else ours, and the error that rounding would have to make."""
+    errors = [finding.size for finding in failed.model.findings if finding.size]
+    if not errors or infeasible(failed):
+        return None
+    if (coef := coef_of(failed)) is None and (ours := optimum(failed)):
+        coef = FLOAT64.lift(ours.solution.coef)
+    return None if coef is None else (coef, max(errors))

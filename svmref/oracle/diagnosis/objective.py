@@ -1,104 +1,313 @@
-"""Answers that minimise another objective: a squared loss, or a bias that is penalised or absent.
-
-None of these is a `Problem`, but each changes the dual in a small way.
-
-    squared loss C·ξ²   no upper bound, and c / 2Cw is added to g
-    penalty ½b²         no equality constraint, and b = Σc
-    no bias             no equality constraint, and b = 0
-"""
+"""Answers that are optimal for another objective: its loss, bias, C, ν, ε, weights or labels."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from svmref.errors import SvmrefError
-from svmref.kernels import Precomputed
-from svmref.oracle.audit.case import Case
-from svmref.oracle.audit.comparison import guess, leeway
-from svmref.oracle.audit.evidence import decision_values
-from svmref.oracle.audit.rules import box, judge
-from svmref.oracle.diagnosis.trial import SEARCHED_ROWS, Trial, Trials, broken, easy
-from svmref.problems import Classification, Regression
+from svmref.errors import Infeasible, InvalidInput, NotCertified
+from svmref.numerics.precision import FLOAT64
+from svmref.oracle.audit.assessment import Assessment
+from svmref.oracle.diagnosis import fitting
+from svmref.oracle.diagnosis.hypothesis import (
+    SOLVED_ROWS,
+    Hypotheses,
+    Hypothesis,
+    Rank,
+    as_options,
+    can_restate,
+    coef_of,
+    for_problem,
+    mistake,
+    nearest_optimum,
+)
+from svmref.problems import TwoClasses
+from svmref.solvers import solve
 
-PENALISED = "the bias is regularised (½b² is added, as by a constant feature or K + 1)"
-
-
-def squared_loss(case: Case) -> Trials:
-    loss = "hinge" if isinstance(case.problem, Classification) else "ε-insensitive loss"
-    for softness, term in ((0.5, "C·Σξ²"), (1.0, "½C·Σξ²")):
-        message = f"The answer is optimal for the squared {loss}, {term}, in place of C·Σξ"
-        if _solves(case, softness, None):
-            yield Trial(f"{message}.")
-        elif _solves(case, softness, 1.0):
-            yield Trial(f"{message}, and {PENALISED}. That is LIBLINEAR's default.")
-
-
-def penalised_bias(case: Case) -> Trials:
-    if _solves(case, 0.0, 1.0):
-        yield Trial(f"The answer is optimal if {PENALISED}. An SVM leaves b free, so that Σc = 0.")
-
-
-def no_bias(case: Case) -> Trials:
-    if _solves(case, 0.0, 0.0):
-        yield Trial(
-            "The bias is missing: the answer is optimal for a machine with b = 0, "
-            "whose dual lacks the constraint Σc = 0."
-        )
+LOSSES = {
+    "hinge": "the hinge, C·Σξ",
+    "squared-hinge": "the squared hinge, C·Σξ²",
+    "least-squares": "least squares, C·Σ(y − f)²",
+    "epsilon": "the ε-insensitive loss, C·Σξ",
+    "squared-epsilon": "the squared ε-insensitive loss, C·Σξ²",
+}
 
 
-def _solves(case: Case, softness: float, constant: float | None) -> bool:
-    """Whether the answer is optimal once softness·c / Cw is added to g, and b = constant·Σc."""
-    problem = case.problem
-    if not isinstance(problem, Classification | Regression) or not broken(case):
-        return False
-    if softness and math.isinf(problem.C):
-        return False
-    if case.answer.coef is None:
-        return _matches(case, problem, softness, constant)
-    s = case.standing
-    if softness:
-        width = s.hi - s.lo
-        lo, hi = np.where(s.lo < 0, -math.inf, 0), np.where(s.hi > 0, math.inf, 0)
-        t = s.t - softness * s.c / np.where(width > 0, width, math.inf)
-        # The loss adds to the curvature, so a smaller change in c moves a residual by u.
-        geometry = replace(s.geometry, kappa=s.geometry.kappa + softness / width.max())
-        s = replace(s, t=t, geometry=geometry).within(lo, hi)
-    if constant is None:
-        return bool(judge(problem, s))
-    b = constant * s.imbalance - s.anchor
-    given = b if s.bias is None else s.bias
-    return not box(s) and max(s.violations(given).max(), abs(given - b)) <= s.tol * s.u
-
-
-def _matches(
-    case: Case, problem: Classification | Regression, softness: float, constant: float | None
-) -> bool:
-    """Solve the other objective on a precomputed matrix, and compare the functions.
-
-    To be rid of the bias, add each row's mirror image (−φ(x), −y): by symmetry b is then zero.
-    """
-    rows, output = np.flatnonzero(problem.weights), case.outputs[0]
-    if not easy(case, SEARCHED_ROWS) or output.labels is not None:
-        return False
-    y, w = getattr(problem, "signs", problem.y)[rows], problem.weights[rows]
-    K = problem.gram().block(rows, rows) + (constant or 0)
-    if constant is not None:
-        K, y, w = np.block([[K, -K], [-K, K]]), np.append(y, -y), np.tile(w / 2, 2)
-    K = K + np.diag(softness / (problem.C * w))
-    # Under a squared loss c = Cwξ / softness, and no slack ξ comes near this bound.
-    C = problem.C * (1e3 * (1 + np.ptp(y)) if softness else 1)
+@mistake("no-margin")
+def no_margin(failed: Assessment) -> Hypotheses:
+    """The stated problem has no solution, or only w = 0, so a solver returns noise."""
+    problem = failed.problem
+    if problem.n > SOLVED_ROWS or not (problem.solved_by_hulls or problem.is_one_class):
+        return
     try:
-        other = replace(problem, X=K, y=y, kernel=Precomputed(), sample_weight=w, C=C)
-        solution = guess(other, case.tol)
-    except SvmrefError:
-        return False
-    c, b = solution.coef.astype(float), float(solution.bias)
-    if constant is not None:
-        c = c[: len(rows)] - c[len(rows) :]
-        b = constant * c.sum()
-    f = decision_values(problem, np.bincount(rows, c, problem.n), b, output.Z)
-    allowed = leeway(problem, f, problem.unit(f), case.tol)
-    return bool((output.errors(f, allowed) <= allowed).all())
+        solution = solve(problem, max_iter=100 * (100 + problem.n))
+    except (Infeasible, InvalidInput) as error:
+        yield Hypothesis(f"No answer can be right, as the problem has no margin: {error}.")
+    except NotCertified:
+        return
+    else:
+        g = solution.decision_function(problem.X) - float(solution.bias)
+        if problem.is_one_class and np.abs(g).max() < 1e-3 * problem.unit(g):
+            yield Hypothesis(
+                "The problem has no margin: the origin lies among the rows in feature space, so "
+                "the optimal f is zero everywhere and any boundary is noise. "
+                "Use an RBF kernel, or a larger ν."
+            )
+
+
+# Another loss, or another penalty on the bias.
+
+
+@mistake("bias-missing", on="either")
+def machine_without_bias(failed: Assessment) -> Hypotheses:
+    return _members(failed, [failed.problem.loss], [math.inf])
+
+
+@mistake("bias-regularised", on="either")
+def bias_regularised(failed: Assessment) -> Hypotheses:
+    return _members(failed, [failed.problem.loss], _bias_penalties(failed)[1:-1])
+
+
+@mistake("bias-free", on="either")
+def bias_free(failed: Assessment) -> Hypotheses:
+    return _members(failed, [failed.problem.loss], [0.0])
+
+
+@mistake("squared-hinge", on="either")
+def squared_loss(failed: Assessment) -> Hypotheses:
+    return _other_loss(failed, failed.problem.losses[1:2])
+
+
+@mistake("least-squares", on="either")
+def least_squares(failed: Assessment) -> Hypotheses:
+    return _other_loss(failed, failed.problem.losses[2:])
+
+
+@mistake("loss-not-squared", on="either")
+def loss_not_squared(failed: Assessment) -> Hypotheses:
+    return _other_loss(failed, failed.problem.losses[:1])
+
+
+@mistake("equality-dropped")
+def equality_dropped(failed: Assessment) -> Hypotheses:
+    """Gradient ascent that only clips solves the dual of a machine with no free bias."""
+    coef = coef_of(failed)
+    if coef is None or "balance" not in failed.broken or failed.problem.has_nu:
+        return
+    for beta, dual, b in ((math.inf, "K", "0"), (1.0, "K + 1", "Σαy")):
+        bias = coef.sum() / beta
+        if not math.isclose(failed.answer.bias or 0, bias, abs_tol=failed.tol):
+            message = (
+                f"The equality constraint Σαy = 0 is dropped: the multipliers are optimal for the "
+                f"dual of {dual} without it. That machine has b = {b}, but another bias was given. "
+                f"Return b = {b}, and test the program with {as_options(bias_penalty=beta)}."
+            )
+            changed = failed.with_problem(bias_penalty=beta).with_answer(bias=bias)
+            yield Hypothesis(message, changed, form=dual)
+
+
+def _other_loss(failed: Assessment, losses: Iterable[str]) -> Hypotheses:
+    others = [loss for loss in losses if loss != failed.problem.loss]
+    return _members(failed, others, _bias_penalties(failed))
+
+
+def _bias_penalties(failed: Assessment) -> list[float]:
+    """0, 1, ∞ and, before the last, any other β that the answer shows by βb = Σc."""
+    coef, bias = coef_of(failed), float(failed.answer.bias or 0)
+    beta = float(f"{coef.sum() / bias:.2g}") if coef is not None and bias else 0
+    return list(dict.fromkeys([0.0, 1.0, beta if 1e-5 < beta < 1e5 else 0.0, math.inf]))
+
+
+def _members(failed: Assessment, losses: list[str], betas: list[float]) -> Hypotheses:
+    """The members of the family with these losses and penalties, but not the stated one."""
+    stated = failed.problem
+    for loss, beta in ((loss, beta) for loss in losses for beta in betas):
+        if not stated.has_nu and (loss, beta) != (stated.loss, stated.bias_penalty):
+            bias = {0: "a free bias", math.inf: "no bias, b = 0"}.get(
+                beta, f"a regularised bias, {beta:g}·½b², as a constant feature gives"
+            )
+            member: dict[str, Any] = {"loss": loss, "bias_penalty": beta}
+            options = as_options(**{k: v for k, v in member.items() if v != getattr(stated, k)})
+            message = (
+                f"The answer is optimal for another objective: {LOSSES[loss]}, with {bias}. "
+                f"If that is meant, test the program with {options}."
+            )
+            yield from for_problem(failed, message, None, options, **member)
+
+
+# Another C, ν or ε.
+
+
+@mistake("mean-loss", on="either")
+def mean_loss(failed: Assessment) -> Hypotheses:
+    problem = failed.problem
+    if (C := problem.scalars.get("C", math.inf)) < math.inf:
+        for count in dict.fromkeys([problem.n, float(problem.weights.sum())]):
+            message = (
+                f"The answer is optimal for C/n = {C / count:g}, so the loss is a mean over the "
+                "rows. Here C multiplies their sum: give the solver C·n."
+            )
+            yield from for_problem(failed, message, C / count, C=C / count)
+
+
+@mistake("no-upper-bound")
+def no_upper_bound(failed: Assessment) -> Hypotheses:
+    """Two multipliers that share the largest value point to a higher bound, and not to none."""
+    problem, coef = failed.problem, coef_of(failed)
+    if not problem.is_classification or problem.has_nu or (coef is not None and _capped(failed)):
+        return
+    message = (
+        "The answer is optimal for the hard margin: the upper bound α ≤ C is not enforced, or is "
+        "too high. Add that bound or, if only the hard margin is meant, test the program with "
+        "separable=True (--separable)."
+    )
+    yield from for_problem(failed, message, C=math.inf)
+
+
+@mistake("other-C", Rank.FITTED, on="either")
+def other_C(failed: Assessment) -> Hypotheses:
+    """A plane's C is worth finding at any size, as LIBLINEAR's models show nothing else."""
+    stated = failed.problem.scalars.get("C")
+    if stated is None or not failed.broken:
+        return
+    for C in _likely_costs(failed, stated):
+        yield Hypothesis(_optimal_for("C", C, stated), failed.with_problem(C=C), C)
+    if failed.answer.coef is None and failed.answer.w is None:
+        guess = min(stated, 1e3 * failed.problem.n)
+        for C in nearest_optimum(failed, guess, lambda C: {"C": C}):
+            yield from for_problem(failed, _optimal_for("C", C, stated), C, C=C)
+
+
+def likely_C(failed: Assessment) -> Hypotheses:
+    """`other_C` without its search, which is too slow to follow each of the other mistakes."""
+    if stated := failed.problem.scalars.get("C"):
+        for C in _likely_costs(failed, stated):
+            yield from for_problem(failed, _optimal_for("C", C, stated), C, C=C)
+
+
+def _likely_costs(failed: Assessment, stated: float) -> list[float]:
+    problem, answer, r = failed.problem, failed.answer, failed.residuals
+    if r is not None:
+        found = fitting.fitted_C(problem, r.coef, FLOAT64.lift(r.response.g))
+        costs = [*fitting.roundings(found, 2e-3)[:1], found]
+        if problem.has_nu:  # With no multiplier on its bound, only Σ|c| = CνΣv shows C.
+            found = stated * fitting.fitted_nu(problem, r.coef) / problem.scalars["nu"]
+            costs += fitting.roundings(found)[:1]
+    elif answer.w is not None and answer.w.ndim == 1 and answer.bias is not None:
+        found = fitting.fitted_C_of_plane(problem, answer.w, answer.bias) or 0
+        costs = fitting.roundings(found, 0.02)[:3]
+    else:
+        costs = [stated / 2, 2 * stated, 1] if can_restate(failed) else []
+    return [C for C in dict.fromkeys(costs) if C > 0 and not math.isclose(C, stated, rel_tol=2e-3)]
+
+
+@mistake("other-nu", Rank.FITTED)
+def other_nu(failed: Assessment) -> Hypotheses:
+    if stated := failed.problem.scalars.get("nu"):
+        if (coef := coef_of(failed)) is None:
+            found = nearest_optimum(failed, stated, lambda nu: {"nu": nu})
+        else:
+            found = fitting.roundings(fitting.fitted_nu(failed.problem, coef))[:1]
+        for nu in found:
+            yield from for_problem(failed, _optimal_for("ν", nu, stated), nu, nu=nu)
+
+
+@mistake("epsilon-halved")
+def epsilon_halved(failed: Assessment) -> Hypotheses:
+    return _epsilon_times(failed, 0.5, "halved")
+
+
+@mistake("epsilon-doubled")
+def epsilon_doubled(failed: Assessment) -> Hypotheses:
+    return _epsilon_times(failed, 2, "doubled")
+
+
+@mistake("other-epsilon", Rank.FITTED)
+def other_epsilon(failed: Assessment) -> Hypotheses:
+    stated, r = failed.problem.scalars.get("epsilon"), failed.residuals
+    if stated is None:
+        return
+    if r is None:
+        found = nearest_optimum(failed, stated or 0.01, lambda epsilon: {"epsilon": epsilon})
+    else:
+        g = FLOAT64.lift(r.response.g)
+        fitted = fitting.fitted_epsilon(failed.problem, r.coef, failed.answer.bias, g)
+        found = fitting.roundings(fitted, 0.02)[:3]
+    for epsilon in (0.0, *found):
+        yield from for_problem(failed, _optimal_for("ε", epsilon, stated), epsilon, epsilon=epsilon)
+
+
+def _epsilon_times(failed: Assessment, factor: float, word: str) -> Hypotheses:
+    if epsilon := factor * failed.problem.scalars.get("epsilon", 0):
+        message = (
+            f"The answer is optimal with ε {word}, to {epsilon:g}. The tube reaches ε to each side "
+            "of f, so its full width is 2ε."
+        )
+        yield from for_problem(failed, message, epsilon, epsilon=epsilon)
+
+
+def _optimal_for(symbol: str, found: float, stated: float) -> str:
+    relation = {stated / 2: "half", 2 * stated: "twice"}.get(found, "not")
+    return f"The answer is optimal for {symbol} = {found:.6g}, {relation} the stated {stated:g}."
+
+
+def _capped(failed: Assessment) -> bool:
+    assert failed.residuals is not None
+    sizes = np.abs(failed.residuals.c) / np.maximum(failed.problem.weights, 1e-300)
+    return failed.problem.n > 2 and np.count_nonzero(sizes > 0.9999 * sizes.max()) > 1
+
+
+# Other weights or labels.
+
+
+@mistake("weights-ignored", on="either")
+def weights_ignored(failed: Assessment) -> Hypotheses:
+    if (failed.problem.weights != 1).any():
+        message = (
+            "The weights are ignored: the answer is optimal if every row has weight 1. "
+            "A row's weight multiplies its C."
+        )
+        yield from for_problem(failed, message, sample_weight=None)
+
+
+@mistake("weights-swapped")
+def weights_swapped(failed: Assessment) -> Hypotheses:
+    problem = failed.problem
+    if isinstance(problem, TwoClasses) and (problem.weights != 1).any():
+        v, positive = problem.weights, problem.signs > 0
+        ratio = v[~positive].mean() / v[positive].mean()
+        message = "The weights are swapped: the answer is optimal if each class has the other's."
+        yield from for_problem(failed, message, sample_weight=v * ratio**problem.signs)
+
+
+@mistake("class-weights", Rank.COMBINED)
+def class_weights(failed: Assessment) -> Hypotheses:
+    """Weights that nobody asked for lift one class's multipliers past their bound."""
+    problem, coef = failed.problem, coef_of(failed)
+    if not isinstance(problem, TwoClasses) or coef is None or "box" not in failed.broken:
+        return
+    low, high = fitting.class_costs(problem, coef)
+    if min(low, high) > 0 and not math.isclose(low, high, rel_tol=0.01):
+        negative, positive = problem.classes.tolist()
+        message = (
+            "The classes are weighted: the answer is optimal if each has its own C, "
+            f"{low:.4g} for class {negative!r:.40} and {high:.4g} for class {positive!r:.40}. "
+            "Turn the class weights off."
+        )
+        weights = problem.weights * np.where(problem.signs > 0, high, low)
+        yield from for_problem(failed, message, C=1, sample_weight=weights)
+
+
+@mistake("labels-flipped")
+def labels_flipped(failed: Assessment) -> Hypotheses:
+    problem = failed.problem
+    if isinstance(problem, TwoClasses):
+        negative, positive = problem.classes.tolist()
+        message = (
+            f"The labels are flipped: the answer is optimal if {negative!r:.40} is the positive "
+            f"class. Here f is positive for the greater label, {positive!r:.40}."
+        )
+        yield from for_problem(failed, message, y=-problem.signs)

@@ -1,90 +1,225 @@
-"""Faults of the solver itself. Most leave only a symptom, which names a kind of fault."""
+"""What the multipliers alone show about a solver: a broken constraint, or a step that is due.
+
+Everything is told in the terms of Platt's SMO. A variable c of the dual is the multiplier α = yc,
+and the dual's gradient is −E. A step on the pair i, j moves αⱼ by yⱼ(Eᵢ − Eⱼ)/η, clips it to
+[L, H], and moves αᵢ so as to keep the sum.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
+from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
-from svmref.oracle.audit.case import Case
-from svmref.oracle.audit.rules import judge
-from svmref.oracle.diagnosis.trial import Trial, Trials, broken, optimum, sizes
+from svmref.oracle.audit.assessment import Assessment
+from svmref.oracle.audit.residuals import Residuals
+from svmref.oracle.diagnosis.hypothesis import Hypotheses, Hypothesis, Rank, infeasible, mistake
+from svmref.problems import Problem
+
+#: The pairs that are looked at are among so many of the variables that most want to rise, and fall.
+CANDIDATES = 128
+#: The largest violation that a solver's stopping tolerance is taken to allow.
+LOOSE = 0.5
+FLAT_ADVICE = (
+    "Never skip a pair for its η, or test η == 0. Use max(η, 1e-12), which steps to L or H."
+)
 
 
-def dropped_small(case: Case) -> Trials:
-    """Put our own small coefficients where the answer has zeros."""
-    if case.answer.coef is None or "box" in broken(case) or not broken(case) - {"bias"}:
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """The pairs of each variable in `i` with each in `j`. A step adds d to cⱼ, and −d to cᵢ."""
+
+    problem: Problem
+    r: Residuals
+    i: Array
+    j: Array
+
+    @property
+    def E(self) -> Array:
+        """Each variable's error f − y. Without a bias it is g − y, as only differences matter."""
+        return (-self.r.anchor if self.r.bias is None else self.r.bias) - self.r.t
+
+    @property
+    def y(self) -> Array:
+        """The sign of each variable: its label or, in regression, its edge of the tube."""
+        if self.problem.is_classification and self.problem.targets is not None:
+            return np.append(self.problem.targets, 1)[self.r.row]
+        return np.where(self.r.hi > 0, 1, -1)
+
+    def curvatures(self) -> tuple[Array, Array]:
+        """η = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ, with any diagonal D, and whether it is zero but for rounding."""
+        r, n = self.r, self.problem.n
+        a, b = r.row[self.i], r.row[self.j]
+        K = FLOAT64.lift(r.response.gram.block(a % n, b % n)) * np.outer(a < n, b < n)
+        own = np.append(FLOAT64.lift(r.response.gram.diagonal()), 0)[r.row] + r.diagonal
+        ends = own[self.i, None] + own[self.j]
+        return ends - 2 * K, ends - 2 * K <= 1e-12 * np.abs(ends)
+
+    def limits(self) -> tuple[Array, Array]:
+        """The least and the greatest d that keep both variables in their boxes."""
+        r, i, j = self.r, self.i[:, None], self.j
+        return -np.minimum(r.below[j], r.above[i]), np.minimum(r.above[j], r.below[i])
+
+    def moves(self, differences: Any = None) -> Array:
+        """The right d of each pair, or the one that other values of Eᵢ − Eⱼ lead to."""
+        if differences is None:
+            differences = self.E[self.i, None] - self.E[self.j]
+        return np.clip(differences / np.maximum(self.curvatures()[0], 1e-100), *self.limits())
+
+    def table(self, after: Array | None = None) -> str:
+        """The first pair and its right step, beside the variables `after` the program's own."""
+        pair, d = np.array([self.i[0], self.j[0]]), self.moves()[0, 0]
+        y, c = self.y[pair], self.r.c[pair]
+        eta, flat = (values[0, 0] for values in self.curvatures())
+        L, H = sorted(y[1] * (c[1] + end[0, 0]) for end in self.limits())
+        i, j = (row if row < self.problem.n else "the bias" for row in self.r.row[pair])
+        lines = [
+            f"i = {i}, j = {j}   y = {_two(y)}   E = {_two(self.E[pair])}",
+            f"η = {0 if flat else eta:.4g}   L = {L + 0:.4g}   H = {H + 0:.4g}",
+            f"before      α_i, α_j = {_two(y * c)}",
+            f"right step  α_i, α_j = {_two(y * (c + np.array([-d, d])))}",
+        ]
+        if after is not None:
+            lines.append(f"its step    α_i, α_j = {_two(y * after[pair])}")
+        return "".join(f"\n  {line}" for line in lines)
+
+
+def _two(values: Array) -> str:
+    return ", ".join(f"{x + 0:.4g}" for x in values * (np.abs(values) > 1e-12 * abs(values).max()))
+
+
+# A constraint is broken.
+
+
+@mistake("starts-at-one")
+def starts_at_one(failed: Assessment) -> Hypotheses:
+    """Steps on pairs keep whatever sum the start had, and leave some rows where they began."""
+    r, y = failed.residuals, failed.problem.targets
+    if r is None or y is None or not failed.problem.is_classification or not infeasible(failed):
         return
-    coef, size = FLOAT64.lift(case.answer.coef), sizes(case)
-    # Dropping leaves the sum off, unless nothing is left. That spares other answers a solve.
-    if abs(case.standing.imbalance) < 1e-7 * size.sum() or (ours := optimum(case)) is None:
-        return
-    missing = np.where(size == 0, FLOAT64.lift(ours.solution.coef), 0)
-    largest = float(np.abs(missing).max())
-    if not 0 < largest < 0.999 * size.min(where=size > 0, initial=np.inf):
-        return
-    # Our coefficients are not the program's to the last digit, so the sum needs a nudge.
-    excess = case.standing.imbalance + missing.sum()
-    if abs(excess) <= 0.05 * np.abs(missing).sum():
-        restored = coef + missing - excess * np.abs(missing) / np.abs(missing).sum()
-        message = (
-            "Small coefficients were dropped: the answer is optimal with "
-            f"{np.count_nonzero(missing)} more, of up to {largest:.3g}. A fixed threshold for "
-            "support vectors fails when C is small or the kernel's values are large."
+    untouched = (r.c[: len(y)] == y).any()
+    kept = abs(r.imbalance - y.sum()) < 1e-6 * len(y)
+    if kept and (y.sum() or untouched) and failed.answer.steps is None:
+        yield Hypothesis(
+            f"The multipliers start at 1: Σαy = Σy = {y.sum():g}, as it is then, and steps on "
+            "pairs keep that sum. Start at α = 0, which meets every constraint."
         )
-        yield Trial(message, case.corrected(coef=restored), largest)
-        if "balance" in broken(case):
-            yield Trial(message, case.corrected((), coef=restored, bias=None), largest)
 
 
-def outside_box(case: Case) -> Trials:
-    if "box" in broken(case):
-        message = (
-            "The solver lets a multiplier go outside its box, 0 ≤ α ≤ C·weight. "
-            "In SMO, check the limits L and H to which each step is clipped."
-        )
-        yield Trial(message, tested=_passes_in_a_wider_box(case))
-
-
-def unbalanced(case: Case) -> Trials:
-    if "balance" in broken(case):
-        message = (
-            "The solver does not keep the equality constraint on the sum of the coefficients. "
-            "Start from a point that meets it, and move two at a time by opposite amounts."
-        )
-        yield Trial(message, tested=False)
-
-
-def stopped_early(case: Case) -> Trials:
-    if broken(case) == {"optimality"} and not sizes(case).any():
-        yield Trial("The solver stopped early, before its first step: every coefficient is zero.")
-    if broken(case) in ({"optimality"}, {"function"}):
-        message = (
-            "The solver stopped early, or solves a problem that is not among the known mistakes. "
-            "Stop only when no pair violates the KKT conditions, never on a count of steps."
-        )
-        if case.answer.coef is not None and (u := case.standing.u) < 0.1:
-            message += (
-                f" Here f is only of size {u:.2g}, so an absolute tolerance such as LIBSVM's 0.001 "
-                "is too coarse."
+@mistake("negative-curvature", Rank.PATTERN)
+def negative_curvature(failed: Assessment) -> Hypotheses:
+    if (r := failed.residuals) and "box" in failed.broken:
+        worst = np.argsort(np.minimum(r.above, r.below))
+        if Pairs(failed.problem, r, worst[:1], worst[1:2]).curvatures()[1].all():
+            message = (
+                f"Rows {r.row[worst[0]]} and {r.row[worst[1]]} are furthest outside their box, and "
+                f"so alike that their η is zero, or by rounding just below it. {FLAT_ADVICE}"
             )
-        yield Trial(message, tested=False)
+            yield Hypothesis(message, tested=False)
 
 
-def bias_formula(case: Case) -> Trials:
-    if broken(case) == {"bias"}:
+@mistake("outside-box", Rank.SYMPTOM)
+def outside_box(failed: Assessment) -> Hypotheses:
+    if "box" in failed.broken:
         message = (
-            "The formula for the bias is wrong, or its value is stale. Average y − g over the free "
-            "support vectors; with none, take any value in the interval."
+            "The solver lets a multiplier go outside its box, 0 ≤ α ≤ C·weight. In SMO, it is the "
+            "limits L and H of each step that keep both multipliers inside."
         )
-        yield Trial(message, tested=False)
+        yield Hypothesis(message, tested=False)
 
 
-def _passes_in_a_wider_box(case: Case) -> bool:
-    """Unless several coefficients reach the same wider bound, which points to another C."""
-    s = case.standing
-    reach = np.abs(s.c) / np.where(s.hi > s.lo, s.hi - s.lo, np.inf)
-    at_widest = np.count_nonzero(reach > max(1, 0.9999 * reach.max()))
-    wrong_sign = (s.c * (s.hi + s.lo)).min() < 0
-    if at_widest > 1 or wrong_sign:
-        return False
-    return bool(judge(case.problem, s.within(np.minimum(s.lo, s.c), np.maximum(s.hi, s.c))))
+@mistake("unbalanced", Rank.SYMPTOM)
+def unbalanced(failed: Assessment) -> Hypotheses:
+    if "balance" in failed.broken:
+        message = (
+            "The coefficients do not have the sum that the equality constraint asks for. In SMO, "
+            "that holds if the start meets it and each step moves two of them by opposite amounts."
+        )
+        yield Hypothesis(message, tested=False)
+
+
+# The multipliers are feasible, but a step is still due.
+
+
+@mistake("zero-curvature", Rank.PATTERN)
+def zero_curvature(failed: Assessment) -> Hypotheses:
+    for pairs, violating in _violations(failed):
+        flat = violating & pairs.curvatures()[1]
+        flat[1:, 1:] = False  # One of the two must be the worst violator on its side.
+        if flat.any():
+            yield _stopped(pairs, flat, f"at a pair whose η is zero. {FLAT_ADVICE}")
+
+
+@mistake("tiny-steps", Rank.PATTERN, least_cases=4)
+def tiny_steps(failed: Assessment) -> Hypotheses:
+    """Platt skips a step below 0.001 of α, and the simplified SMO one below 0.00001."""
+    for pairs, violating in _violations(failed):
+        small = np.abs(pairs.moves()) <= 1e-3 * (1 + 2 * np.abs(pairs.r.c[pairs.j]))
+        if small[violating].all():
+            advice = "Do not skip a step for being small: where η is large, it moves f a long way."
+            yield _stopped(pairs, violating, f"where every step that is due is tiny. {advice}")
+
+
+@mistake("loose-tolerance", Rank.PATTERN, least_cases=8)
+def loose_tolerance(failed: Assessment) -> Hypotheses:
+    for pairs, violating in _violations(failed):
+        if (pairs.E[pairs.j] - pairs.E[pairs.i, None])[violating].max() <= LOOSE * pairs.r.u:
+            advice = "If that is its tolerance, lower it until no pair is more than 0.001 apart."
+            yield _stopped(pairs, violating, f"once |E_i − E_j| was small for each pair. {advice}")
+
+
+@mistake("one-partner", Rank.PATTERN, least_cases=8)
+def one_partner(failed: Assessment) -> Hypotheses:
+    """Platt's first choice of partner has the largest |Eᵢ − Eⱼ|, and often cannot move."""
+    for pairs, violating in _violations(failed):
+        r, E = pairs.r, pairs.E
+        violators = np.flatnonzero(r.violations(r.bias or 0) > r.limit)[:CANDIDATES]
+        stuck = np.zeros(len(violators), bool)
+        for pool in (np.arange(len(E)), np.flatnonzero(r.c)):
+            if len(pool) and len(violators):
+                partners = pool[np.abs(E[violators, None] - E[pool]).argmax(axis=1)]
+                chosen = Pairs(failed.problem, r, violators, partners)
+                stuck |= np.abs(chosen.moves().diagonal()) < 1e-5
+        if stuck.all():
+            fault = (
+                "where each violating row cannot move with the partner of the largest |E_i − E_j|. "
+                "If that is the one partner that it tries, go on to try every other."
+            )
+            yield _stopped(pairs, violating, fault)
+
+
+@mistake("stopped-early", Rank.SYMPTOM)
+def stopped_early(failed: Assessment) -> Hypotheses:
+    for pairs, violating in _violations(failed):
+        if pairs.r.c.any():
+            fault = "or works with other numbers: the multipliers are feasible, but not optimal."
+        else:
+            fault = "before its first step: every multiplier is zero."
+        yield _stopped(pairs, violating, fault)
+
+
+def _violations(failed: Assessment) -> list[tuple[Pairs, Array]]:
+    """The pairs that may violate the KKT conditions, worst first, and which do; if any does."""
+    r = failed.residuals
+    if r is None or infeasible(failed) or not failed.broken - {"bias"}:
+        return []
+    rise, fall = r.freedom
+    middle = sum(r.allowed_biases(0)) / 2
+    i = np.argsort((middle - r.t) * rise + 1e300 * (rise == 0), kind="stable")[:CANDIDATES]
+    j = np.argsort((r.t - middle) * fall + 1e300 * (fall == 0), kind="stable")[:CANDIDATES]
+    pairs = Pairs(failed.problem, r, i, j)
+    sizes = (r.t[i, None] - r.t[j]) * np.minimum(rise[i, None], fall[j])
+    if failed.problem.has_nu:  # Each sign has a sum of its own.
+        sizes *= pairs.y[i, None] == pairs.y[j]
+    return [(pairs, sizes >= min(r.limit, sizes.max()))] if sizes.max() > 0 else []
+
+
+def _stopped(pairs: Pairs, among: Array, fault: str) -> Hypothesis:
+    """What was seen, with the first of these pairs."""
+    a, b = np.argwhere(among)[0]
+    table = Pairs(pairs.problem, pairs.r, pairs.i[[a]], pairs.j[[b]]).table()
+    message = f"The solver stopped early, {fault} This pair still violates the KKT conditions:"
+    return Hypothesis(message + table, tested=False)

@@ -9,8 +9,10 @@ from scipy.optimize import minimize
 from sklearn import svm
 
 import svmref
-from svmref import RBF, Candidate, InvalidInput, NotCertified, Polynomial, audit, solve
-from svmref.oracle.diagnosis.table import HYPOTHESES, fitting
+from svmref import RBF, Candidate, NotCertified, Polynomial, solve
+from svmref.oracle.audit import audit
+from svmref.oracle.audit.assessment import assess
+from svmref.oracle.diagnosis.causes import causes_that_fit
 from tests.oracle.audit.machines import (
     LABELS,
     LINEAR,
@@ -235,14 +237,12 @@ def test_when_several_fit_the_report_says_so():
     assert "Likely" not in str(report)
 
 
-def test_one_hypothesis_can_be_tested_alone():
-    wrong = answer(SVC, C=3 / 40)
-    assert {"mean-loss", "other-C"} <= {cause.id for cause in fitting(SVC, wrong)}
-    assert [cause.id for cause in fitting(SVC, wrong, ["other-C", "min-max"])] == ["other-C"]
-    assert fitting(SVC, answer(SVC), HYPOTHESES) == ()
-    assert audit(SVC, wrong, diagnose=False).causes == ()
-    with pytest.raises(InvalidInput, match="no hypothesis"):
-        fitting(SVC, wrong, ["bad-luck"])
+def test_one_cause_can_be_tested_alone():
+    wrong = assess(SVC, answer(SVC, C=3 / 40))
+    assert {"mean-loss", "other-C"} <= {cause.id for cause in causes_that_fit(wrong)}
+    assert [cause.id for cause in causes_that_fit(wrong, ["other-C", "min-max"])] == ["other-C"]
+    assert causes_that_fit(assess(SVC, answer(SVC))) == []
+    assert audit(SVC, answer(SVC, C=3 / 40), diagnose=False).causes == ()
 
 
 def test_class_weights_that_nobody_asked_for():

@@ -1,0 +1,352 @@
+"""What explains a campaign's failures: the cause that fits the most, and what they have in common.
+
+A tiny case fits many causes by chance. So every known mistake is tried on a few failing problems
+of middling size, and those that fit are then tried on many more.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from svmref.numerics.arrays import spaced
+from svmref.oracle.audit.assessment import TOL
+from svmref.oracle.audit.function import Optimum, optimum_of
+from svmref.oracle.campaign.shrinking import size
+from svmref.oracle.diagnosis.causes import Fit, fits_of, leading
+from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank
+from svmref.oracle.report import Cause
+from svmref.problems import Multiclass, Problem
+from svmref.progress import progress
+from svmref.sklearn_terms import scale_gamma
+
+if TYPE_CHECKING:
+    from svmref.oracle.campaign.trial import Trial
+
+#: Every mistake is tried on this many failing problems, and those that fit on this many.
+FIRST_CASES, ALL_CASES = 6, 40
+#: Of the problems with more rows than this, only a few are diagnosed.
+LARGE_ROWS, LARGE_CASES = 100, 3
+#: A cause is certain only if it alone fits every problem tried, and they are at least this many.
+CONFIRMATIONS = 4
+#: The audit's rules, from the most basic. A failure of any other counts as one of optimality.
+RULES = ("support", "box", "balance", "optimality", "bias", "w", "predictions")
+
+SECOND_CALL = Cause(
+    "second-call",
+    "The answer depends on the call before: the same problem passes when it is posed by itself. "
+    "Something is kept between calls, such as multipliers, a bias or kernel values. Make it all "
+    "afresh in each call.",
+)
+VARIES = "Its answers to one problem differ between runs, so the test may take several to fail."
+RANDOM = (
+    "Its answers to one problem differ with the seed of the random numbers. A solver that draws "
+    "one partner j at random can miss the pair that is left: try every partner before stopping."
+)
+INEXACT = (
+    "An inexact solver, such as gradient descent, SGD or Pegasos, is not meant to reach the "
+    "optimum, and fails in this way however right it is. If this is one, test it with "
+    "approximate=True (--approximate)."
+)
+GIVE_STEPS = (
+    "To see the first step that goes wrong, return Candidate(..., steps=[...]) with the "
+    "multipliers at the start and after each step."
+)
+
+#: The mistakes that fit each of some failed trials.
+Votes = dict["Trial", list[Fit]]
+Rerun = Callable[..., "Trial"]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why some trials failed in one way.
+
+    Attributes:
+        starts: The failed trials that show it, the smallest first.
+        suspects: The mistakes that fit the most of them.
+        agreeing: How many of the campaign's failing problems they fit.
+        tried: How many they were tried on.
+        pattern: The rule that the program's wrong parameter follows, in words.
+        second_call: Whether the failures come from what an earlier call left behind.
+        varies: Whether the answers to one problem differ between runs.
+        notes: What else the failures have in common.
+    """
+
+    starts: Sequence[Trial]
+    suspects: Sequence[Fit] = ()
+    agreeing: int = 0
+    tried: int = 0
+    pattern: str = ""
+    second_call: bool = False
+    varies: bool = False
+    notes: Sequence[str] = ()
+
+    @property
+    def certain(self) -> bool:
+        """Whether one tested cause alone explains every failing problem that it was tried on."""
+        alone = [fit.cause.tested for fit in self.suspects] == [True]
+        return alone and self.agreeing == self.tried >= CONFIRMATIONS
+
+    @property
+    def evidence(self) -> str:
+        """A sentence on how far the other failures bear the causes out."""
+        if not self.suspects or self.tried < 2:
+            return ""
+        these = "This fits" if len(self.suspects) == 1 else "These fit"
+        rest = ", so it is not the whole story" if self.agreeing < self.tried else ""
+        return f"{these} {self.agreeing} of the {self.tried} failing problems examined{rest}."
+
+    def shown_by(self, trial: Trial) -> bool:
+        """Whether a failed trial has these causes or, with none, breaks the same rule."""
+        if not self.suspects:
+            return _rule(trial) == _rule(self.starts[0])
+        return self._shown(trial.problem, self._fits(trial))
+
+    def causes(self, trial: Trial) -> tuple[Cause, ...]:
+        """The causes, in the numbers of a trial that shows them."""
+        if self.second_call:
+            return (SECOND_CALL,)
+        causes = [fit.cause for fit in self._fits(trial)]
+        told = f" Over the failing problems, it is {self.pattern}." if self.pattern else ""
+        return tuple(
+            replace(c, message=c.message + told) if _patterns(trial.problem, c) else c
+            for c in causes
+        )
+
+    def _fits(self, trial: Trial) -> list[Fit]:
+        if not self.suspects or trial.assessment is None:
+            return []
+        ids = set().union(*(fit.ids for fit in self.suspects))
+        fits = fits_of(trial.assessment, ids, in_pairs=self.suspects[0].second is not None)
+        return [fit for fit in fits if fit in self.suspects]
+
+    def _shown(self, problem: Problem, fits: list[Fit]) -> bool:
+        patterns = [words for fit in fits for words in _patterns(problem, fit.cause)]
+        return set(self.suspects) <= set(fits) and self.pattern in ("", *patterns)
+
+
+def explain(failed: Sequence[Trial], trials: Sequence[Trial], rerun: Rerun) -> Explanation:
+    """Explain trials that failed in one way.
+
+    Args:
+        failed: Those trials.
+        trials: All of the campaign's trials.
+        rerun: `rerun(trial, seed=0)` runs the program again on a trial's problem.
+    """
+    failed = sorted(failed, key=lambda trial: size(trial.problem))
+    found = _by_vote(failed)
+    if found.certain and not all(trial.after for trial in failed):
+        return found
+    history = _history(failed, trials, rerun)
+    if history == SECOND_CALL.message:
+        return Explanation(failed, second_call=True)
+
+    notes = []
+    rules = Counter(sorted(map(_rule, failed), key=RULES.index))
+    if len(rules) > 1 and not any(fit.rank[0] <= Rank.TRACED for fit in found.suspects):
+        found = _by_vote([trial for trial in failed if _rule(trial) == next(iter(rules))])
+        counts = ", ".join(f"{rule} {count}" for rule, count in rules.items())
+        notes.append(
+            f"Failures by the first rule that they break: {counts}. Mend this one, and rerun."
+        )
+    notes += [history] if history else []
+    if not found.certain:
+        notes += [*_in_common(failed, trials), *_next_to_try(failed, trials, found)]
+    return replace(found, varies=history == VARIES, notes=notes)
+
+
+# The cause that fits the most failures.
+
+
+def _by_vote(failed: Sequence[Trial]) -> Explanation:
+    judged = [trial for trial in failed if trial.assessment]
+    small = [trial for trial in judged if trial.problem.n <= LARGE_ROWS]
+    large = [trial for trial in judged if trial.problem.n > LARGE_ROWS][:LARGE_CASES]
+    first = _spread(small[len(small) // 4 :], FIRST_CASES)
+    first += large[: FIRST_CASES - len(first)]
+    with progress("diagnosing", "problems") as tick:
+
+        def vote(cases: list[Trial], among: set[str], in_pairs: bool) -> Votes:
+            votes = {}
+            for trial in cases:
+                assert trial.assessment is not None
+                votes[trial] = fits_of(trial.assessment, among, in_pairs)
+                tick("")
+            return votes
+
+        every = {mistake.id for mistake in MISTAKES}
+        votes = vote(first, every, False)
+        if not any(_support(fit, votes) == len(votes) for fit in _explanatory(votes)):
+            votes = _joined(votes, vote(first, every, True))
+        likely, rest = _explanatory(votes), [t for t in _spread(small, ALL_CASES) if t not in votes]
+        rest = (large[len(first) :] if not small else []) + rest
+        alone = {mistake.id for mistake in MISTAKES if mistake.rank >= Rank.TRACED}
+        more = vote(rest, alone.union(*(fit.ids for fit in likely)), False)
+        if paired := set().union(*(fit.ids for fit in likely if fit.second)):
+            more = _joined(more, vote(rest, paired, True))
+    votes |= more
+
+    suspects = _suspects(votes)
+    agreeing = min((_support(fit, votes) for fit in suspects), default=0)
+    fitted = {t: [fit for fit in votes[t] if fit in suspects] for t in failed if t in votes}
+    patterns = Counter(
+        words
+        for t, fits in fitted.items()
+        for fit in fits
+        for words in _patterns(t.problem, fit.cause)
+    )
+    pattern, count = (*patterns.most_common(1), ("", 0))[0]
+    pattern = pattern if count >= max(3, agreeing / 2) else ""
+    found = Explanation(failed, suspects, agreeing, len(votes), pattern)
+    starts = [trial for trial, fits in fitted.items() if found._shown(trial.problem, fits)]
+    return replace(found, starts=starts) if suspects and starts else Explanation(failed)
+
+
+def _suspects(votes: Votes) -> list[Fit]:
+    """The mistakes that fit the most problems. One that explains half beats any symptom."""
+    counts = Counter(fit for fits in votes.values() for fit in fits)
+    traced = [fit for fit in counts if fit.rank[0] == Rank.TRACED]
+    seen = [
+        fit for fit in counts if not fit.cause.tested and counts[fit] >= fit.mistake.least_cases
+    ]
+    pool = _explanatory(votes) + traced or seen
+    most = max((_support(fit, votes) for fit in pool), default=0)
+    return leading(fit for fit in pool if _support(fit, votes) == most)
+
+
+def _explanatory(votes: Votes) -> list[Fit]:
+    """The tested mistakes that fit half the problems. Of two together, a third must need both."""
+    counts = Counter(fit for fits in votes.values() for fit in fits)
+    tested = [fit for fit in counts if fit.cause.tested and fit.rank[0] < Rank.TRACED]
+    return [f for f in tested if min(3 * counts[f], 2 * _support(f, votes)) >= len(votes)]
+
+
+def _support(fit: Fit, votes: Votes) -> int:
+    """How many problems it fits. Where one of two mistakes has no effect, the other is enough."""
+
+    def agrees(other: Fit) -> bool:
+        part = not other.second and other.cause.tested and other.ids < fit.ids
+        return other == fit or (part and other.form in ("", fit.form))
+
+    return sum(any(map(agrees, fits)) for fits in votes.values())
+
+
+def _joined(votes: Votes, more: Votes) -> Votes:
+    return {trial: fits + more[trial] for trial, fits in votes.items()}
+
+
+def _spread(trials: Sequence[Trial], count: int) -> list[Trial]:
+    return [trials[k] for k in spaced(len(trials), count)]
+
+
+def _rule(trial: Trial) -> str:
+    """The most basic rule that a failed trial breaks."""
+    ids = [f.id if f.id in RULES else "optimality" for f in trial.report.findings]
+    return min(ids, key=RULES.index, default="optimality")
+
+
+def _patterns(problem: Problem, cause: Cause) -> list[str]:
+    """The rules that would give the parameter that a cause has found, the plainest first.
+
+    On one problem, C = 2 in place of 1 may be twice the stated C, n times it, or a constant. Over
+    many, only one rule holds.
+    """
+    stated = {f"other-{name}": value for name, value in problem.scalars.items()}
+    stated["other-gamma"] = vars(problem.kernel).get("gamma", 0)
+    x, value = stated.get(cause.also or cause.id), cause.value
+    if x is None or value is None:
+        return []
+    ratio = float(f"{value / x:.2g}") if x else 0
+    rules = {
+        "half the stated value": x / 2,
+        "twice the stated value": 2 * x,
+        "n times the stated value": x * problem.n,
+        "the reciprocal of the stated value": 1 / (x or np.nan),
+        "the stated value over the mean weight": x / problem.weights.mean(),
+        "1/features, LIBSVM's default": 1 / problem.X.shape[1],
+        "1/(features·variance), scikit-learn's default": scale_gamma(problem.X, None),
+        f"{value:.3g} whatever is stated": value,
+        f"{ratio:g} times the stated value": value,
+    }
+    return [words for words, given in rules.items() if abs(given - value) <= 0.01 * value]
+
+
+# What the failures have in common.
+
+
+def _history(failed: Sequence[Trial], trials: Sequence[Trial], rerun: Rerun) -> str:
+    """Whether an answer depends on an earlier call or on chance, in words; or else nothing."""
+    trial = failed[len(failed) // 2]
+    if all(t.after for t in failed):
+        # In reverse order the rows are new to the program, and the problem is the same.
+        reverse = trial.problem.subset(np.arange(trial.problem.n)[::-1])
+        if not rerun(replace(trial, problem=reverse, after=None)).kind:
+            return SECOND_CALL.message
+    others = [t for t in trials if not t.fault and t.problem.n != trial.problem.n][:1]
+    if trial.fault:
+        return ""
+
+    def again(seed: int = 0) -> Trial:
+        for other in others:
+            rerun(replace(other, after=None))
+        return rerun(replace(trial, after=None), seed)
+
+    alone = again()
+    if again().report != alone.report:
+        return VARIES
+    if not alone.kind:
+        return SECOND_CALL.message
+    return RANDOM if again(seed=1).report != alone.report else ""
+
+
+def _in_common(failed: Sequence[Trial], trials: Sequence[Trial]) -> Iterator[str]:
+    """What every failing problem has, where so few others do that chance is unlikely."""
+    rows = min(trial.problem.n for trial in failed)
+    features = min(trial.problem.X.shape[1] for trial in failed)
+    costs = [trial.problem.scalars.get("C", 1) for trial in failed]
+    kernel = failed[0].problem.kernel.name
+    traits: dict[str, Callable[[Any], bool]] = {
+        f"is large, with {rows} rows or more": lambda p: p.n >= rows > 16,
+        f"has {features} features or more": lambda p: p.X.shape[1] >= features > 8,
+        f"has C ≥ {min(costs):g}": lambda p: p.scalars.get("C", 1) >= min(costs),
+        f"has C ≤ {max(costs):g}": lambda p: p.scalars.get("C", 1) <= max(costs),
+        f"has the {kernel} kernel": lambda p: p.kernel.name == kernel,
+        "has two rows that are equal, or nearly": lambda p: (
+            len(np.unique(p.X.round(5), axis=0)) < p.n
+        ),
+        "has no free support vector, with 0 < α < C": _has_no_free_support,
+    }
+    for words, has in traits.items():
+        if all(has(trial.problem) for trial in _spread(failed, ALL_CASES)):
+            share = np.mean([has(trial.problem) for trial in _spread(trials, 2 * ALL_CASES)])
+            if share <= 0.55 and share ** len(failed) < 0.05:
+                yield f"Every failing problem {words}."
+
+
+def _has_no_free_support(problem: Problem) -> bool:
+    if problem.n > LARGE_ROWS or isinstance(problem, Multiclass):
+        return False
+    if not isinstance(ours := optimum_of(problem, TOL, quick=True), Optimum):
+        return False
+    dual, c = problem.variables(ours.solution.coef.astype(float))
+    return not (np.minimum(c - dual.lo, dual.hi - c) > 1e-9 * np.abs(c).max()).any()
+
+
+def _next_to_try(failed: Sequence[Trial], trials: Sequence[Trial], found: Explanation) -> list[str]:
+    """Gradient steps miss nearly every optimum, and leave no feasible multipliers. SMO does."""
+    shown = [trial.assessment for trial in failed if trial.assessment and trial.kind == "wrong"]
+    if not shown or _rule(found.starts[0]) not in ("box", "balance", "optimality"):
+        return []
+    if shown[0].answer.steps is not None:
+        counts = {len(a.answer.steps) - 1 for a in shown if a.answer.steps is not None}
+        alike = len(counts) == 1 < len(shown)
+        return [f"Every failing run stops after exactly {counts.pop()} steps."] if alike else []
+    feasible = sum(a.answer.coef is not None and not a.broken & {"box", "balance"} for a in shown)
+    notes = [INEXACT] if 3 * (len(shown) - feasible) > len(trials) else []
+    explained = any(fit.cause.tested for fit in found.suspects)
+    return notes + ([GIVE_STEPS] if shown[0].answer.coef is not None and not explained else [])

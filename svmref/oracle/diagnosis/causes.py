@@ -1,0 +1,157 @@
+"""Why does an answer fail? Try each known mistake, and name those under which it passes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from svmref.oracle.audit.assessment import Assessment
+from svmref.oracle.diagnosis import (  # noqa: F401 (each enters its mistakes in MISTAKES)
+    bias,
+    conventions,
+    data,
+    kernel,
+    objective,
+    solver,
+    steps,
+    votes,
+)
+from svmref.oracle.diagnosis.hypothesis import MISTAKES, SEARCHED_ROWS, Hypothesis, Mistake, Rank
+from svmref.oracle.report import Cause, Report
+
+#: The id of every cause.
+CAUSES = tuple(dict.fromkeys(mistake.id for mistake in MISTAKES))
+#: Where rounding is as large as the error, anything else may fit by chance, so it is always shown.
+ROUNDING = ("float32", "cancellation")
+#: The mistakes that are looked for on top of another: in C, and in the bias.
+SECOND = [
+    Mistake("mean-loss", objective.mean_loss, on="either"),
+    Mistake("other-C", objective.likely_C, Rank.FITTED, on="either"),
+    *(mistake for mistake in MISTAKES if mistake.test.__module__ == bias.__name__),
+]
+#: The most failing machines of a `Multiclass` that are diagnosed.
+MACHINES = 3
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A mistake that fits an answer. Fits to two answers are equal if they name the same fault.
+
+    Attributes:
+        mistake: The mistake.
+        form: Which form of it.
+        second: Another mistake, without which this one does not explain the answer.
+        cause: What the report says.
+    """
+
+    mistake: Mistake
+    form: str
+    second: Mistake | None
+    cause: Cause = field(compare=False)
+
+    @property
+    def ids(self) -> set[str]:
+        return {self.cause.id, self.cause.also} - {""}
+
+    @property
+    def rank(self) -> tuple[Rank, int]:
+        """The lower, the more it says."""
+        if self.second:
+            return Rank.COMBINED, self.mistake.rank + self.second.rank
+        return self.mistake.rank, 0
+
+
+def diagnose(failed: Assessment) -> Report:
+    """The causes of a failed assessment, as a report to add to its own."""
+    fits = [fit for fit in fits_of(failed) if fit.mistake.least_cases == 1]
+    if not any(fit.cause.tested and fit.rank[0] < Rank.COMBINED for fit in fits):
+        fits += fits_of(failed, in_pairs=True)
+    causes = tuple(fit.cause for fit in leading(fits))
+    if causes or failed.answer.coef is not None or failed.problem.n <= SEARCHED_ROWS:
+        return Report(causes=causes)
+    note = (
+        f"Without coefficients, not every cause is tried beyond {SEARCHED_ROWS:,} rows. "
+        "Give coef and bias, or audit a fit on fewer rows."
+    )
+    return Report(notes=(note,))
+
+
+def causes_that_fit(failed: Assessment, among: Collection[str] = CAUSES) -> list[Cause]:
+    """Every cause with these ids that fits, even where a more specific one does too."""
+    return [fit.cause for fit in fits_of(failed, among) or fits_of(failed, among, in_pairs=True)]
+
+
+@np.errstate(all="ignore")
+def fits_of(
+    failed: Assessment, among: Collection[str] = CAUSES, in_pairs: bool = False
+) -> list[Fit]:
+    """The mistakes with these ids that fit a failed assessment: each alone, or else in pairs."""
+    if not failed.report.findings:
+        return []
+    failed, search = _stricter(failed), _in_pairs if in_pairs else _alone
+    machines = [machine for machine in failed.machines if machine.report.findings][:MACHINES]
+    # A multiclass model's machines are diagnosed one by one, and most of them must agree.
+    kinds = ("multiclass",) if machines else ("machine", "multiclass", "either")
+    found = list(search(failed, [m for m in MISTAKES if m.id in among and m.on in kinds], among))
+    counts = Counter(fit for machine in machines for fit in fits_of(machine, among, in_pairs))
+    found += [fit for fit, count in counts.items() if 2 * count > len(machines)]
+    return list(dict.fromkeys(found))
+
+
+def leading(fits: Iterable[Fit]) -> list[Fit]:
+    """The fits worth showing: those of the best rank, each cause in one form, and any rounding."""
+    fits = sorted(fits, key=lambda fit: not fit.cause.tested)
+    suspected = [fit for fit in fits if fit.cause.id in ROUNDING and not fit.cause.tested]
+    best = min((fit.rank for fit in fits if fit not in suspected), default=None)
+    shown: dict[str, Fit] = {}
+    for fit in fits:
+        if fit.rank == best or fit in suspected:
+            shown.setdefault(fit.cause.id, fit)
+    return list(shown.values())
+
+
+def _alone(failed: Assessment, mistakes: list[Mistake], _: object = None) -> Iterator[Fit]:
+    for mistake in mistakes:
+        for h in mistake.hypotheses(failed):
+            if _holds(h, failed):
+                yield Fit(mistake, h.form, None, Cause(mistake.id, h.message, h.value, h.tested))
+                if not h.form:
+                    break
+
+
+def _in_pairs(failed: Assessment, mistakes: list[Mistake], among: Collection[str]) -> Iterator[Fit]:
+    """Allow for one mistake, and explain what is left by a wrong C or a wrong bias."""
+    if not failed.broken - {"bias"}:
+        return
+    cheap = failed.residuals is not None and failed.problem.n <= kernel.SCREENED_ROWS
+    for first in mistakes:
+        if first.rank != Rank.NAMED or not (cheap or first.test.__module__ == objective.__name__):
+            continue
+        about_C = first.id in ("mean-loss", "no-upper-bound")
+        seconds = [m for m in SECOND[2 * about_C :] if m.id in among and m.id != first.id]
+        for h in first.hypotheses(failed):
+            if h.changed is None or h.changed.holds:
+                continue
+            for fit in _alone(h.changed, seconds):
+                message = f"There are two mistakes. {h.message} {fit.cause.message}"
+                cause = Cause(first.id, message, fit.cause.value or h.value, also=fit.cause.id)
+                yield Fit(first, h.form, fit.mistake, cause)
+
+
+def _stricter(failed: Assessment) -> Assessment:
+    """A near miss can be mended by chance, so a cause must cut the error to a quarter at least."""
+    sizes = [f.size / f.tolerance for f in failed.report.findings if f.size and f.tolerance]
+    return replace(failed, tol=failed.tol * min(1, max(sizes, default=4) / 4))
+
+
+def _holds(hypothesis: Hypothesis, failed: Assessment) -> bool:
+    """The predictions may follow either model, as a program can export what it does not use."""
+    changed = hypothesis.changed
+    if changed is None:
+        return True
+    if changed.answer.findings or not changed.holds:
+        return False
+    return not changed.predictions.findings or not failed.predictions.findings
