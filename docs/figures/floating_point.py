@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from docs.figures import canvas, table
+from docs.figures import canvas, example, table
 from docs.figures.datasets import clouds
 from svmref import (
     RBF,
@@ -145,5 +145,10 @@ def wild_target() -> Regression:
     return Regression([[0], [1], [2], [3]], [0, 2, 4, 1e12])
 
 
-def huge_price() -> Classification:
+def huge_penalty() -> Classification:
     return Classification([[0], [2]], [-1, 1], C=1e10)
+
+
+def largest_multiplier(scale: float) -> float:
+    """The hard margin's largest α on the worked example, with its points multiplied by `scale`."""
+    return solve(replace(example.problem(), X=scale * example.problem().X)).coef.max()

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ def lifted_rings() -> Any:
 def counts() -> str:
     """How many monomials there are, for a few sizes of data."""
     degrees = 2, 3, 5
-    rows = [[f"{d:,}", *(f"{math.comb(d + p, p):,}" for p in degrees)] for d in (2, 10, 100, 784)]
-    return table(["$d$", *(f"$p = {p}$" for p in degrees)], rows)
+    rows = [[f"{d:,}", *(f"{math.comb(d + q, q):,}" for q in degrees)] for d in (2, 10, 100, 784)]
+    return table(["$d$", *(f"$q = {q}$" for q in degrees)], rows)
 
 
 def map_error(root2: float) -> float:
@@ -65,9 +66,9 @@ def xor_boundary() -> Any:
 
 def degrees() -> Any:
     axes = canvas(3, height=2.1)
-    for ax, p in zip(axes, (1, 2, 6), strict=True):
-        draw(circles(0, noise=2), Polynomial(p), ax)
-        ax.set_title(f"p = {p}")
+    for ax, q in zip(axes, (1, 2, 6), strict=True):
+        draw(circles(0, noise=2), Polynomial(q), ax)
+        ax.set_title(f"q = {q}")
     return axes[0]
 
 
@@ -84,3 +85,9 @@ def support_counts() -> str:
         for name, (apart, kernel) in cases.items()
     ]
     return table(["two clouds", *(f"$n = {n}$" for n in sizes)], rows)
+
+
+def middle_class() -> SimpleNamespace:
+    """The hard margin for a negative point at 0 between positive ones at ±1, in TeX."""
+    found = classifier((np.c_[[-1, 0, 1]], np.array([1, -1, 1])), QUADRATIC, C=math.inf)
+    return SimpleNamespace(alpha=tex(np.abs(found.coef)), b=tex(found.bias))

@@ -8,11 +8,10 @@ import numpy as np
 
 from docs.figures import canvas, example, table
 from svmref import Classification, certify, geometry, plot, solve
-from svmref.certificate import slackness
 
 
 def staircase() -> Any:
-    """A machine on overlapping classes, and each of its multipliers against its margin."""
+    """A machine on overlapping classes, and each of its multipliers against its functional margin."""
     problem = example.crowd(C=1)
     best = solve(problem)
     left, right = canvas(2, height=2.6)
@@ -22,7 +21,9 @@ def staircase() -> Any:
     for sign, colour, marker in (-1, plot.BLUE, "o"), (1, plot.ORANGE, "s"):
         own = problem.signs == sign
         right.scatter(m[own], alpha[own], s=18, c=colour, marker=marker, linewidths=0, zorder=3)
-    right.set(xlabel="margin m", ylabel="α", xticks=range(math.ceil(m.min()), int(m.max()) + 1))
+    right.set(
+        xlabel="functional margin m", ylabel="α", xticks=range(math.ceil(m.min()), int(m.max()) + 1)
+    )
     right.set_yticks([0, 1], ["0", "C"])
     return left
 
@@ -41,7 +42,7 @@ def optimum_table(C: float) -> str:
             "m_i": geometry.margins(problem, best.w, best.bias),
             r"\xi_i": geometry.slack(problem, best.w, best.bias),
             r"\alpha_i": alpha,
-            r"\eta_i": C - alpha,
+            r"\mu_i": C - alpha,
         }
     )
 
@@ -63,6 +64,6 @@ def guess() -> SimpleNamespace:
 
 def guess_table() -> str:
     problem, alpha, w, b = _guess()
-    y, m = problem.signs, geometry.margins(problem, w, b)
-    terms = slackness(problem.dual(), alpha * y, y * (1 - m))
+    m, xi = geometry.margins(problem, w, b), geometry.slack(problem, w, b)
+    terms = sum(geometry.slackness_products(problem, w, b, xi, alpha))
     return _by_point({r"\alpha_i": alpha, "m_i": m, r"\text{term}": terms})

@@ -63,7 +63,7 @@ def candidate_table() -> str:
         ]
         for name, (w, b) in CANDIDATES.items()
     ]
-    return table(["plane", "$w$", "$b$", "$m$", r"$\min m / \lVert w \rVert$"], rows)
+    return table(["line", "$w$", "$b$", "$m$", r"$\min m / \lVert w \rVert$"], rows)
 
 
 def hulls() -> Any:
@@ -71,11 +71,11 @@ def hulls() -> Any:
     ax = example.street(problem)
     ax.plot(*X[:2].T, color=plot.ORANGE, linewidth=3, alpha=0.5)
     ax.plot(*X[2:].T, color=plot.BLUE, linewidth=3, alpha=0.5)
-    u, v = geometry.hull_points(problem, np.abs(example.solution().coef))
+    plus, minus = geometry.hull_points(problem, np.abs(example.solution().coef))
     arrow = {"arrowstyle": "-|>", "color": plot.GREEN, "linewidth": 1.5, "shrinkA": 0}
-    ax.annotate("", u, v, arrowprops=arrow)
-    ax.plot(*v, ".", color="black")
-    for name, place, offset in ("u", u, (11, -8)), ("v", v, (-12, -10)):
+    ax.annotate("", plus, minus, arrowprops=arrow)
+    ax.plot(*minus, ".", color="black")
+    for name, place, offset in ("x₊", plus, (11, -8)), ("x₋", minus, (-16, -10)):
         ax.annotate(name, place, offset, textcoords="offset points", style="italic")
     return ax
 
@@ -105,3 +105,7 @@ def witness() -> str:
 def on_a_line(n: int = 3) -> Classification:
     """The first n of three points on a line. The last has α = 0, and yet limits the bias."""
     return Classification([[2], [1], [0]][:n], [1, -1, -1][:n], C=0.5)
+
+
+def bias_on_a_line(n: int) -> float:
+    return solve(on_a_line(n)).bias

@@ -10,7 +10,7 @@ from docs.figures import canvas, table
 from docs.figures.datasets import circles, clouds
 from docs.figures.experiments import draw
 from docs.figures.kernels import XOR
-from docs.figures.models import classifier
+from docs.figures.models import accuracy, classifier
 from svmref import RBF, Classification, Linear, Sigmoid, plot, rbf_features, solve
 
 RINGS = circles(0)
@@ -29,9 +29,9 @@ def bumps() -> Any:
 
 def series() -> Any:
     x, ax, kernel = np.linspace(-2, 4.5, 201)[:, None], canvas(height=2.7), RBF(sigma=1)
-    for m, colour in zip((1, 3, 6), (plot.BLUE, plot.GREEN, plot.ORANGE), strict=True):
-        cut = rbf_features(x, kernel, m) @ rbf_features([[1.5]], kernel, m).T
-        ax.plot(x, cut, color=colour, label=f"M = {m}")
+    for q, colour in zip((1, 3, 6), (plot.BLUE, plot.GREEN, plot.ORANGE), strict=True):
+        cut = rbf_features(x, kernel, q) @ rbf_features([[1.5]], kernel, q).T
+        ax.plot(x, cut, color=colour, label=f"q = {q}")
     ax.plot(x, kernel(x, [[1.5]]), color="black", linestyle="--", linewidth=1, label="RBF")
     ax.set(xlabel="x", ylabel="k(x, 1.5)")
     ax.legend()
@@ -69,10 +69,17 @@ def straightening() -> Iterator[tuple[str, Any]]:
 
 
 def sigmoid_error() -> Any:
-    X, gamma, rs = RINGS[0] / 2, 0.25, np.linspace(-20, 0, 81)
+    X, gamma, kappas = RINGS[0] / 2, 0.25, np.linspace(-20, 0, 81)
     limit = np.exp(2 * gamma * X @ X.T)
-    scaled = [(1 + Sigmoid(gamma, r)(X)) / (2 * math.exp(2 * r)) for r in rs]
+    scaled = [(1 + Sigmoid(gamma, kappa)(X)) / (2 * math.exp(2 * kappa)) for kappa in kappas]
     ax = canvas(height=2.6)
-    ax.plot(rs, [np.abs(K / limit - 1).max() for K in scaled], color=plot.BLUE)
-    ax.set(xlabel="r", ylabel="relative error", yscale="log", xticks=range(-20, 1, 5))
+    ax.plot(kappas, [np.abs(K / limit - 1).max() for K in scaled], color=plot.BLUE)
+    ax.set(xlabel="κ", ylabel="relative error", yscale="log", xticks=range(-20, 1, 5))
     return ax
+
+
+def flattened(positive: int) -> float:
+    """The test accuracy at γ = 1e-9 and C = 1, with 50 negative points and so many positive."""
+    X, y = clouds(0, 100, 2, apart=4)
+    kept = np.concatenate([np.flatnonzero(y < 0), np.flatnonzero(y > 0)[:positive]])
+    return accuracy(classifier((X[kept], y[kept]), RBF(1e-9), C=1), clouds(1, 1000, 2, apart=4))

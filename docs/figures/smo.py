@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import count
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from docs.figures import canvas, example, table
-from svmref import RBF, Classification, geometry, plot, solve
+from svmref import RBF, Classification, Linear, geometry, plot, solve
 from svmref.solvers.smo import curvature, step
 from svmref.solvers.trace import Step, trace
 
@@ -17,7 +18,7 @@ WATCHED = 16
 
 
 def clipping() -> Any:
-    """The example's first step under two caps, and the first step between equal points."""
+    """The example's first step under two values of C, and the first step between equal points."""
     twins = Classification([[1], [1]], [1, -1], C=0.75)
     cases = {"free": example.problem(0.75), "clipped": example.problem(0.25), "flat": twins}
     axes = canvas(3, height=2.1)
@@ -57,9 +58,28 @@ def worked(C: float) -> str:
     return table(["step $(i, j)$", "$c$", "$r$", "$D$"], rows)
 
 
+def first_step(i: int, j: int) -> SimpleNamespace:
+    """The step from c = 0 on this pair of the example, at C = 10, in TeX."""
+    problem = example.problem(10)
+    K, dual, c = problem.kernel(problem.X), problem.dual(), np.zeros(problem.n)
+    t = step(K, dual.p.copy(), c, dual.lo, dual.hi, i, j)
+    eta, gain = curvature(K[i, i], K[j, j], K[i, j]), geometry.dual_objective(problem, np.abs(c))
+    return SimpleNamespace(eta=example.tex(eta), t=example.tex(t), gain=example.tex(gain))
+
+
+def near_twins() -> Classification:
+    """Two points so close that their curvature rounds to less than zero."""
+    return Classification([[0.3], [0.3 + 1e-9]], [1, -1])
+
+
+def rounded_curvature() -> float:
+    K = Linear()(near_twins().X)
+    return curvature(K[0, 0], K[1, 1], K[0, 1])
+
+
 def steps() -> Iterator[tuple[str, Any]]:
     problem = example.crowd(C=0.5, n=WATCHED)
-    best, states = solve(problem), list(trace(problem, tol=1e-3))
+    best, states = solve(problem), list(trace(problem, tol=0.01))
     for k, state in enumerate(states[1:], 1):
         answer = replace(
             best,
@@ -71,7 +91,7 @@ def steps() -> Iterator[tuple[str, Any]]:
         ax = plot.boundary(problem, answer, ax=canvas(height=3.4))
         ax.plot(*problem.X[list(state.pair or ())].T, color=plot.GREEN, linewidth=2)
         proof = state.certificate
-        yield f"step {k}: D = {proof.dual:.3f}, gap {proof.gap:.2g}", ax
+        yield f"step {k}: D = {proof.dual:.5f}, gap {proof.gap:.2g}", ax
 
 
 def _long_problem() -> Classification:

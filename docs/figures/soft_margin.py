@@ -13,7 +13,7 @@ INTRUDER = (1.1, 1.1)
 
 
 def slacks() -> Any:
-    """A line from each point with slack to its own margin."""
+    """A line from each point with slack to its own margin boundary."""
     problem = example.crowd(C=0.5, n=20)
     best = solve(problem)
     ax = plot.boundary(problem, best, ax=canvas())
@@ -30,7 +30,13 @@ def losses() -> Any:
     ax.plot([m[0], 0, 0, m[-1]], [1, 1, 0, 0], color="black", linewidth=1, label="error")
     ax.plot(m, hinge, color=plot.ORANGE, linewidth=2, label="hinge")
     ax.plot(m, hinge**2, color=plot.BLUE, linestyle="--", label="squared hinge")
-    ax.set(xlabel="margin m", ylabel="loss", ylim=(-0.1, 3), xticks=range(-1, 3), yticks=range(4))
+    ax.set(
+        xlabel="functional margin m",
+        ylabel="loss",
+        ylim=(-0.1, 3),
+        xticks=range(-1, 3),
+        yticks=range(4),
+    )
     ax.legend()
     return ax
 

@@ -61,9 +61,9 @@ def two_summits() -> Any:
     return ax
 
 
-def least_on_line(gamma: float, p: float) -> float:
-    """The least eigenvalue of (1 + γxz)ᵖ on the points 0, 1 and 2."""
-    return check_psd((1 + gamma * np.outer(range(3), range(3))) ** p).min_eigenvalue
+def least_on_line(gamma: float, q: float) -> float:
+    """The least eigenvalue of (1 + γxz)^q on the points 0, 1 and 2."""
+    return check_psd((1 + gamma * np.outer(range(3), range(3))) ** q).min_eigenvalue
 
 
 def least_quadratic() -> float:

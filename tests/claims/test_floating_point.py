@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from svmref import (
     RBF,
     Classification,
+    Linear,
     Polynomial,
     Precomputed,
     Regression,
@@ -21,11 +22,14 @@ from svmref.solvers.trace import trace
 from tests.claims.harness import claim, control, pinned
 from tests.claims.strategies import (
     classifications,
+    dual_points,
     labels,
     linear,
     lists,
+    numbers,
     penalties,
     points,
+    polynomials,
     rbfs,
     regressions,
 )
@@ -110,12 +114,12 @@ def test_far_from_origin_control():
 
 
 @claim(problem=classifications(rbfs))
-def test_float32_kernel(problem, delta=2.0**-24):
+def test_float32_kernel(problem, theta=2.0**-24):
     K = problem.kernel(problem.X)
     stored = replace(problem, X=K.astype(np.float32), kernel=Precomputed())
     answer = solve(stored, tol=1e-9, allow_indefinite=True)
     violation = certify(problem, answer.coef, answer.bias).kkt_violation
-    floor = delta * (K @ np.abs(answer.coef)).max()
+    floor = theta * (K @ np.abs(answer.coef)).max()
     assert violation <= floor + f_error(problem, answer)
 
 
@@ -123,21 +127,21 @@ def test_float32_kernel(problem, delta=2.0**-24):
 def test_float32_kernel_control():
     """Expect float64's accuracy, since the solver itself ran in float64."""
     problem = replace(THREE, kernel=RBF(0.05), C=1000)
-    return pinned(problem=problem).but(delta=2.0**-53)
+    return pinned(problem=problem).but(theta=2.0**-53)
 
 
-@claim(h=st.sampled_from([1, 0.5, 4, 1024]), C=st.integers(6, 12).map(lambda k: 10.0**k))
-def test_flat_direction(h, C, solver=lambda problem: solve(problem, max_iter=5000)):
-    problem = Classification([[-h], [0], [h]], [1, -1, 1], C=C)
+@claim(a=st.sampled_from([1, 0.5, 4, 1024]), C=st.integers(6, 12).map(lambda k: 10.0**k))
+def test_flat_direction(a, C, solver=lambda problem: solve(problem, max_iter=5000)):
+    problem = Classification([[-a], [0], [a]], [1, -1, 1], C=C)
     for k, step in enumerate(trace(problem, max_steps=10)):
-        assert -step.coef[1] <= 4 * k / h**2
+        assert -step.coef[1] <= 4 * k / a**2
     assert close(solver(problem).coef / C, [0.5, -1, 0.5], TOL)
 
 
 @control(test_flat_direction)
 def test_flat_direction_control():
     """Give the same 5,000 steps to SMO alone."""
-    case = pinned(h=1, C=1e6)
+    case = pinned(a=1, C=1e6)
     return case.but(solver=lambda problem: [*trace(problem, max_steps=5000)][-1])
 
 
@@ -196,20 +200,55 @@ def test_huge_target_control():
     return case.but(measure=lambda found: found.relative_gap)
 
 
-@claim(X=points(n=2, distinct=True), C=penalties | st.just(math.inf), off=st.floats(0.5, 1))
-def test_exact_certificate(X, C, off, rational=True):
-    d2 = ((exact(X[0]) - exact(X[1])) ** 2).sum()
-    alpha = 2 / d2 if 2 / d2 <= C else Fraction(C)
-    optimum = 2 * alpha - alpha**2 * d2 / 2
+def exact_gram(problem):
+    """The Gram matrix in fractions."""
+    X = exact(problem.X)
+    match problem.kernel:
+        case Polynomial(degree=q, gamma=gamma, coef0=kappa):
+            return (exact(gamma) * X @ X.T + exact(kappa)) ** q
+        case Linear():
+            return X @ X.T
+    return X
 
-    problem = Classification(X, [-1, 1], C=C)
-    solution = solve(problem)
-    proof = certify(problem, off * solution.coef, off * solution.bias, exact=rational)
-    assert proof.dual <= optimum <= proof.primal
+
+def precomputed(problem):
+    return replace(problem, X=problem.kernel(problem.X), kernel=Precomputed())
+
+
+def rational_problems(X, C):
+    tidy = classifications(linear | polynomials, C, X)
+    untidy = classifications(linear | polynomials, C, X.map(lambda X: X / 0.7))
+    return untidy | tidy.map(precomputed)
+
+
+@claim(
+    case=dual_points(rational_problems(points(), st.sampled_from([1, 0.5, 3]))),
+    b=numbers,
+    pair=rational_problems(points(n=2), penalties),
+    off=st.floats(0.5, 1),
+)
+def test_exact_certificate(case, b, pair, off, rational=True):
+    # The two values are the true ones, each rounded outward by less than one float.
+    problem, alpha = case
+    proof = certify(problem, alpha * problem.signs, b, exact=rational)
+    K, y, c = exact_gram(problem), exact(problem.signs), exact(alpha * problem.signs)
+    xi = np.maximum(0, 1 - y * (K @ c + exact(b)))
+    P, D = c @ K @ c / 2 + exact(problem.C) * xi.sum(), y @ c - c @ K @ c / 2
+    assert proof.dual <= D < math.nextafter(proof.dual, math.inf)
+    assert proof.primal >= P > math.nextafter(proof.primal, -math.inf)
+
+    # They trap a known optimum, even if the coefficients are not feasible.
+    K = exact_gram(pair)
+    d2, C = K[0, 0] + K[1, 1] - 2 * K[0, 1], exact(pair.C)
+    a = 2 / d2 if d2 * C > 2 else C
+    best = solve(pair)
+    proof = certify(pair, best.coef * [1, off], best.bias, exact=rational)
+    assert proof.dual <= 2 * a - a**2 * d2 / 2 <= proof.primal
 
 
 @control(test_exact_certificate)
 def test_exact_certificate_control():
     """In float64 the two bounds meet at a number that is not ⅔."""
-    case = pinned(X=np.array([[0.0, 0, 0], [1, 1, 1]]), C=1, off=1)
+    corners = Classification([[0, 0, 0], [1, 1, 1]], [-1, 1])
+    case = pinned(case=(corners, np.ones(2)), b=0, pair=corners, off=1)
     return case.but(rational=False)

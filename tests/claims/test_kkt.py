@@ -61,13 +61,13 @@ def test_kkt_stationarity(problem, seed, optimum=solve_primal):
     c = qp.alpha * problem.signs
     assert close(qp.w, c @ qp.features, qp_residual(qp.w, c))
     assert close(c.sum(), 0, qp_residual(c))
-    assert close(qp.alpha + qp.eta, problem.C, qp_residual(problem.C))
+    assert close(qp.alpha + qp.mu, problem.C, qp_residual(problem.C))
 
     # So a move from the optimum changes the Lagrangian only to second order.
     rng = np.random.default_rng(seed)
     dw, db, dxi = (rng.uniform(-1, 1, np.shape(a)) for a in (qp.w, qp.b, qp.xi))
     moved = qp.w + dw, qp.b + db, qp.xi + dxi
-    value = lagrangian(on_features(problem, qp), *moved, qp.alpha, qp.eta)
+    value = lagrangian(on_features(problem, qp), *moved, qp.alpha, qp.mu)
     error = problem.n * qp_residual(qp.w, c, problem.C, qp.value)
     assert close(value, qp.value + dw @ dw / 2, error)
 
@@ -76,7 +76,7 @@ def test_kkt_stationarity(problem, seed, optimum=solve_primal):
 def test_kkt_stationarity_control():
     """Raise μ₂. As ξ₂ = 0, the other three conditions still hold."""
     case = pinned(problem=example.problem(0.5), seed=0)
-    return case.but(optimum=perturbed(eta=[0, 0.01, 0, 0]))
+    return case.but(optimum=perturbed(mu=[0, 0.01, 0, 0]))
 
 
 @control(test_kkt_stationarity)
@@ -105,7 +105,7 @@ def test_kkt_primal_feasible_control():
 def test_kkt_dual_feasible(problem, optimum=solve_primal):
     qp = optimum(problem)
     assert min(qp.alpha) >= -qp_residual(qp.alpha)
-    assert min(qp.eta) >= -qp_residual(qp.eta)
+    assert min(qp.mu) >= -qp_residual(qp.mu)
 
     alpha = solve(problem).coef * problem.signs
     assert all((alpha >= 0) & (alpha <= problem.C))

@@ -48,8 +48,8 @@ def test_svr_stationarity(problem, combine=np.subtract):
     c, error = combine(qp.alpha, qp.alpha_star), qp_residual(C)
     assert close(qp.w, problem.X.T @ c, problem.n * error)
     assert close(c.sum(), 0, error)
-    assert close(qp.alpha + qp.eta, C, error)
-    assert close(qp.alpha_star + qp.eta_star, C, error)
+    assert close(qp.alpha + qp.mu, C, error)
+    assert close(qp.alpha_star + qp.mu_star, C, error)
 
     gap = qp_error(problem, best) + QP_GAP
     assert norm(qp.w - problem.X.T @ best.coef) <= 2 * np.sqrt(2 * gap)
