@@ -11,7 +11,7 @@ from svmref import Classification, certify, geometry, plot, solve
 
 
 def staircase() -> Any:
-    """A machine on overlapping classes, and each of its multipliers against its functional margin."""
+    """A machine on overlapping classes, and each multiplier against its functional margin."""
     problem = example.crowd(C=1)
     best = solve(problem)
     left, right = canvas(2, height=2.6)
