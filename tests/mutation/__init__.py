@@ -1,0 +1,1 @@
+"""Mutation testing, of the book's listings and of the package."""
