@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 #: Control characters, line separators, and the marks that reverse the direction of text.
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -20,6 +20,6 @@ def printable(text: object) -> str:
     return CONTROLS.sub(lambda control: repr(control[0])[1:-1], str(text))
 
 
-def listed(items: Sequence[object]) -> str:
+def listed(items: Sequence[object], quoted: Callable[[object], str] = shown) -> str:
     """The first few of a user's names or labels, for a message."""
-    return ", ".join(map(shown, items[:12])) + (", ..." if len(items) > 12 else "")
+    return ", ".join(map(quoted, items[:12])) + (", ..." if len(items) > 12 else "")

@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from svmref.formats.rows import format_rows
+from svmref.formats.libsvm_data import format_rows
 
 #: Each of scikit-learn's machines, with the `classes` of its `data`.
 ESTIMATORS = [("SVC", 2), ("SVC", 4), ("NuSVC", 2), ("NuSVC", 3), ("SVR", 0), ("NuSVR", 0)]

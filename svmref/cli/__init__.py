@@ -61,8 +61,8 @@ def respell(argv: Sequence[str]) -> list[str]:
     result: list[str] = []
     for word in argv:
         last = result[-1] if result else ""
-        if re.fullmatch(r"-w\S+", last):
-            result[-1] = f"--class-weight={last[2:]}={word}"
+        if re.fullmatch(r"-w[^\s=]+", last):
+            result[-1] = f"-w={last[2:]}={word}"
         elif last == "-h" and word in ("0", "1"):
             result.pop()  # svm-train's shrinking, which does not change the problem.
         elif re.fullmatch(r"--?[A-Za-z][\w-]*", last) and re.match(r"-\.?\d", word):

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
 from svmref.cli.output import print_notes
-from svmref.errors import InvalidInput
-from svmref.formats import Data, Layout, libsvm_model, read_data
-from svmref.formats.problem_json import arguments
-from svmref.kernels import KERNELS, RBF, Kernel, Precomputed
-from svmref.problems import PROBLEMS, SCALARS
+from svmref.formats import Data, Layout, read_data
+from svmref.formats.model_files import KERNEL_TYPES
+from svmref.formats.problem_json import TASKS
+from svmref.kernels import KERNELS
+from svmref.problems import STRATEGIES
 
-KERNEL_PARAMETERS = ("degree", "gamma", "coef0")
 KERNEL_SPELLINGS = {"polynomial": "poly", "gaussian": "rbf"}
 
 
@@ -34,6 +32,7 @@ def load_data(
     like: Layout | None = None,
 ) -> Data:
     """Read the file `args.data` for a task, and say what was left out of it."""
+    kind = TASKS[task]
     data = read_data(
         args.data,
         label=args.label,
@@ -43,7 +42,7 @@ def load_data(
         exact_labels=args.exact_labels,
         zero_based=args.zero_based,
         precomputed=precomputed,
-        target="number" if "regression" in task else "optional" if task == "one-class" else "label",
+        target="number" if kind.is_regression else "optional" if kind.is_one_class else "label",
         like=like,
     )
     print_notes(data.notes)
@@ -55,12 +54,12 @@ def _name(text: str) -> str:
 
 
 def _kernel_name(text: str) -> str:
-    by_number = {str(t): name for t, name in enumerate(libsvm_model.KERNELS)}
+    by_number = {str(t): name for t, name in enumerate(KERNEL_TYPES)}
     name = by_number.get(text, _name(text))
     return KERNEL_SPELLINGS.get(name, name)
 
 
-def add_kernel_options(parser: argparse.ArgumentParser) -> None:
+def _add_kernel_options(parser: argparse.ArgumentParser) -> None:
     """Add the kernel's options, which have svm-train's short names and defaults."""
     group = parser.add_argument_group("the kernel")
     group.add_argument(
@@ -77,37 +76,16 @@ def add_kernel_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--coef0", "-r", type=float, help="offset of poly and sigmoid (default: 0)")
 
 
-def kernel(args: argparse.Namespace, width: int, known: Kernel | None = None) -> Kernel:
-    """The kernel that the options name. What they leave open comes from `known` or svm-train."""
-    kind = KERNELS[args.kernel] if args.kernel else type(known) if known else RBF
-    values = {"degree": 3, "gamma": 1 / max(width, 1), "coef0": 0.0}
-    if isinstance(known, kind):
-        values |= vars(known)
-    given = {key: getattr(args, key) for key in KERNEL_PARAMETERS if getattr(args, key) is not None}
-    if args.sigma is not None:
-        if kind is not RBF:
-            raise InvalidInput("--sigma is the width of the rbf kernel only")
-        given["gamma"] = RBF(sigma=args.sigma).gamma
-    unused = [key for key in given if key not in arguments(kind)]
-    print_notes(f"the {kind.__name__} kernel has no {key}, so it is ignored" for key in unused)
-    return kind(**{key: (values | given)[key] for key in arguments(kind)})
-
-
-def is_precomputed(args: argparse.Namespace, known: Kernel | None = None) -> bool:
-    """Whether the data file holds kernel values."""
-    return args.kernel == "precomputed" if args.kernel else isinstance(known, Precomputed)
-
-
 def add_problem_options(parser: argparse.ArgumentParser) -> None:
-    """Add the task and its parameters, and the kernel's options."""
+    """Add the task and its parameters, the objective and the kernel."""
     group = parser.add_argument_group("the problem")
     task, add = group.add_mutually_exclusive_group().add_argument, group.add_argument
     task(
         "--task",
         type=_name,
-        choices=PROBLEMS,
+        choices=TASKS,
         metavar="TASK",
-        help=f"{', '.join(PROBLEMS)} (default: classification)",
+        help=f"{', '.join(TASKS)} (default: classification)",
     )
     task("-s", type=int, dest="svm_type", metavar="N", help="the task by svm-train's number")
     add("-C", "-c", type=float, help="cost of a violation; inf is the hard margin")
@@ -120,7 +98,9 @@ def add_problem_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="weigh a class's rows by W (also -wLABEL W), or 'balanced'",
     )
-    add_kernel_options(parser)
+    add("-w", dest="tool_weights", action="append", default=[], help=argparse.SUPPRESS)
+    add_objective_options(parser)
+    _add_kernel_options(parser)
 
 
 def add_objective_options(parser: argparse.ArgumentParser) -> None:
@@ -142,21 +122,8 @@ def add_objective_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--strategy",
         type=_name,
+        choices=STRATEGIES,
         metavar="NAME",
         help="for many classes: one-vs-one (the default), one-vs-rest, crammer-singer or "
         "weston-watkins",
     )
-
-
-def stated_task(args: argparse.Namespace) -> str | None:
-    """The task that the options name, if they name one."""
-    if args.svm_type is None:
-        return args.task
-    if not 0 <= args.svm_type < len(PROBLEMS):
-        raise InvalidInput(f"-s must be from 0 to {len(PROBLEMS) - 1}, not {args.svm_type}")
-    return list(PROBLEMS)[args.svm_type]
-
-
-def stated_scalars(args: argparse.Namespace) -> dict[str, Any]:
-    """Whichever of C, nu and epsilon the options give."""
-    return {key: getattr(args, key) for key in SCALARS if getattr(args, key) is not None}

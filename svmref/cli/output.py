@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from svmref.errors import InvalidInput
+from svmref.quoting import printable
 
 EXIT = {"pass": 0, "accepted": 0, "fail": 1, "inconclusive": 3}
 BAD_INPUT = 2
@@ -93,10 +95,25 @@ def print_notes(notes: Iterable[str]) -> None:
 
 def print_error(error: Exception, as_json: bool) -> None:
     """Print an error's cause. Under --json it is also the result, with any witness."""
-    print(f"svmref: error: {error}", file=sys.stderr)
+    from svmref.formats.data import NeedsChoice
+
+    message = error.reworded(_as_option) if isinstance(error, NeedsChoice) else str(error)
+    print(f"svmref: error: {message}", file=sys.stderr)
     if as_json:
         witness = getattr(error, "witness", None)
-        print_json({"error": type(error).__name__, "message": str(error), "witness": witness})
+        name = "InvalidInput" if isinstance(error, NeedsChoice) else type(error).__name__
+        print_json({"error": name, "message": message, "witness": witness})
+
+
+def _as_option(name: str, value: object) -> str:
+    """An argument of `read_data` as it is typed on the command line."""
+    option = name.replace("_", "-")
+    if name == "precomputed":
+        return "--kernel precomputed"
+    if isinstance(value, bool):
+        return f"--{option}" if value else f"--no-{option}"
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"--{option} {shlex.quote(printable(item))}" for item in values)
 
 
 def print_report(report: Judgement, as_json: bool) -> int:

@@ -4,27 +4,33 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from svmref.cli import options
-from svmref.cli.output import check_outputs, print_json, print_notes
+from svmref.cli.output import check_outputs, print_json, print_notes, print_result
 from svmref.errors import InvalidInput
-from svmref.formats import read_model
-from svmref.formats.prediction import Prediction, predict, scores, training_layout
-from svmref.formats.text import about, write_text
-from svmref.kernels import Precomputed
+from svmref.formats import TrainedModel, read_model
+from svmref.formats.text import about, csv_text, write_text
+from svmref.numerics.arrays import Array
 from svmref.quoting import printable, shown
+
+#: The separator in each kind of output file that a spreadsheet opens.
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model saved by svmref, LIBSVM or LIBLINEAR")
-    add("data", metavar="DATA", help="a LIBSVM or CSV file, with or without targets")
+    add("model", metavar="MODEL", help="a model saved by svmref, LIBSVM, LIBLINEAR or SVMlight")
+    add("data", metavar="DATA", help="a LIBSVM, CSV or ARFF file, with or without targets")
     add("-o", "--output", metavar="FILE", help="write the predictions here, one to a line")
-    add("--decision-values", action="store_true", help="follow each prediction with its f")
+    more = parser.add_mutually_exclusive_group().add_argument
+    more("--decision-values", action="store_true", help="follow each prediction with its f")
+    more("-b", type=int, choices=(0, 1), help="1 gives the probabilities of a LIBSVM model")
+    add("--regression", action="store_true", help="an SVMlight model does regression")
     add("--json", action="store_true", help="print the predictions and the score as JSON")
     options.add_data_options(parser)
 
@@ -32,44 +38,69 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print one prediction for each row, and a score if the file has targets."""
     check_outputs([args.output], [args.model, args.data])
-    model = read_model(args.model)
+    model = read_model(args.model, regression=args.regression)
     if isinstance(model, dict):
         raise InvalidInput(f"{args.model}: this JSON is not a model that svmref saved")
-    precomputed = isinstance(model.kernel, Precomputed)
-    data = options.load_data(args, model.task, precomputed, like=training_layout(model))
+    print_notes(model.notes)
+    data = options.load_data(args, model.task, not model.kernel.takes_features, like=model.layout)
     with about(args.data):
-        prediction = predict(model, data, values=args.decision_values)
-    if model.labels and data.y is not None:
-        known = {*model.labels, *map(str, model.labels)}
-        unseen = [c for c in np.unique(data.y).tolist() if not {c, str(c)} & known]
-        print_notes(
-            f"the model has no class {shown(c)}; its rows count as wrong" for c in unseen[:3]
-        )
-    score = scores(model.task, prediction.y, data.y)
+        model, Z = model.aligned(data.X, data.layout.first_index)
+    more: dict[str, Any] = {}
+    if args.b:
+        classes, values = np.array(model.labels or (1, -1)), model.probabilities(Z)
+        predicted = classes[values.argmax(axis=1)] if model.labels else model.predict(Z)
+        more = {"classes": classes, "probabilities": values}
+        rows = [["labels", *classes.tolist()], *_rows(predicted, values)]
+    elif args.decision_values:
+        predicted, more["decision_function"] = model.predict(Z), model.decision_function(Z)
+        rows = _rows(predicted, more["decision_function"])
+    else:
+        predicted = model.predict(Z)
+        rows = _rows(predicted, np.empty((len(predicted), 0)))
+
+    score, summary = _score(model, predicted, data.y)
     if args.output:
-        write_text(args.output, _lines(prediction, args.decision_values))
+        _write(args.output, rows)
     if args.json:
-        values = {"decision_function": prediction.f} if args.decision_values else {}
-        print_json({"rows": len(prediction.y), **score, "predictions": prediction.y, **values})
-        return 0
-    if not args.output:
-        print(_lines(prediction, args.decision_values), end="", flush=True)
-    if score:
-        print(_summary(score, len(prediction.y)), file=sys.stdout if args.output else sys.stderr)
+        print_json({"rows": len(predicted), **score, "predictions": predicted, **more})
+    elif not args.output:
+        print_result(_lines(rows))
+        print(summary, end="\n" if summary else "", file=sys.stderr)
+    elif summary:
+        print_result(summary)
     return 0
 
 
-def _lines(prediction: Prediction, values: bool) -> str:
-    lines = [printable(y) for y in prediction.y.tolist()]
-    if values and prediction.f is not None:
-        rows = prediction.f.reshape(len(lines), -1).tolist()
-        lines = ["\t".join([y, *map(repr, f)]) for y, f in zip(lines, rows, strict=True)]
-    return "\n".join(lines) + "\n"
+def _rows(predicted: Array, values: Array) -> list[list[Any]]:
+    each = (values[:, None] if values.ndim == 1 else values).tolist()
+    return [[y, *row] for y, row in zip(predicted.tolist(), each, strict=True)]
 
 
-def _summary(score: dict[str, Any], rows: int) -> str:
-    if "accuracy" in score:
-        return f"accuracy {100 * score['accuracy']:g}% ({score['correct']} of {rows} rows)"
-    if "outliers" in score:
-        return f"{score['outliers']} of {rows} rows are outliers"
-    return f"mean squared error {score['mean_squared_error']:g} on {rows} rows"
+def _lines(rows: list[list[Any]]) -> str:
+    return "\n".join("\t".join(map(printable, row)) for row in rows)
+
+
+def _write(path: str, rows: list[list[Any]]) -> None:
+    tables = [SEPARATORS[s] for s in map(str.lower, Path(path).suffixes) if s in SEPARATORS]
+    write_text(path, csv_text(rows, tables[-1]) if tables else _lines(rows) + "\n")
+
+
+def _score(model: TrainedModel, predicted: Array, y: Array | None) -> tuple[dict[str, Any], str]:
+    """How the predictions compare with the file's own targets: as figures, and in words."""
+    rows = len(predicted)
+    if model.kind.is_one_class:
+        outliers = int((predicted < 0).sum())
+        return {"outliers": outliers}, f"{outliers} of {rows} rows are outliers"
+    if y is None:
+        return {}, ""
+    if model.kind.is_regression:
+        error = float(np.mean((predicted - y) ** 2))
+        return {"mean_squared_error": error}, f"mean squared error {error:g} on {rows} rows"
+    known = {*model.labels, *map(str, model.labels)}
+    unseen = [label for label in np.unique(y).tolist() if not {label, str(label)} & known]
+    print_notes(f"the model has no class {shown(c)}; its rows count as wrong" for c in unseen[:3])
+    if "U" in (y.dtype.kind, predicted.dtype.kind):
+        y, predicted = y.astype(str), predicted.astype(str)
+    correct = int((predicted == y).sum())
+    summary = f"accuracy {100 * correct / rows:g}% ({correct} of {rows} rows)"
+    return {"accuracy": correct / rows, "correct": correct}, summary

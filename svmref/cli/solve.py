@@ -5,21 +5,23 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import math
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from svmref.certificate import Certificate
-from svmref.cli import drawing, options
-from svmref.cli.output import check_outputs, print_json
-from svmref.cli.posing import Posed, pose
+from svmref.cli import options
+from svmref.cli.output import check_outputs, print_json, print_result
+from svmref.cli.problem import Statement, read_statement, stated_task
 from svmref.errors import InvalidInput
 from svmref.formats import SavedModel
 from svmref.formats.export import check_exportable, export_libsvm
 from svmref.formats.problem_json import kernel_to_json
-from svmref.kernels import Linear
-from svmref.multiclass import OneVsOne
-from svmref.problems import PROBLEMS
+from svmref.formats.text import replacing
+from svmref.multiclass import MulticlassModel, OneVsOne
+from svmref.problems import PROBLEMS, SCALARS, Problem
 from svmref.quoting import printable
 from svmref.solution import Solution
 from svmref.solvers import solve
@@ -29,12 +31,13 @@ MANY_CLASSES = 20
 #: The most features for which w is printed as text, and as JSON.
 W_IN_TEXT, W_IN_JSON = 8, 100_000
 SOLVER_OPTIONS = ("method", "tol", "max_iter", "cache_size", "allow_indefinite")
+IMAGE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     add = parser.add_argument
-    add("data", metavar="DATA", help="a LIBSVM file, a CSV file or a problem in JSON")
+    add("data", metavar="DATA", help="a LIBSVM, CSV or ARFF file, or a problem in JSON")
     add("-o", "--output", metavar="MODEL", help="save the model as JSON, exact to the last bit")
     add("--libsvm", metavar="MODEL", help="export the model in LIBSVM's format")
     add("--plot", metavar="IMAGE", help="draw data of one or two features, as .png, .svg or .pdf")
@@ -52,35 +55,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Solve, write the files that were asked for, and print the result."""
     check_outputs([args.output, args.libsvm, args.plot], [args.data])
-    posed = pose(args, {})
-    if not (options.stated_task(args) or posed.data.settings):
-        _refuse_measurements(posed)
+    stated = read_statement(args, {})
+    _refuse_spare_scalars(stated)
+    if not (stated_task(args) or stated.data.settings):
+        _refuse_measurements(stated)
+    layout = stated.data.layout
     if args.libsvm:
-        check_exportable(posed.kernel, posed.classes, posed.data.X.shape[1])
+        check_exportable(
+            stated.kernel, stated.classes, layout.width, stated.settings.get("strategy")
+        )
     if args.plot:
-        drawing.check_drawable(posed, args.plot)
-    kind = PROBLEMS[posed.task]
-    scalars = {key: getattr(kind, key) for key in kind.scalar_names()} | posed.scalars
-    model = _solve(posed, scalars, args)
-    settings = scalars | ({"class_weight": posed.class_weight} if posed.class_weight else {})
+        _check_drawable(stated, args.plot)
+    problem = stated.problem()
+    how = {key: getattr(args, key) for key in SOLVER_OPTIONS if getattr(args, key) is not None}
+    model = solve(problem, **how)
+    settings = problem.settings
+    if stated.class_weight:
+        settings["class_weight"] = stated.class_weight
     if args.output:
-        SavedModel(model, posed.data.layout, settings).write(args.output)
+        SavedModel(model, layout, settings).write(args.output)
     if args.libsvm:
-        export_libsvm(model, args.libsvm, posed.data.layout)
+        export_libsvm(model, args.libsvm, layout)
     if args.plot:
-        drawing.draw(posed, model, args.plot)
+        _draw(stated, problem, model, args.plot)
     if args.json:
-        print_json(_statement(posed, model, settings) | _result(model))
+        shape = {"rows": problem.n, "features": layout.width, "classes": model.classes}
+        named = {"task": stated.kind.task, "kernel": kernel_to_json(stated.kernel)}
+        print_json(named | settings | shape | _result(model))
     else:
-        answer = _many(model) if isinstance(model, OneVsOne) else _one(model)
-        for name, text in posed.summary(scalars) + answer + _proof(model.certificate):
-            print(f"{name:<17}{printable(text)}")
+        answer = _one(model) if isinstance(model, Solution) else _many(model)
+        for name, text in stated.summary(problem.settings) + answer + _proof(model.certificate):
+            print_result(f"{name:<17}{printable(text)}")
     return 0
 
 
-def _refuse_measurements(posed: Posed) -> None:
+def _refuse_spare_scalars(stated: Statement) -> None:
+    for key in SCALARS:
+        if key in stated.settings and key not in stated.kind.scalar_names():
+            tasks = " or ".join(
+                task for task, kind in PROBLEMS.items() if key in kind.scalar_names()
+            )
+            raise InvalidInput(f"{stated.kind.task} has no {key}; it belongs to --task {tasks}")
+
+
+def _refuse_measurements(stated: Statement) -> None:
     """Refuse targets that look like measurements, as nobody said that they are classes."""
-    y, counts = np.unique(posed.y, return_counts=True)
+    y, counts = np.unique(stated.y, return_counts=True)
     if (y.dtype.kind == "f" and len(y) > 2) or (len(y) > MANY_CLASSES and np.median(counts) <= 2):
         raise InvalidInput(
             f"the target has {len(y)} distinct values in {counts.sum()} rows, and they do not look "
@@ -88,36 +108,21 @@ def _refuse_measurements(posed: Posed) -> None:
         )
 
 
-def _solve(posed: Posed, scalars: dict[str, Any], args: argparse.Namespace) -> Solution | OneVsOne:
-    how = {key: getattr(args, key) for key in SOLVER_OPTIONS if getattr(args, key) is not None}
-    if not posed.multiclass:
-        return solve(posed.problem(), **how)
-    weights = posed.sample_weight
-    return OneVsOne.solve(
-        posed.data.X, posed.y, kernel=posed.kernel, sample_weight=weights, **scalars, **how
-    )
-
-
-def _statement(
-    posed: Posed, model: Solution | OneVsOne, settings: dict[str, Any]
-) -> dict[str, Any]:
-    rows, features = posed.data.X.shape
-    kernel = kernel_to_json(posed.kernel)
-    shape = {"rows": rows, "features": features, "classes": model.classes}
-    return {"task": posed.task, "kernel": kernel, **settings, **shape}
-
-
-def _result(model: Solution | OneVsOne) -> dict[str, Any]:
+def _result(model: Solution | MulticlassModel) -> dict[str, Any]:
     """The answer under the library's names."""
     result: dict[str, Any] = {"certificate": dataclasses.asdict(model.certificate)}
-    if isinstance(model, OneVsOne):
-        pairs = zip(model.solutions, model.rows, strict=True)
-        each = [{"classes": s.classes, "rows": rows} | _result(s) for s, rows in pairs]
-        return result | {"solutions": each}
+    if isinstance(model, MulticlassModel):
+        if isinstance(model, OneVsOne):
+            pairs = zip(model.solutions, model.rows, strict=True)
+            names = [{"classes": solution.classes, "rows": rows} for solution, rows in pairs]
+        else:
+            names = [{"class": label} for label in model.classes]
+        each = zip(names, model.solutions, strict=True)
+        return result | {"solutions": [name | _result(solution) for name, solution in each]}
     for key in ("bias", "bias_interval", "epsilon", "iterations", "support", "coef"):
         if getattr(model, key) is not None:
             result[key] = getattr(model, key)
-    has_w = isinstance(model.kernel, Linear) and model.n_features <= W_IN_JSON
+    has_w = model.kernel.linear and model.n_features <= W_IN_JSON
     return result | ({"w": model.w} if has_w else {})
 
 
@@ -131,23 +136,64 @@ def _one(solution: Solution) -> list[tuple[str, str]]:
     lines += [("bias", f"{float(solution.bias):.12g}{interval}")]
     if solution.task == "nu-regression":
         lines += [("epsilon", f"{solution.epsilon:.12g}")]
-    if isinstance(solution.kernel, Linear) and solution.n_features <= W_IN_TEXT:
+    if solution.kernel.linear and solution.n_features <= W_IN_TEXT:
         lines += [("w", ", ".join(f"{x:.6g}" for x in solution.w))]
     return [*lines, ("support vectors", str(len(solution.support)))]
 
 
-def _many(model: OneVsOne) -> list[tuple[str, str]]:
+def _many(model: MulticlassModel) -> list[tuple[str, str]]:
+    how = model.strategy
+    if isinstance(model, OneVsOne):
+        how = f"one against one in {len(model.solutions)} pairs"
+    each = zip(model.solutions, model.rows, strict=True)
+    support = np.unique(np.concatenate([rows[solution.support] for solution, rows in each]))
     return [
-        ("classes", f"{len(model.classes)}, one against one in {len(model.solutions)} pairs"),
+        ("classes", f"{len(model.classes)}, {how}"),
         ("objective", f"{model.certificate.dual:#.15g} in all"),
-        ("support vectors", str(len(model.layout.support))),
+        ("support vectors", str(len(support))),
     ]
 
 
 def _proof(certificate: Certificate) -> list[tuple[str, str]]:
-    gap = certificate.relative_gap
+    gap, ridge = certificate.relative_gap, certificate.ridge
+    rounded = [("ridge", f"{ridge:.1e} added to the rounded Gram matrix")] if ridge else []
     return [
         ("relative gap", f"{gap:.1e}" if gap < math.inf else "none: not proved optimal"),
         ("KKT violation", f"{certificate.kkt_violation:.1e}"),
         ("precision", certificate.precision),
+        *rounded,
     ]
+
+
+def _check_drawable(stated: Statement, path: str) -> None:
+    """Refuse, before solving, a picture that could not be made."""
+    if find_spec("matplotlib") is None:
+        raise InvalidInput("--plot needs matplotlib: pip install matplotlib")
+    if Path(path).suffix.lower() not in IMAGE_SUFFIXES:
+        raise InvalidInput(
+            f"{path}: an image's name must end in one of {', '.join(IMAGE_SUFFIXES)}"
+        )
+    if not stated.kernel.takes_features:
+        raise InvalidInput("--plot draws features, and a precomputed kernel has none")
+    if (width := stated.data.layout.width) > 2:
+        raise InvalidInput(f"--plot draws one or two features, but the data has {width}")
+
+
+def _draw(stated: Statement, problem: Problem, model: Any, path: str) -> None:
+    """Save the rows with the model's boundary, regions, tube or surface."""
+    from matplotlib.figure import Figure
+
+    from svmref import plot
+
+    figure = Figure(layout="constrained")
+    ax = figure.subplots()
+    if stated.multiclass:
+        plot.regions(problem.X, stated.y, model.predict, ax=ax)
+    elif not problem.is_regression:
+        plot.boundary(problem, model, ax=ax)
+    else:
+        (plot.tube if model.n_features == 1 else plot.surface)(problem, model, ax=ax)
+    for name, axis in zip(stated.data.layout.feature_names, (ax.xaxis, ax.yaxis), strict=False):
+        axis.set_label_text(name, parse_math=False)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=150)

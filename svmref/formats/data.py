@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from svmref.numerics.arrays import Array
+from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array, Matrix
 
 Role = Literal["feature", "target", "ignored"]
 
@@ -18,7 +20,7 @@ class Layout:
 
     Attributes:
         width: The number of features.
-        first_index: In a LIBSVM file, the index of the first feature: 0 or 1.
+        first_index: In a LIBSVM file, the index of the first feature: 0 or 1. None if unknown.
         serials: In a precomputed LIBSVM file, the index that stands for each training row.
         roles: In a CSV file, what each column is.
         names: In a CSV file with a header, each column's name.
@@ -29,6 +31,12 @@ class Layout:
     serials: tuple[int, ...] = ()
     roles: tuple[Role, ...] = ()
     names: tuple[str, ...] = ()
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The names of the feature columns; empty if there was no header."""
+        columns = zip(self.names, self.roles, strict=False)
+        return [name for name, role in columns if role == "feature"]
 
 
 @dataclass(frozen=True)
@@ -77,11 +85,33 @@ class Data:
         settings: If the file is a problem in JSON, its task and its other arguments.
     """
 
-    X: Any
+    X: Matrix
     y: Array | None
     layout: Layout
     notes: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
+
+
+class NeedsChoice(InvalidInput):
+    """A file cannot be read until one of the choices of `Reading` is made.
+
+    The message ends by offering each choice as a Python argument.
+
+    Attributes:
+        choices: The name and the value of each choice that would do.
+    """
+
+    def __init__(self, cause: str, *choices: tuple[str, object]) -> None:
+        self.choices = choices
+        super().__init__(cause + self._offer("{}={!r}".format))
+
+    def reworded(self, spell: Callable[[str, object], str]) -> str:
+        """The message with each choice spelled in another way, such as a command's option."""
+        return str(self).removesuffix(self._offer("{}={!r}".format)) + self._offer(spell)
+
+    def _offer(self, spell: Callable[[str, object], str]) -> str:
+        offers = " or ".join(spell(name, value) for name, value in self.choices)
+        return f"; pass {offers}" if offers else ""
 
 
 def whole_if_possible(y: Array) -> Array:

@@ -10,14 +10,15 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.formats.data import Layout
-from svmref.formats.libsvm_model import KERNELS, TASKS
-from svmref.formats.rows import format_rows
+from svmref.formats.libsvm_data import format_rows
+from svmref.formats.model_files import KERNEL_TYPES, SVM_TYPES
 from svmref.formats.text import FilePath, write_text
-from svmref.kernels import Kernel, Precomputed
+from svmref.kernels import Kernel
 from svmref.multiclass import OneVsOne
 from svmref.numerics.arrays import Array, Matrix
 from svmref.numerics.gram import gram_operator
 from svmref.numerics.precision import FLOAT64
+from svmref.problems import PROBLEMS
 from svmref.quoting import shown
 from svmref.solution import Solution
 
@@ -31,26 +32,24 @@ def export_libsvm(model: Solution | OneVsOne, path: FilePath, layout: Layout | N
     """Write a model file on which `svm-predict` gives this model's predictions.
 
     Args:
-        model: What `solve` or `OneVsOne.solve` returned.
+        model: What `solve` returned.
         path: The file. A failure leaves any old one whole.
         layout: The training file's layout. Without it, features count from 1.
 
     Raises:
-        InvalidInput: If LIBSVM lacks the kernel, cannot hold the labels or the indices, or would
-            lose the model to rounding in float64.
+        InvalidInput: If LIBSVM lacks the kernel or the strategy, cannot hold the labels or the
+            indices, or would lose the model to rounding in float64.
     """
     layout = layout or Layout(model.n_features)
-    check_exportable(model.kernel, model.classes, layout.width)
-    for solution in model.solutions if isinstance(model, OneVsOne) else [model]:
-        _check_float64(solution)
+    check_exportable(model.kernel, model.classes, layout.width, getattr(model, "strategy", None))
     header, support, vectors, coef = _pairs(model) if isinstance(model, OneVsOne) else _one(model)
-    if isinstance(model.kernel, Precomputed):
+    if not model.kernel.takes_features:
         rows = [f"0:{layout.serials[i] if layout.serials else i + 1}" for i in support]
     else:
         rows = format_rows(vectors, 0 if layout.first_index == 0 else 1)
     lines = [
-        f"svm_type {_key_of(TASKS, model.task)}",
-        f"kernel_type {_key_of(KERNELS, type(model.kernel))}",
+        f"svm_type {_key_of(SVM_TYPES, model.task)}",
+        f"kernel_type {_key_of(KERNEL_TYPES, type(model.kernel))}",
         *(f"{key} {value!r}" for key, value in vars(model.kernel).items()),
         f"nr_class {coef.shape[1] + 1}",
         f"total_sv {len(rows)}",
@@ -61,9 +60,13 @@ def export_libsvm(model: Solution | OneVsOne, path: FilePath, layout: Layout | N
     write_text(path, "\n".join(lines) + "\n")
 
 
-def check_exportable(kernel: Kernel, labels: Array | None, width: int) -> None:
+def check_exportable(
+    kernel: Kernel, labels: Array | None, width: int, strategy: str | None
+) -> None:
     """Refuse what LIBSVM's format cannot hold. All this is known before solving."""
-    if type(kernel) not in KERNELS.values():
+    if strategy not in (None, OneVsOne.strategy):
+        raise InvalidInput(f"LIBSVM's classes vote in pairs, so {strategy} cannot be exported")
+    if type(kernel) not in KERNEL_TYPES.values():
         raise InvalidInput(f"LIBSVM has no {type(kernel).__name__} kernel to export to")
     if width > INT_MAX:
         raise InvalidInput(f"LIBSVM's feature indices stop at {INT_MAX:,}, short of {width:,}")
@@ -75,10 +78,14 @@ def check_exportable(kernel: Kernel, labels: Array | None, width: int) -> None:
             )
 
 
-def _check_float64(solution: Solution) -> None:
-    """LIBSVM sums coef·k(x, z) in float64 without a centre, and the terms may cancel."""
+def _float64_error(solution: Solution) -> float:
+    """How far LIBSVM's rounding may move f. It sums without a centre, and the terms may cancel.
+
+    Raises:
+        InvalidInput: If that is too far.
+    """
     c = solution.coef[solution.support]
-    if isinstance(solution.kernel, Precomputed) or not len(c):
+    if not solution.kernel.takes_features or not len(c):
         error = 0.0 if solution.precision == FLOAT64 or not len(c) else math.inf
         unit = 1.0
     else:
@@ -91,6 +98,7 @@ def _check_float64(solution: Solution) -> None:
             f"decision values by {error:.2g}. Keep it in svmref's own format, "
             "or centre and scale the features"
         )
+    return error
 
 
 def _unit(solution: Solution) -> float:
@@ -98,15 +106,22 @@ def _unit(solution: Solution) -> float:
     if solution.classes is not None:
         return 1.0
     f, bias = solution.decision_function(solution.support_vectors), float(solution.bias)
-    if solution.task == "one-class":
+    if PROBLEMS[solution.task].is_one_class:
         return float(np.abs(f - bias).max())
     return max(float(np.ptp(f)), solution.epsilon or 0.0) or 1.0
 
 
 def _one(solution: Solution) -> tuple[dict[str, Any], Array, Matrix, Array]:
-    """The positive class comes first, since LIBSVM gives f > 0 to its first label."""
-    c = FLOAT64.lift(solution.coef[solution.support])
-    header: dict[str, Any] = {"rho": [-float(solution.bias)]}
+    """The positive class comes first, since LIBSVM gives f > 0 to its first label.
+
+    LIBSVM's one-class machine rejects its boundary, where ours accepts it. So that rho is lowered
+    until the rows on the boundary have f > 0, despite rounding.
+    """
+    c, rho = FLOAT64.lift(solution.coef[solution.support]), -float(solution.bias)
+    error = _float64_error(solution)
+    if PROBLEMS[solution.task].is_one_class:
+        rho = _just_below(rho - solution.boundary_width - error)
+    header: dict[str, Any] = {"rho": [rho]}
     order = np.arange(len(c))
     if solution.classes is not None:
         order = np.argsort(c < 0, kind="stable")
@@ -120,13 +135,18 @@ def _pairs(model: OneVsOne) -> tuple[dict[str, Any], Array, Matrix, Array]:
 
     Each rho is lowered by one unit in its last place, so that f = 0 votes for the lesser label.
     """
-    biases = [float(solution.bias) for solution in model.solutions]
+    for solution in model.solutions:
+        _float64_error(solution)
     header = {
-        "rho": [b - max(math.ulp(b), sys.float_info.min) for b in biases],
+        "rho": [_just_below(float(solution.bias)) for solution in model.solutions],
         "label": [int(label) for label in model.classes],
         "nr_sv": model.layout.counts,
     }
     return header, model.layout.support, model.layout.vectors, 0.0 - model.layout.coef
+
+
+def _just_below(x: float) -> float:
+    return x - max(math.ulp(x), sys.float_info.min)
 
 
 def _key_of(table: dict[str, Any], value: Any) -> str:

@@ -6,86 +6,145 @@ import dataclasses
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from svmref.errors import InvalidInput
 from svmref.formats.data import Layout, Role
 from svmref.formats.json_text import choice, fields, integers, loads, number, plain
-from svmref.formats.problem_json import arguments
-from svmref.formats.solution_json import (
-    one_vs_one_from_json,
-    one_vs_one_to_json,
-    solution_from_json,
-    solution_to_json,
-)
+from svmref.formats.libsvm_data import padded
+from svmref.formats.model import Machine, TrainedModel
+from svmref.formats.problem_json import arguments, settings_from_json
+from svmref.formats.solution_json import PARSERS, model_to_json, objective_of
 from svmref.formats.text import FilePath, about, read_lines, write_text
-from svmref.kernels import Kernel
-from svmref.multiclass import OneVsOne
-from svmref.problems import SCALARS
+from svmref.multiclass import OnePerClass, OneVsOne
+from svmref.numerics.arrays import Array, Matrix
+from svmref.problems import PROBLEMS, SCALARS
 from svmref.solution import Solution
 
-FORMAT, VERSION = "svmref-model", 1
+FORMAT, VERSIONS = "svmref-model", (1, 2)
+#: The settings that version 1 can hold, and all of them.
+FIRST_SETTINGS = (*SCALARS, "class_weight")
+SETTINGS = (*FIRST_SETTINGS, "loss", "bias_penalty", "strategy")
 ROLES: tuple[Role, ...] = get_args(Role)
 
+Solved = Solution | OneVsOne | OnePerClass
 
-@dataclass(frozen=True, eq=False)
-class SavedModel:
-    """A model, with what the command line knew of its training.
 
-    Attributes:
-        model: The trained machine.
+@dataclass(frozen=True, eq=False, init=False)
+class SavedModel(TrainedModel):
+    """One of svmref's own models, with what the command line knew of its training.
+
+    Args:
+        model: What `solve` returned.
         layout: Where the training file kept its features.
-        settings: Whichever of C, nu, epsilon and class_weight were used.
+        settings: The problem's `settings`, and any `class_weight`.
     """
 
-    model: Solution | OneVsOne
-    layout: Layout
-    settings: dict[str, Any] = field(default_factory=dict)
+    model: Solved
 
-    @property
-    def task(self) -> str:
-        """The task's name."""
-        return self.model.task
+    def __init__(
+        self, model: Solved, layout: Layout, settings: Mapping[str, Any] | None = None
+    ) -> None:
+        objective = objective_of(model if isinstance(model, Solution) else model.solutions[0])
+        if isinstance(model, OnePerClass):
+            objective["strategy"] = model.strategy
+        vars(self).update(model=model)
+        super().__init__(
+            source="svmref",
+            task=model.task,
+            kernel=model.kernel,
+            labels=() if model.classes is None else tuple(model.classes.tolist()),
+            machines=_machines(model),
+            layout=layout,
+            settings={**(settings or {}), **objective},
+        )
 
-    @property
-    def kernel(self) -> Kernel:
-        """The model's kernel."""
-        return self.model.kernel
+    def decision_function(self, Z: Matrix) -> Array:
+        """f at each row of Z, in the precision of the solve."""
+        return self.model.decision_function(Z)
 
-    @property
-    def labels(self) -> tuple[Any, ...]:
-        """The classes in increasing order; empty for regression and one-class."""
-        return () if self.model.classes is None else tuple(self.model.classes.tolist())
+    def predict(self, Z: Matrix) -> Array:
+        """The model's label or value at each row of Z."""
+        return self.model.predict(Z)
+
+    def widened(self, width: int, before: int = 0) -> SavedModel:
+        def wider(solution: Solution) -> Solution:
+            return replace(
+                solution, support_vectors=padded(solution.support_vectors, width, before)
+            )
+
+        model = self.model
+        if isinstance(model, Solution):
+            model = wider(model)
+        else:
+            model = replace(model, solutions=tuple(map(wider, model.solutions)))
+        return SavedModel(model, replace(self.layout, width=width), self.settings)
 
     def write(self, path: FilePath) -> None:
-        """Write the file atomically."""
+        """Write the file atomically, in the oldest version of the format that can hold it."""
         layout = {key: x for key, x in dataclasses.asdict(self.layout).items() if x != ()}
-        value = {"format": FORMAT, "version": VERSION, "settings": self.settings, "layout": layout}
-        if isinstance(self.model, OneVsOne):
-            value = plain(value) | {"one_vs_one": one_vs_one_to_json(self.model)}
-        else:
-            value = plain(value) | {"solution": solution_to_json(self.model)}
+        solutions = [self.model] if isinstance(self.model, Solution) else self.model.solutions
+        ridged = any(solution.certificate.ridge for solution in solutions)
+        version = 2 if ridged or self.settings.keys() - FIRST_SETTINGS else 1
+        value = {"format": FORMAT, "version": version, "settings": self.settings, "layout": layout}
+        value = plain(value) | model_to_json(self.model)
         write_text(path, json.dumps(value | {"crc32": _checksum(value)}, allow_nan=False) + "\n")
 
 
-def save(model: Solution | OneVsOne, path: FilePath) -> None:
+def _machines(model: Solved) -> tuple[Machine, ...]:
+    if isinstance(model, Solution):
+        return (_machine(model, model.classes),)
+    if isinstance(model, OneVsOne):
+        pairs = zip(model.solutions, model.rows, strict=True)
+        return tuple(_machine(solution, solution.classes, rows) for solution, rows in pairs)
+    machines = tuple(map(_machine, model.solutions, model.classes[:, None]))
+    if model.strategy == "one-vs-rest":
+        return machines
+    # A joint problem's answer has one coefficient for each class and each row.
+    return tuple(
+        replace(m, support=s.support) for m, s in zip(machines, model.solutions, strict=True)
+    )
+
+
+def _machine(solution: Solution, classes: Array | None, rows: Array | None = None) -> Machine:
+    """A solution on these training rows, or on all. Its last class is the positive one."""
+    machine = Machine(
+        classes=() if classes is None else tuple(classes[::-1].tolist()),
+        bias=solution.bias,
+        coef=solution.coef[solution.support],
+        shown={"decision_function": solution.decision_function},
+    )
+    if solution.kernel.takes_features:  # The vectors identify the rows, in any order.
+        return replace(machine, support_vectors=solution.support_vectors)
+    if rows is None:
+        return replace(machine, support=solution.support)
+    return replace(machine, support=rows[solution.support], shown={})
+
+
+def save(model: Solved, path: FilePath) -> None:
     """Save a solution as JSON, exact to the last bit. A failure leaves any old file whole.
 
     Args:
-        model: What `solve` or `OneVsOne.solve` returned.
+        model: What `solve` returned.
         path: The file. It is packed if its name ends in .gz, .bz2 or .xz.
 
     Raises:
         InvalidInput: If the kernel is a function of your own, or the file cannot be written.
     """
-    if not isinstance(model, Solution | OneVsOne):
+    if not isinstance(model, Solved):
         raise InvalidInput(f"save takes a solution and then a path, not a {type(model).__name__}")
     SavedModel(model, Layout(model.n_features)).write(path)
 
 
-def load(path: FilePath) -> Solution | OneVsOne:
+def load(path: FilePath) -> Solved:
     """Load a model that `save` or `svmref solve -o` wrote. Nothing in the file is executed.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The `Solution`, `OneVsOne` or `OnePerClass` that was saved.
 
     Raises:
         InvalidInput: If the file is no such model, is damaged, or is of a newer version.
@@ -103,15 +162,16 @@ def saved_from_json(value: Any, verify: bool = True) -> SavedModel:
     """The model in a file's JSON value. `verify` refuses one that has been changed."""
     if not is_saved_model(value):
         raise InvalidInput(f'not a model saved by svmref: it lacks "format": "{FORMAT}"')
-    if value.get("version") != VERSION:
+    if value.get("version") not in VERSIONS:
         raise InvalidInput(
             f"the model's format version is {json.dumps(value.get('version'))[:40]}, "
-            f"but this svmref reads version {VERSION}; upgrade svmref"
+            f"but this svmref reads up to version {VERSIONS[-1]}; upgrade svmref"
         )
-    kind = "one_vs_one" if "one_vs_one" in value else "solution"
+    kind = next((key for key in PARSERS if key in value), "solution")
     given = fields(value, "a model", ("format", "version", "settings", "layout", kind), ["crc32"])
-    model = (solution_from_json if kind == "solution" else one_vs_one_from_json)(given[kind])
-    saved = SavedModel(model, _layout(given["layout"], model.n_features), _settings(given))
+    model = PARSERS[kind](given[kind])
+    settings = _settings(given["settings"], model.task)
+    saved = SavedModel(model, _layout(given["layout"], model.n_features), settings)
     if verify and "crc32" in given and given.pop("crc32") != _checksum(given):
         raise InvalidInput(
             "the model is damaged: its contents do not match its checksum. "
@@ -125,12 +185,12 @@ def _checksum(value: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(value, sort_keys=True).encode())
 
 
-def _settings(model: dict[str, Any]) -> dict[str, Any]:
-    given = fields(model["settings"], "settings", (), (*SCALARS, "class_weight"))
+def _settings(value: Any, task: str) -> dict[str, Any]:
+    given = fields(value, "settings", (), SETTINGS)
     weights = given.pop("class_weight", {})
     if not isinstance(weights, Mapping):
         raise InvalidInput("class_weight must be a JSON object")
-    settings: dict[str, Any] = {key: number(x, key) for key, x in given.items()}
+    settings = settings_from_json(given, PROBLEMS[task])
     if weights:
         settings["class_weight"] = {key: number(x, "class_weight") for key, x in weights.items()}
     return settings

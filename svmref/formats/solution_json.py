@@ -1,10 +1,11 @@
-"""A solution or a one-vs-one model as a JSON object, exact to the last bit."""
+"""A solution or a model of many classes as a JSON object, exact to the last bit."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,11 @@ from svmref.formats.problem_json import (
     matrix_to_json,
     settings_from_json,
 )
-from svmref.kernels import Linear
-from svmref.multiclass import OneVsOne
+from svmref.multiclass import OnePerClass, OneVsOne
 from svmref.numerics.arrays import Array, as_matrix, as_vector, frozen
 from svmref.numerics.precision import EXACT, FLOAT64, LADDER, Precision
 from svmref.pairs import pairs_of
-from svmref.problems import PROBLEMS
+from svmref.problems import PROBLEMS, STRATEGIES
 from svmref.solution import Solution
 
 PRECISIONS = {str(precision): precision for precision in LADDER}
@@ -41,6 +41,17 @@ DECIMAL = re.compile(r"-?(inf|[0-9]+(\.[0-9]*)?(e[-+]?[0-9]{1,6})?)")
 def objective_of(solution: Solution) -> dict[str, Any]:
     """Its loss and its bias penalty, where they are not the default."""
     return {key: getattr(solution, key) for key in OBJECTIVE if getattr(solution, key)}
+
+
+def model_to_json(model: Solution | OneVsOne | OnePerClass) -> dict[str, Any]:
+    """Every field of a model, under its key in `PARSERS`."""
+    if isinstance(model, Solution):
+        return {"solution": _solution_to_json(model)}
+    value = {"classes": labels_to_json(model.classes)}
+    solutions = {"solutions": [_solution_to_json(solution) for solution in model.solutions]}
+    if isinstance(model, OneVsOne):
+        return {"one_vs_one": {**value, "n": model.n, "rows": plain(model.rows), **solutions}}
+    return {"one_per_class": {"strategy": model.strategy, **value, **solutions}}
 
 
 def _to_digits(values: Any, precision: Precision) -> list[Any]:
@@ -58,7 +69,7 @@ def _from_digits(value: Any, what: str, precision: Precision) -> Array:
     return precision.lift(np.array(value, dtype=object))
 
 
-def solution_to_json(solution: Solution) -> dict[str, Any]:
+def _solution_to_json(solution: Solution) -> dict[str, Any]:
     """Every field of a solution."""
     precision = solution.precision
     bias, centred_bias = _to_digits([solution.bias, solution.centred_bias], precision)
@@ -80,8 +91,8 @@ def solution_to_json(solution: Solution) -> dict[str, Any]:
     }
 
 
-def solution_from_json(value: Any) -> Solution:
-    """The solution that `solution_to_json` described, with its parts checked to fit together."""
+def _solution_from_json(value: Any) -> Solution:
+    """The solution that `_solution_to_json` described, with its parts checked to fit together."""
     given = fields(value, "a solution", REQUIRED, OPTIONAL)
     task = choice(given["task"], "task", PROBLEMS)
     precision = PRECISIONS[choice(given["precision"], "precision", PRECISIONS)]
@@ -98,9 +109,9 @@ def solution_from_json(value: Any) -> Solution:
         "bias_interval must have two ends": len(interval) != 2,
         "each non-zero coef needs one support vector": np.count_nonzero(coef) != vectors.shape[0],
         "only a classifier has classes, and it has two": (
-            not two_classes if task.endswith("classification") else classes is not None
+            not two_classes if PROBLEMS[task].is_classification else classes is not None
         ),
-        "only the linear kernel has a centre": centre is not None and kernel != Linear(),
+        "only the linear kernel has a centre": centre is not None and not kernel.linear,
     }
     for rule, broken in faults.items():
         if broken:
@@ -123,30 +134,48 @@ def solution_from_json(value: Any) -> Solution:
     )
 
 
-def one_vs_one_to_json(model: OneVsOne) -> dict[str, Any]:
-    """Every field of a one-vs-one model."""
-    solutions = [solution_to_json(solution) for solution in model.solutions]
-    rest = {"classes": labels_to_json(model.classes), "n": model.n, "rows": plain(model.rows)}
-    return rest | {"solutions": solutions}
-
-
-def one_vs_one_from_json(value: Any) -> OneVsOne:
-    """The model that `one_vs_one_to_json` described, with its parts checked to fit together."""
+def _one_vs_one_from_json(value: Any) -> OneVsOne:
     given = fields(value, "a one-vs-one model", arguments(OneVsOne))
     classes, n = labels_from_json(given["classes"], "classes"), _count(given, "n")
-    parts, count = (given["solutions"], given["rows"]), math.comb(len(classes), 2)
-    if not count or not all(isinstance(part, list) and len(part) == count for part in parts):
-        raise InvalidInput("the model is damaged: each pair of classes needs a solution and rows")
+    solutions = _solutions(given["solutions"], math.comb(len(classes), 2))
+    if not isinstance(given["rows"], list) or len(given["rows"]) != len(solutions):
+        raise InvalidInput("the model is damaged: each pair of classes needs its rows")
     if n > MAX_ROWS:
         raise InvalidInput(f"the model is damaged: it claims {n:,} training rows")
-    solutions = tuple(map(solution_from_json, given["solutions"]))
     rows = tuple(frozen(integers(part, "rows")) for part in given["rows"])
-    kinds = {(s.task, s.kernel, s.support_vectors.shape[1]) for s in solutions}
     for pair, solution, members in zip(pairs_of(len(classes)), solutions, rows, strict=True):
-        fits = len(members) == len(solution.coef) and (members < n).all() and len(kinds) == 1
+        fits = len(members) == len(solution.coef) and (members < n).all()
         if not fits or not np.array_equal(np.asarray(solution.classes), classes[list(pair)]):
             raise InvalidInput(f"the model is damaged: the solution for pair {pair} does not fit")
     return OneVsOne(frozen(classes), solutions, rows, n)
+
+
+def _one_per_class_from_json(value: Any) -> OnePerClass:
+    given = fields(value, "a model of one function a class", arguments(OnePerClass))
+    classes = labels_from_json(given["classes"], "classes")
+    solutions = _solutions(given["solutions"], len(classes))
+    if len({len(solution.coef) for solution in solutions}) > 1 or len(set(classes)) < len(classes):
+        raise InvalidInput("the model is damaged: its classes or its solutions do not fit together")
+    return OnePerClass(
+        choice(given["strategy"], "strategy", STRATEGIES[1:]), frozen(classes), solutions
+    )
+
+
+def _solutions(value: Any, count: int) -> tuple[Solution, ...]:
+    """So many solutions, with one task, one kernel and one width."""
+    solutions = tuple(map(_solution_from_json, value)) if isinstance(value, list) else ()
+    kinds = {(s.task, s.kernel, s.support_vectors.shape[1]) for s in solutions}
+    if len(solutions) != count or len(kinds) != 1:
+        raise InvalidInput(f"the model is damaged: its classes need {count} solutions of one kind")
+    return solutions
+
+
+#: The key under which a file holds each kind of model, and the function that reads it.
+PARSERS: dict[str, Callable[[Any], Solution | OneVsOne | OnePerClass]] = {
+    "solution": _solution_from_json,
+    "one_vs_one": _one_vs_one_from_json,
+    "one_per_class": _one_per_class_from_json,
+}
 
 
 def _count(given: dict[str, Any], key: str) -> int:

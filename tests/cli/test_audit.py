@@ -49,6 +49,24 @@ def test_a_model_that_stopped_early_fails(svmref, svm_type, classes, right, _):
     assert svmref("audit data model", right).status == svmref("audit data model").status == 1
 
 
+@pytest.mark.parametrize("options", ["-g 0", "-t 1 -d 0", "-w7 3", "-s 3 -w1 2 -n 0.3"])
+def test_whatever_svm_train_takes_can_be_pasted(svmref, options):
+    tool("svm-train", *options.split(), "-e", 1e-5, training_file(0, 2), "model")
+    assert svmref("audit data model -c 1", options).status == 0
+
+
+def test_an_svmlight_model(svmref):
+    """On the points 0, 1 | 2, 3 with C = 1, w = 1 and b = 1.5."""
+    Path("data").write_text("-1 1:0\n-1 1:1\n1 1:2\n1 1:3\n")
+    header = "SVM-light Version V6.02\n0 #\n3 #\n1 #\n1 #\n1 #\nempty#\n1 #\n4 #\n3 #\n1.5 #\n"
+    Path("model").write_text(header + "1 1:2 #\n-1 1:1 #\n")
+    assert svmref("audit data model -c 1").status == 0
+    assert svmref("audit data model -c 2").status == 1
+    assert svmref("predict model data --regression").out == "-1.5\n-0.5\n0.5\n1.5\n"
+    Path("data").write_text("-1.5 1:0\n-0.6 1:1\n0.6 1:2\n1.5 1:3\n")
+    assert svmref("audit data model --task regression -c 1 -p 0.1").status == 0
+
+
 def test_a_precomputed_file_may_hold_some_rows_in_any_order(svmref):
     lines = training_file(0, 2, "-t 4").read_text().splitlines(keepends=True)
     Path("data").write_text("".join(lines[:20:-1]))

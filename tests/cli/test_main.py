@@ -1,8 +1,11 @@
 """The command line as a process: how it starts and how it stops."""
 
+import errno
+import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -71,6 +74,27 @@ def test_a_closed_pipe_is_quiet(svmref, tmp_path, arguments):
     result = python("-m", "svmref", *arguments, stdout=writer)
     os.close(writer)
     assert result.stderr == ""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="finds printf in the running program")
+def test_what_native_code_prints_stays_out_of_the_result(tmp_path):
+    code = "import ctypes, os\nctypes.CDLL(None).printf(b'buffered')\nos.write(1, b'direct')\n"
+    (tmp_path / "mine.py").write_text(code + "def k(x, z): return float(x @ z)\n")
+    result = python("-m", "svmref", "kernel", "mine.py:k", "--examples=2", "--json", cwd=tmp_path)
+    assert json.loads(result.stdout)["verdict"] == "pass"
+    assert "direct" in result.stderr
+
+
+@pytest.mark.parametrize(("number", "status"), [(errno.EINVAL, 141), (errno.ENOSPC, 2)])
+def test_output_that_cannot_be_written_is_not_our_fault(svmref, monkeypatch, number, status):
+    """Windows reports a closed pipe as EINVAL."""
+
+    def refuse(text):
+        raise OSError(number, os.strerror(number))
+
+    Path("data").write_text("1 1:1\n-1 1:-1\n")
+    monkeypatch.setattr(sys.stdout, "write", refuse)
+    assert svmref("solve data").status == status
 
 
 def test_an_ascii_terminal_gets_escapes(svmref, tmp_path):

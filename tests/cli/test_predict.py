@@ -1,5 +1,6 @@
 """`svmref predict` and the LIBSVM export, against LIBSVM's and LIBLINEAR's own programs."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,48 @@ def test_svm_predict_agrees_on_our_export_and_we_agree_on_its_model(
     assert same_predictions(svmref, "saved")
     tool("svm-train", *options.split(), "-b", int(svm_type != 2), "train", "libsvm")
     assert same_predictions(svmref, "libsvm")
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_probabilities_are_those_of_svm_predict(svmref, classes):
+    train_and_test(0, classes)
+    tool("svm-train", "-b", 1, "train", "model")
+    tool("svm-predict", "-b", 1, "test", "model", "theirs")
+    svmref("predict model test -b 1 -o ours")
+    ours, theirs = (Path(name).read_text().split() for name in ("ours", "theirs"))
+    assert ours[: classes + 1] == theirs[: classes + 1]
+    assert np.array(ours[1:], float) == pytest.approx(np.array(theirs[1:], float), rel=1e-5)
+    tool("svm-train", "train", "model")
+    assert "svm-train -b 1" in svmref("predict model test -b 1").err
+
+
+@pytest.mark.parametrize("kernel", ["-t 0", "-t 1 -r 1", "-g 1", "-g 0.01"])
+def test_an_exported_one_class_model_keeps_its_boundary_inside(svmref, kernel):
+    X, y = sample(2, rows=100)
+    write_data(Path("test"), X + 2, y)
+    svmref("solve test -s 2 -n 0.05 -o saved --libsvm libsvm", kernel)
+    assert same_predictions(svmref, "saved")
+    assert (np.loadtxt("theirs") < 0).mean() <= 0.05
+
+
+@pytest.mark.parametrize("kernel", ["-t 0", "-t 2"])
+def test_index_0_may_be_in_the_data_and_in_no_support_vector(svmref, kernel):
+    Path("train").write_text("-1 1:-1 2:1\n1 1:1 3:1\n")
+    Path("test").write_text("1 0:0.5 1:2\n-1 1:-2\n1 0:3\n")
+    tool("svm-train", "-s", 3, *kernel.split(), "train", "libsvm")
+    assert same_predictions(svmref, "libsvm")
+
+
+def test_labels_come_back_as_they_were_and_stay_text_in_a_spreadsheet(svmref):
+    labels = ["京\u3000都", "non\xa0spam", "Smith, J", 'a 5" disk', "=1+1"]
+    with Path("a.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["x", "label"], *enumerate(labels)])
+    svmref("solve a.csv -t 0 -C inf -o m")
+    assert svmref("predict m a.csv").out == "".join(f"{label}\n" for label in labels)
+    svmref("predict m a.csv --decision-values -o out.csv")
+    with Path("out.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.reader(file))
+    assert [(row[0], len(row)) for row in rows] == [(c, 11) for c in [*labels[:4], "'=1+1"]]
 
 
 def test_zero_based_files_keep_their_indices(svmref):

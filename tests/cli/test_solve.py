@@ -62,6 +62,34 @@ def test_a_class_weight_is_repetition(svmref, classes, weighing):
     assert weighted["certificate"]["dual"] == pytest.approx(repeated["certificate"]["dual"])
 
 
+@pytest.mark.parametrize(
+    ("classes", "settings"),
+    [
+        (2, {"loss": "squared-hinge", "bias_penalty": math.inf}),
+        (3, {"loss": "least-squares", "bias_penalty": 1}),
+        (3, {"strategy": "one-vs-rest"}),
+        (2, {"strategy": "crammer-singer", "bias_penalty": 1}),
+    ],
+)
+def test_each_objective_is_solved_saved_applied_and_audited(svmref, classes, settings):
+    X, y = sample(0, classes, rows=30)
+    expected = library.solve(library.Multiclass(X, y, kernel=library.RBF(1 / 3), **settings))
+    options = [f"--{key.replace('_', '-')} {value}" for key, value in settings.items()]
+    result = svmref("solve", write_data(Path("a"), X, y), *options, "-o m --json").json
+    assert result["certificate"]["dual"] == pytest.approx(expected.certificate.dual)
+    assert svmref("predict m a --json").json["predictions"] == expected.predict(X).tolist()
+    assert svmref("audit a m").status == 0
+    assert svmref("audit a m --bias-penalty 30 -C 3").status == 1
+
+
+def test_svm_train_s_odd_options_mean_what_they_do_there(svmref):
+    write_data(Path("a"), *sample(0))
+    plain, absent = svmref("solve a"), svmref("solve a -w7 2")
+    assert svmref("solve a -g 0").out == absent.out == plain.out
+    assert "no class" in absent.err
+    assert svmref("solve a -t 1 -d 0 --json").json["certificate"]["dual"] == pytest.approx(60)
+
+
 def test_balanced_weights_even_out_the_classes(svmref):
     Path("a.csv").write_text(SQUARE + "5,5,up\n6,6,up\n")
     result = svmref("solve a.csv --class-weight balanced --json").json
@@ -98,10 +126,16 @@ def test_a_huge_feature_index_is_solved(svmref):
         (XOR, "-C nan", "C must be"),
         (XOR, "--gamma -1", "gamma must be positive"),
         (XOR, "-w1 -2", "negative"),
-        (XOR, "-w7 2", "no class '7'"),
+        (XOR, "--class-weight 7=2", "no class '7'"),
         (XOR, "--class-weight 2", "LABEL=W"),
-        (XOR, "-s 3 -w1 2", "no classes"),
+        (XOR, "-s 3 --class-weight 1=2", "no classes"),
         (XOR, "--nu 0.3", "has no nu"),
+        (XOR, "-s 1 --loss squared-hinge", "ν takes only"),
+        (XOR, "--loss log", "must be one of 'hinge'"),
+        (XOR, "-s 3 --strategy one-vs-rest", "no --strategy"),
+        (XOR, "--strategy one-vs-rest --libsvm m", "cannot be exported"),
+        ("0,1,2\n5,6,1\n7,8,0\n", "", "pass --header or --no-header$"),
+        ("id,a,y\nr1,5,1\nr2,7,0\n", "", "pass --label 1 or --ignore 1$"),
         (XOR, "-s 9", "from 0 to 4"),
         (XOR, "-t 0 --sigma 1", "rbf kernel only"),
         (XOR, "-t 0 -C inf", "separa"),

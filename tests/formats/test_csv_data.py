@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from svmref.errors import InvalidInput
+from svmref.formats import csv as csv_data
 from svmref.formats import read_data
-from svmref.formats.csv import reader as csv_data
 from tests.formats.damage import damaged
 
 HEADER = "width,height,mass,label\n"
@@ -86,6 +86,9 @@ def test_what_is_left_out_is_noted(file):
         ('1,"2,3,dog', "quote"),
         ("1,2,3,", "empty"),
         ("1,2,3,NA", "missing"),
+        ("1,2,3,#VALUE!", "spreadsheet"),
+        ("1,2,3,Err:502", "spreadsheet"),
+        ("#NAME?,2", "has 2"),
     ],
 )
 def test_a_broken_row_is_named_even_where_a_title_could_be(file, header, first, row, cause):
@@ -98,22 +101,26 @@ def test_a_broken_row_is_named_even_where_a_title_could_be(file, header, first, 
 @pytest.mark.parametrize(
     ("text", "message", "choice", "first_row"),
     [
-        ("1,234;2;a\n5;6;b\n", "--decimal", {"decimal": ","}, [1.234, 2]),
-        ("1,234;2;a\n5;6;b\n", "--decimal", {"decimal": "."}, [1234, 2]),
-        ("1.234;2;a\n5;6;b\n", "--decimal", {"decimal": ","}, [1234, 2]),
-        ("1.234;2,5;a\n5;6;b\n", "--decimal", {"decimal": ","}, [1234, 2.5]),
-        ("0,1,2\n5,6,1\n7,8,0\n", "--no-header", {"header": True}, [5, 6]),
-        ("0,1,2\n5,6,1\n7,8,0\n", "--no-header", {"header": False}, [0, 1]),
-        ("400,410,kind\n5,6,a\n7,8,a\n", "--no-header", {"header": True}, [5, 6]),
-        ("t,a,y\n12:30,5,1\n12:31,7,0\n", "--ignore 1", {"ignore": [1]}, [5]),
+        ("1,234;2;a\n5;6;b\n", "decimal=", {"decimal": ","}, [1.234, 2]),
+        ("1,234;2;a\n5;6;b\n", "decimal=", {"decimal": "."}, [1234, 2]),
+        ("1.234;2;a\n5;6;b\n", "decimal=", {"decimal": ","}, [1234, 2]),
+        ("1.234;2,5;a\n5;6;b\n", "decimal=", {"decimal": ","}, [1234, 2.5]),
+        ("0,1,2\n5,6,1\n7,8,0\n", "header=False", {"header": True}, [5, 6]),
+        ("0,1,2\n5,6,1\n7,8,0\n", "header=False", {"header": False}, [0, 1]),
+        ("400,410,kind\n5,6,a\n7,8,a\n", "header=False", {"header": True}, [5, 6]),
+        ("410,400,kind\n5,6,a\n7,8,a\n", "header=False", {"header": True}, [5, 6]),
+        ("7,9,8,kind\n5,6,1,0\n7,8,2,0\n", "header=False", {"header": True}, [5, 6, 1]),
+        ("4,5;2,5;kind\n5;6;a\n7;8;a\n", "header=False", {"header": True}, [5, 6]),
+        ("1,0\n2,1\n3,#REF!\n4,#REF!\n", "line 3.*spreadsheet", {"exact_labels": True}, [1]),
+        ("t,a,y\n12:30,5,1\n12:31,7,0\n", r"ignore=\[1\]", {"ignore": [1]}, [5]),
         ("1,a\n2,b\n3,Total\n", "line 3.*totals", {"exact_labels": True}, [1]),
-        ("Label,a,b\n1,5,6\n0,7,8\n", "--label Label", {"label": "LABEL"}, [5, 6]),
-        ("Label,a,b\n1,5,6\n0,7,8\n", "--label 3", {"label": "3"}, [1, 5]),
-        ("1 5 6\n0 7 8\n", "--label 1", {"label": 1}, [5, 6]),
-        ("1 5 6\n0 7 8\n", "--label -1", {"label": -1}, [1, 5]),
-        ("id,a,y\nr1,5,1\nr2,7,0\n", "--ignore 1", {"ignore": ["id"]}, [5]),
-        ("1,AA\n2,Aa\n", "line 2.*line 1.*--exact-labels", {"exact_labels": True}, [1]),
-        ("1,0\n2,1\n3,l\n", "line 3.*--exact-labels", {"exact_labels": True}, [1]),
+        ("Label,a,b\n1,5,6\n0,7,8\n", "label='Label'", {"label": "LABEL"}, [5, 6]),
+        ("Label,a,b\n1,5,6\n0,7,8\n", "label=3", {"label": "3"}, [1, 5]),
+        ("1 5 6\n0 7 8\n", "label=1", {"label": 1}, [5, 6]),
+        ("1 5 6\n0 7 8\n", "label=-1", {"label": -1}, [1, 5]),
+        ("id,a,y\nr1,5,1\nr2,7,0\n", r"ignore=\[1\]", {"ignore": ["id"]}, [5]),
+        ("1,AA\n2,Aa\n", "line 2.*line 1.*exact_labels=True", {"exact_labels": True}, [1]),
+        ("1,0\n2,1\n3,l\n", "line 3.*exact_labels=True", {"exact_labels": True}, [1]),
     ],
 )
 def test_an_ambiguous_file_is_refused_until_the_named_option_settles_it(
@@ -187,6 +194,24 @@ def test_a_test_file_keeps_the_target_where_the_training_file_had_it(file):
 
 
 @pytest.mark.parametrize(
+    ("text", "choices"),
+    [
+        ("3,4\n", {}),
+        ("41,3,4,1\n", {}),
+        ("41,3,4\n", {"ignore": [1]}),
+        ("3,4,1\n", {"label": 3}),
+        ("r41,3,4\n", {}),
+        ("3,4,cat\n", {}),
+    ],
+)
+def test_a_column_that_training_ignored_is_never_a_feature(file, text, choices):
+    like = read_data(file("1,5,6,1\n2,7,8,0\n"), ignore=[1]).layout
+    assert read_data(file(text), like=like, **choices).X.tolist() == [[3, 4]]
+    with pytest.raises(InvalidInput, match=r"ignore=\[1\] or label=3"):
+        read_data(file("41,3,4\n"), like=like)
+
+
+@pytest.mark.parametrize(
     ("training", "text", "cause"),
     [
         (CLEAN, "width,mass,label\n1,2,dog\n", "'height' is missing"),
@@ -200,9 +225,53 @@ def test_a_test_file_that_lacks_a_feature_is_refused(file, training, text, cause
         read_data(file(text), like=like)
 
 
+@pytest.mark.parametrize("name", ["clean", "no header", "tabs", "row names", "label first"])
+def test_a_plain_table_is_parsed_by_numpy_alone(file, monkeypatch, name):
+    monkeypatch.delattr(csv_data, "_read_any")
+    for text in (SAME[name], SAME[name].replace("dog", '"dog"')):
+        assert read_data(file(text)).y.tolist() == Y
+
+
+ARFF = """% Pets
+@RELATION pets
+
+@attribute width numeric
+@attribute 'body height' real
+@attribute mass integer
+@attribute class {'grey cat',dog}
+
+@data
+% from a survey
+""" + BODY.replace("grey cat", "'grey cat'")
+
+
+def test_arff_columns_are_chosen_like_those_of_a_csv_file(file):
+    data = read_data(file(ARFF))
+    assert (data.X.tolist(), data.y.tolist()) == (X, Y)
+    data = read_data(file(ARFF), label="mass", ignore=["class"])
+    assert data.layout.feature_names == ["width", "body height"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("0.25,3", "?,3", "line 12, column 'width'.*NaN"),
+        ("87,dog", "87,?", "line 14.*missing"),
+        ("87,dog", "87,dog,{5}", "line 14.*more values"),
+        ("87,dog", "87", "cannot read"),
+        ("87,dog", "87,mouse", "mouse"),
+        ("mass integer", "mass string", "String"),
+        ("1.5,-2,1200.5,'grey cat'", "{0 1.5, 3 dog}", "sparse"),
+    ],
+)
+def test_a_faulty_arff_file_is_refused_with_its_cause(file, old, new, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        read_data(file(ARFF.replace(old, new)))
+
+
 def test_batches_join_up(file, monkeypatch):
     monkeypatch.setattr(csv_data, "BATCH", 10)
-    data = read_data(file(HEADER + BODY * 30))
+    data = read_data(file(EUROPEAN + EUROPEAN.partition("\n")[2] * 29))
     assert (data.X.tolist(), data.y.tolist()) == (X * 30, Y * 30)
 
 

@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.datasets import load_svmlight_file
 
 from svmref.errors import InvalidInput
-from svmref.formats import read_data, rows
+from svmref.formats import libsvm_data, read_data
 from tests.formats.damage import damaged
 
 CLEAN = "+1 1:0.5 3:-2\n-1 2:1e-3\n+1\n-1 1:4 2:5 3:6\n"
@@ -140,14 +140,14 @@ def test_a_precomputed_kernel_follows_its_serial_numbers(file):
 
 def test_a_precomputed_kernel_is_not_taken_for_features(file):
     text = "".join(f"1 0:{i} 1:1 2:1 3:1\n" for i in (1, 2, 3))
-    with pytest.raises(InvalidInput, match="--kernel precomputed"):
+    with pytest.raises(InvalidInput, match="precomputed=True or zero_based=True"):
         read_data(file(text))
     assert read_data(file(text), zero_based=True).X.shape == (3, 4)
 
 
 def test_batches_join_up(file, monkeypatch):
-    monkeypatch.setattr(rows, "BATCH", 20)
-    monkeypatch.setattr(rows, "SMALL", 0)
+    monkeypatch.setattr(libsvm_data, "BATCH", 20)
+    monkeypatch.setattr(libsvm_data, "SMALL", 0)
     data = read_data(file(CLEAN * 9 + "1 40:1\n"))
     assert scipy.sparse.issparse(data.X)
     assert data.X.toarray()[:-1, :3].tolist() == X * 9
@@ -156,7 +156,7 @@ def test_batches_join_up(file, monkeypatch):
 @given(arrays(float, (4, 3), elements=st.floats(allow_nan=False, allow_infinity=False)))
 def test_written_rows_read_back_exactly(file, matrix):
     matrix[0, -1] = 1
-    text = "".join(f"1 {row}\n" for row in rows.format_rows(matrix))
+    text = "".join(f"1 {row}\n" for row in libsvm_data.format_rows(matrix))
     assert np.array_equal(read_data(file(text)).X, matrix)
 
 

@@ -95,6 +95,30 @@ def test_a_one_vs_one_model_is_saved_to_the_last_bit(file, kernel):
     assert contents(reloaded(model, file)) == contents(model)
 
 
+@pytest.mark.parametrize(
+    ("settings", "version"),
+    [
+        ({}, 1),
+        ({"nu": 0.8}, 1),
+        ({"loss": "least-squares"}, 2),
+        ({"strategy": "one-vs-rest", "bias_penalty": math.inf}, 2),
+        ({"strategy": "weston-watkins"}, 2),
+    ],
+)
+def test_every_objective_is_saved_in_the_oldest_version_that_holds_it(file, settings, version):
+    model = svmref.solve(Multiclass(*sample(0, classes=3, rows=15), **settings))
+    svmref.save(model, path := file("", "model.json"))
+    assert json.loads(path.read_text())["version"] == version
+    assert contents(svmref.load(path)) == contents(model)
+    assert read_model(path).settings == {key: settings[key] for key in settings.keys() - {"nu"}}
+
+
+@pytest.mark.parametrize("name", ["binary.json", "precise.json", "one_vs_one.json"])
+def test_a_model_of_version_1_is_written_back_as_it_was(file, name):
+    read_model(FIXTURES / name).write(path := file(""))
+    assert json.loads(path.read_text()) == json.loads((FIXTURES / name).read_text())
+
+
 def test_what_cannot_be_saved_leaves_the_old_file(file):
     path = file("old")
     solution = svmref.solve(svmref.Classification(*sample(0), kernel=lambda X, Z: X @ Z.T))
@@ -118,8 +142,8 @@ def test_models_of_version_1_always_load():
 def test_a_newer_version_and_a_changed_number_are_refused(file):
     value = json.loads((FIXTURES / "binary.json").read_text())
     assert svmref.load(file(json.dumps(value, indent=2, sort_keys=True))).bias == -3
-    with pytest.raises(svmref.InvalidInput, match="version is 2"):
-        svmref.load(file(json.dumps(value | {"version": 2})))
+    with pytest.raises(svmref.InvalidInput, match="version is 3"):
+        svmref.load(file(json.dumps(value | {"version": 3})))
     value["solution"]["bias"] = -4
     with pytest.raises(svmref.InvalidInput, match="checksum"):
         svmref.load(file(json.dumps(value)))

@@ -1,11 +1,11 @@
-"""Atomic writing."""
+"""Writing files: atomically, and so that text stays text."""
 
 import os
 
 import pytest
 
 from svmref.errors import InvalidInput
-from svmref.formats.text import read_lines, replacing, write_text
+from svmref.formats.text import csv_text, read_lines, replacing, write_text
 
 
 @pytest.fixture
@@ -55,3 +55,8 @@ def test_what_is_written_reads_back(tmp_path, name):
     write_text(tmp_path / name, "é\n" * 999)
     assert read_lines(tmp_path / name) == ["é\n"] * 999
     assert ((tmp_path / name).stat().st_size < 999) == (name != "a.txt")
+
+
+def test_a_spreadsheet_finds_no_formula_in_a_csv_cell():
+    cells = ["=1+1", " @a", "-2+3", "+", "-1.5", -1, "Smith, J", '5" disk']
+    assert csv_text([cells]) == """'=1+1,' @a,'-2+3,+,-1.5,-1,"Smith, J","5"" disk"\n"""

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
 from svmref.errors import InvalidInput
+from svmref.formats.data import NeedsChoice
 from svmref.quoting import shown
-
-Cell = tuple[int, str]
-"""A cell's line number and its text."""
 
 MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a"}
 TOTALS = {"total", "totals", "sum", "mean", "average"}
 NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+#: What a spreadsheet saves for a formula that failed: #DIV/0!, #NAME?, #NV, Err:502 or ####.
+SHEET_ERROR = re.compile(r"#\S+[!?]|#N/?[ABDV]|##+|Err:\d+", re.IGNORECASE)
 LOOK_ALIKES = str.maketrans("−－＋．，", "--+.,")
 OTHER_MARK = {".": ",", ",": "."}
 SPELLINGS = {
@@ -46,9 +45,10 @@ def marks_of(text: str) -> list[str]:
 
 
 def is_value(text: str) -> bool:
-    """Whether a cell holds a number or stands in for one, as NaN and n/a do."""
+    """Whether a cell holds a number or stands in for one, as NaN, n/a and #REF! do."""
     key = folded(text)
-    return bool(key and (marks_of(text) or key in MISSING or NOT_FINITE.fullmatch(key)))
+    stands_in = key in MISSING or NOT_FINITE.fullmatch(key) or SHEET_ERROR.fullmatch(key)
+    return bool(key and (stands_in or marks_of(text)))
 
 
 def has_two_readings(text: str) -> bool:
@@ -56,8 +56,8 @@ def has_two_readings(text: str) -> bool:
     return len({number(text, mark) for mark in SPELLINGS} - {None}) == 2
 
 
-def decimal_mark(cells: Iterable[Cell], separator: str) -> str:
-    """The mark that the first unmistakable number uses.
+def decimal_mark(cells: Iterable[tuple[int, str]], separator: str) -> str:
+    """The mark that the first unmistakable number uses. Each cell comes with its line number.
 
     If there is none, 1,234 is ambiguous. So is 1.234 between semicolons, the separator of the
     countries that write a thousand in that way.
@@ -71,15 +71,16 @@ def decimal_mark(cells: Iterable[Cell], separator: str) -> str:
             if marks and not doubtful and ("," in text or separator == ";"):
                 doubtful = line, text
     if doubtful:
-        raise InvalidInput(f"line {doubtful[0]}: {two_readings(doubtful[1])}")
+        raise two_readings(f"line {doubtful[0]}", doubtful[1])
     return "."
 
 
-def two_readings(text: str) -> str:
-    """The message for a cell that has two readings."""
-    return (
-        f"{shown(text)} is ambiguous, as its mark may set off decimals or thousands; "
-        "name the decimal mark with --decimal . or --decimal ,"
+def two_readings(where: str, text: str) -> NeedsChoice:
+    """The refusal of a cell that has two readings."""
+    return NeedsChoice(
+        f"{where}: {shown(text)} is ambiguous, as its mark may set off decimals or thousands",
+        ("decimal", "."),
+        ("decimal", ","),
     )
 
 
@@ -92,6 +93,8 @@ def why_no_number(text: str, mark: str) -> str:
         return f"{shown(text)} is NaN or infinite, not a finite number"
     if text.casefold() in MISSING:
         return f"{shown(text)} is not a number; fill in missing values or delete their rows"
+    if SHEET_ERROR.fullmatch(text):
+        return f"{shown(text)} is a spreadsheet's error, not a number; mend its formula"
     if marks_of(text):
         return f"{shown(text)} does not use the file's decimal mark, {mark!r}"
     return f"{shown(text)} is not a number"
@@ -107,27 +110,35 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def check_labels(cells: Sequence[Cell], exact: bool) -> None:
-    """Refuse an empty text label and, unless `exact`, one that is more likely a slip."""
-    counts = Counter(text for _, text in cells)
-    first_lines = {text: line for line, text in reversed(cells)}
+def check_labels(counts: Mapping[str, int], line_of: Callable[[str], int], exact: bool) -> None:
+    """Refuse an empty text label and, unless `exact`, one that is more likely a mistake.
+
+    Args:
+        counts: How many rows have each label.
+        line_of: Finds the first line that has a label.
+        exact: Whether the user vouches for the labels.
+    """
+    if "" in counts:
+        raise InvalidInput(f"line {line_of('')}: the target is empty")
+    if exact:
+        return
     words = [text for text in counts if not marks_of(text)]
-    seen: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for text, count in counts.items():
-        key, where = folded(text), f"line {first_lines[text]}: the target"
-        if not text:
-            raise InvalidInput(f"{where} is empty")
-        other = seen.setdefault(key.rstrip("."), text)
-        slips = {
-            "is missing or not finite": key in MISSING or NOT_FINITE.fullmatch(key),
-            f"is another spelling of {shown(other)} on line {first_lines[other]}": other != text,
-            "is the only one that is not a number": count == 1 < len(counts) - 1
-            and words == [text],
-            "looks like a row of totals": count == 1 and key in TOTALS,
-        }
-        for slip, found in slips.items():
-            if found and not exact:
-                raise InvalidInput(
-                    f"{where} {shown(text)} {slip}; "
-                    "if it is a class of its own, pass --exact-labels"
-                )
+        key = folded(text)
+        if key in MISSING or NOT_FINITE.fullmatch(key):
+            fault = "is missing or not finite"
+        elif SHEET_ERROR.fullmatch(key):
+            fault = "is a spreadsheet's error"
+        elif (other := spellings.setdefault(key.rstrip("."), text)) != text:
+            fault = f"is another spelling of {shown(other)} on line {line_of(other)}"
+        elif count == 1 and words == [text] and len(counts) > 2:
+            fault = "is the only one that is not a number"
+        elif count == 1 and key in TOTALS:
+            fault = "looks like a row of totals"
+        else:
+            continue
+        raise NeedsChoice(
+            f"line {line_of(text)}: the target {shown(text)} {fault}, unless it is a class",
+            ("exact_labels", True),
+        )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from svmref.errors import InvalidInput
 from svmref.formats.csv.cells import folded, tidy
 from svmref.formats.csv.table import TARGET_NAMES, Table
-from svmref.formats.data import Layout, Reading, Role
+from svmref.formats.data import Layout, NeedsChoice, Reading, Role
 from svmref.quoting import listed, shown
 
 ROW_NAMES = ("", "Unnamed: 0")  # What R and pandas put above their row names.
@@ -93,29 +93,36 @@ def _named(table: Table, among: Sequence[int], names: Sequence[str]) -> list[int
 def _default_target(table: Table, free: list[int], needed: bool) -> int | None:
     """The last column, unless the file suggests otherwise."""
     last = free[-1]
-    named = [j for j in free if table.names and folded(table.names[j]) in TARGET_NAMES]
+    named = [j for j in free if _named_as_target(table, j)]
     if named and last not in named:
         if len(named) == 1 and table.is_text(named[0]):
             return named[0]  # It cannot be a feature, so there is no other way to read the file.
-        name = table.names[named[0]]
-        raise InvalidInput(
+        raise NeedsChoice(
             f"the target is the last column by default, but {table.column(named[0])} is named "
-            f"like one; pass --label {name}, or --label {last + 1} for the last"
+            "like one",
+            ("label", table.names[named[0]]),
+            ("label", last + 1),
         )
     is_text = table.is_text(last)
     if not needed:
         return last if named or is_text else None
     if table.separator == " " and not table.names and not is_text:
-        raise InvalidInput(
-            f"line {table.start}: there are no index:value pairs, so this is not a LIBSVM file; "
-            "to read it as a table, name the target with --label 1 (first) or --label -1 (last)"
+        raise NeedsChoice(
+            f"line {table.start}: there are no index:value pairs, so this is not a LIBSVM file, "
+            "and as a table its target may be the first column or the last",
+            ("label", 1),
+            ("label", -1),
         )
     return last
 
 
+def _named_as_target(table: Table, position: int) -> bool:
+    return bool(table.names) and folded(table.names[position]) in TARGET_NAMES
+
+
 def _match_names(table: Table, free: list[int], target: int | None, like: Layout) -> Columns:
     """Find the training file's columns by name, in any order."""
-    wanted = _by_roles(like.roles)
+    wanted = _by_roles(like.roles, range(len(like.roles)))
     if target is None and table.names == like.names:  # Even if some names occur twice.
         return wanted
     names = [like.names[j] for j in wanted.features]
@@ -130,26 +137,38 @@ def _match_names(table: Table, free: list[int], target: int | None, like: Layout
 
 
 def _match_positions(table: Table, free: list[int], target: int | None, like: Layout) -> Columns:
-    """Take the columns in the training file's order, with or without its target."""
-    if len(free) == like.width:
-        named = [j for j in free if table.names and folded(table.names[j]) in TARGET_NAMES]
-        if not named or target is not None:
-            return Columns(free, target)
-        free = free[1:]
-    elif target is None:
-        for roles in (like.roles, [role for role in like.roles if role != "ignored"]):
-            if len(roles) == len(free):
-                wanted = _by_roles(roles)
-                target = None if wanted.target is None else free[wanted.target]
-                return Columns([free[j] for j in wanted.features], target)
-        if len(free) == like.width + 1:
-            target = _default_target(table, free, needed=True)
-            return Columns([j for j in free if j != target], target)
-    raise InvalidInput(
-        f"the model has {like.width} features, but the file has {len(free)} columns for them"
-    )
+    """Take the columns in the training file's order. Its target and ignored ones may be absent."""
+    roles = like.roles or ("feature",) * like.width
+    orders: list[Sequence[Role]] = [[role for role in roles if role != "ignored"]]
+    left_out = set(range(table.width)) - {*free, target}
+    if any(role == "ignored" and j not in left_out for j, role in enumerate(roles)):
+        orders.append(roles)
+    untargeted: list[Sequence[Role]] = [
+        [role for role in order if role != "target"] for order in orders
+    ]
+    orders = untargeted + orders if target is None and "target" in roles else untargeted
+    fitting = [_by_roles(order, free) for order in orders if len(order) == len(free)]
+    if not fitting and target is None and len(free) == like.width + 1:
+        target = _default_target(table, free, needed=True)
+        return Columns([j for j in free if j != target], target)
+    fitting = [c for c in fitting if not any(_named_as_target(table, j) for j in c.features)]
+    if len(fitting) > 1:
+        fitting = [c for c in fitting if not any(map(table.is_text, c.features))] or fitting[:1]
+    if len(fitting) > 1:
+        raise NeedsChoice(
+            "the file may hold what training ignored, or the target",
+            ("ignore", [j + 1 for j in free if j not in fitting[0].features]),
+            ("label", (fitting[1].target or 0) + 1),
+        )
+    if not fitting:
+        usable = sum(not _named_as_target(table, j) for j in free)
+        raise InvalidInput(
+            f"the model has {like.width} features, but the file has {usable} columns for them"
+        )
+    return fitting[0] if target is None else Columns(fitting[0].features, target)
 
 
-def _by_roles(roles: Sequence[Role]) -> Columns:
-    features = [j for j, role in enumerate(roles) if role == "feature"]
-    return Columns(features, roles.index("target") if "target" in roles else None)
+def _by_roles(roles: Sequence[Role], positions: Sequence[int]) -> Columns:
+    """The columns at these positions, given the role of each."""
+    features = [j for j, role in zip(positions, roles, strict=True) if role == "feature"]
+    return Columns(features, positions[roles.index("target")] if "target" in roles else None)

@@ -12,6 +12,7 @@ from itertools import islice
 
 from svmref.errors import InvalidInput
 from svmref.formats.csv.cells import MISSING, folded, is_value, marks_of, number, tidy
+from svmref.formats.data import NeedsChoice, Reading
 from svmref.quoting import shown
 
 Row = tuple[int, list[str]]
@@ -49,7 +50,7 @@ class Table:
                 yield line, cells
             elif len(cells) > self.width and _used(cells) <= self.width:
                 yield line, cells[: self.width]
-            elif not cells[0].startswith("#"):
+            elif not _is_comment(cells):
                 raise InvalidInput(
                     f"line {line}: the table has {self.width} columns, but this row has "
                     f"{_used(cells)}: {shown(self.separator.join(cells))}"
@@ -88,12 +89,16 @@ def _split(
         raise InvalidInput(f"line {line}: a quote is unclosed or misplaced ({error})") from None
 
 
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and not is_value(cells[0])
+
+
 def _used(cells: list[str]) -> int:
     """The number of cells, without any empty ones at the end."""
     return max(j for j, cell in enumerate(cells, 1) if cell.strip())
 
 
-def _fit(lines: Sequence[str], separator: str) -> tuple[bool, float]:
+def _separator_score(lines: Sequence[str], separator: str) -> tuple[bool, float]:
     """Whether a separator cuts the first rows into numbers, and the share of cells that are."""
     rows = []
     with suppress(InvalidInput):  # A fault is reported later, if this separator wins.
@@ -104,49 +109,64 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, float]:
     return cuts, sum(map(sum, rows)) / max(sum(map(len, rows)), 1)
 
 
-def _is_header(row: Row, below: Sequence[Row], lines: Sequence[str]) -> bool:
-    """Whether the table's first row holds names."""
-    line, cells = row
-    if not any(marks_of(cell) for cell in cells):
-        gaps = sum(is_value(cell) or not cell.strip() for cell in cells[1 : _used(cells)])
-        return gaps + is_value(cells[0]) < max(_used(cells) - 1, 1)
-    words = [(j, cell) for j, cell in enumerate(cells) if cell.strip() and not is_value(cell)]
-    lone = [(j, word) for j, word in words if all(row[j : j + 1] != [word] for _, row in below)]
-    if any(folded(word) in TARGET_NAMES for _, word in lone):
-        return True
-    values = [value for cell in cells if (value := number(cell, ".")) is not None]
-    # pandas names columns 0, 1, 2, ...
-    counted = len(values) > 2 and not words and values == list(range(len(values)))
-    # Wavelengths or years rise, and end in a word that is none of the labels below.
-    rising = len(values) > 1 and values == sorted(set(values))
-    if counted or (rising and lone and _is_no_label(*lone[-1], below, islice(lines, line, None))):
-        raise InvalidInput(
-            f"line {line}: these rising numbers may be column names or data; "
-            "pass --header or --no-header"
+def _is_header(cells: list[str], below: Sequence[Row]) -> bool:
+    """Whether the table's first row plainly holds names."""
+    if any(map(marks_of, cells)):
+        return any(
+            folded(cell) in TARGET_NAMES and all(row[j : j + 1] != [cell] for _, row in below)
+            for j, cell in enumerate(cells)
         )
-    return False
+    gaps = sum(is_value(cell) or not cell.strip() for cell in cells[1 : _used(cells)])
+    return gaps + is_value(cells[0]) < max(_used(cells) - 1, 1)
 
 
-def _is_no_label(column: int, word: str, below: Sequence[Row], rest: Iterator[str]) -> bool:
-    """Whether the column's cells repeat as labels do, and the word is nowhere else in the file."""
-    cells = [tuple(row[column : column + 1]) for _, row in below]
-    return len(set(cells)) < len(cells) and not any(word in line for line in rest)
+def _may_have_numeric_names(reading: Reading) -> bool:
+    """A test file's names are numbers only if its training table's were."""
+    return not (reading.like and reading.like.roles) or any(map(marks_of, reading.like.names))
+
+
+def _refuse_numeric_names(table: Table) -> None:
+    """Refuse a first row that could name the columns by numbers, such as years or wavelengths.
+
+    pandas counts 0, 1, 2, … Other such names are distinct, and the target's is a word that is
+    none of the labels.
+    """
+    line, cells = next(table.rows(), (0, []))
+    values = [number(cell, marks[0]) for cell in cells if (marks := marks_of(cell))]
+    words = [j for j, cell in enumerate(cells) if cell.strip() and not is_value(cell)]
+    counted = len(values) > 2 and not words and values == list(range(len(values)))
+    distinct = len(set(values)) == len(values) > 1
+    if counted or (distinct and words and _starts_with_a_name(table, words[-1])):
+        raise NeedsChoice(
+            f"line {line}: these numbers may be the names of the columns, or a row of data",
+            ("header", True),
+            ("header", False),
+        )
+
+
+def _starts_with_a_name(table: Table, column: int) -> bool:
+    """Whether the column's cells repeat as labels do, but its first one never occurs again."""
+    cells = (tidy(row[column]) for _, row in table.rows())
+    first, *below = islice(cells, SAMPLE)
+    return len(set(below)) < len(below) and first not in below and first not in cells
 
 
 def _is_title(cells: list[str], width: int) -> bool:
     """Whether a row above the table is a title or a note, rather than a damaged row of it."""
     filled = [cell for cell in cells if cell.strip()]
-    if cells[0].startswith("#") and len(cells) != width:
+    if _is_comment(cells) and len(cells) != width:
         return True
     if is_value(filled[0]):
         return False
     return len(filled) == 1 < width - (not cells[0]) or len(filled) == 2 < width - 1
 
 
-def find_table(lines: Sequence[str], header: bool | None) -> Table:
-    """Locate the table. `header` says whether its first row holds names, if that is known."""
+def find_table(lines: Sequence[str], reading: Reading) -> Table:
+    """Locate the table."""
     declared = re.fullmatch(r'"?sep=([^"\n])"?\n?', lines[0], re.IGNORECASE)  # Excel's own line.
-    separator = declared[1] if declared else max(SEPARATORS, key=lambda s: _fit(lines, s))
+    separator = (
+        declared[1] if declared else max(SEPARATORS, key=lambda s: _separator_score(lines, s))
+    )
     sample = list(islice(_split(lines, separator, 2 if declared else 1), SAMPLE))
     numeric = [cells for _, cells in sample if any(map(marks_of, cells))]
     if not numeric:
@@ -154,21 +174,25 @@ def find_table(lines: Sequence[str], header: bool | None) -> Table:
     widths = Counter(map(_used, numeric))
     width = max(widths, key=lambda used: (widths[used], used))
     first = _first_row(sample, width, separator)
-    line, cells = sample[first]
+    (line, cells), below = sample[first], sample[first + 1 :]
     title = tuple(row[0] for row in sample[:first])
-    if not (_is_header(sample[first], sample[first + 1 :], lines) if header is None else header):
-        return Table(lines, separator, width, (), line, title)
+    header = _is_header(cells, below) if reading.header is None else reading.header
+    if not header:
+        table = Table(lines, separator, width, (), line, title)
+        if reading.header is None and _may_have_numeric_names(reading):
+            _refuse_numeric_names(table)
+        return table
     names = [tidy(cell) for cell in cells]
     if names[0].startswith("# ") or (names[0] == "#" and separator == " "):  # NumPy's savetxt.
         names = [name for name in [names[0][2:]] if name] + names[1:]
-    if first + 1 == len(sample):
+    if not below:
         raise InvalidInput(f"line {line}: there are no rows below the header")
     if len(names) < width:
         raise InvalidInput(
             f"line {line}: the header has {len(names)} names, but the rows have {width} cells"
         )
     width = max(width, _used(names))
-    return Table(lines, separator, width, tuple(names[:width]), sample[first + 1][0], title)
+    return Table(lines, separator, width, tuple(names[:width]), below[0][0], title)
 
 
 def _first_row(sample: Sequence[Row], width: int, separator: str) -> int:

@@ -1,161 +1,213 @@
-"""Model files record neither C, ν, ε nor class weights. Read them from the coefficients.
-
-Each is taken at the value that suits the answer best, and the report says so: the audit then shows
-that the model is the optimum of *some* problem, not that it is the one that was meant.
-"""
+"""Model files record neither C, ν, ε nor class weights. Guess them from the model and its data."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from svmref.errors import InvalidInput
-from svmref.numerics.arrays import Array, dense
+from svmref.errors import InvalidInput, NotCertified, SvmrefError
+from svmref.formats.model import TrainedModel
+from svmref.joint import row_losses
+from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
-from svmref.oracle.adapters.parts import Part, Training, audit_parts
-from svmref.oracle.audit.answer import Unusable, read_answer
-from svmref.oracle.audit.evidence import gather
-from svmref.oracle.audit.standing import half_widths, stand
-from svmref.oracle.report import Report
-from svmref.problems import Classification, NuClassification, Problem, Regression
+from svmref.oracle.adapters.l1 import l1_norm, l1_optimum
+from svmref.oracle.adapters.training import Training, machine_problems
+from svmref.oracle.audit.answer import read_answer
+from svmref.oracle.diagnosis import fitting
+from svmref.problems import Multiclass, Problem
 
 SYMBOLS = {"C": "C", "nu": "ν", "epsilon": "ε"}
+#: What is tried for a LIBLINEAR model: the defaults of `train`, and LinearSVR's ε.
+USUAL = {"epsilon": (0.1, 0.0), "nu": (0.5,)}
+#: Values that every training set allows. They stand in while the real ones are sought.
+STAND_INS = {"C": 1.0, "nu": 1e-12, "epsilon": 0.0}
+#: The most costs that a search tries, and the most steps a row that it gives each solve.
+SEARCH_ROUNDS, SEARCH_STEPS = 60, 200
+
+#: Settings to try, and the note that tells the reader of them.
+Guess = tuple[Training, str]
 
 
-def audit_unstated(
-    training: Training, parts: Sequence[Part], given: Mapping[str, float | None], tol: float
-) -> Report:
-    """Audit a model with whichever of C, nu and epsilon are given, and infer the others.
+def guesses(model: TrainedModel, training: Training, missing: Sequence[str]) -> Iterator[Guess]:
+    """Values for the missing settings, the likeliest first. The last may add class weights."""
+    if model.source == "liblinear":
+        return _from_planes(model, training, missing)
+    return _from_coefficients(model, training, missing)
 
-    Args:
-        training: The data, the kernel and the kind of machine.
-        parts: The model's machines. Their candidates need coefficients if anything is inferred.
-        given: Values by name. None, or no entry, means that it is not known.
-        tol: The tolerance of `audit`.
+
+def likely_C(model: TrainedModel, training: Training) -> list[float]:
+    """Round values of C that suit the first few planes of a LIBLINEAR model."""
+    few = model if model.joint else replace(model, machines=model.machines[:3])
+    if model.l1 or model.joint:
+        found = _costs(few, training, by_class=False)
+    else:
+        planes = machine_problems(few, training.stating(C=1.0))
+        each = (fitting.fitted_C_of_plane(p, plane.w, plane.bias) for *_, p, plane in planes)
+        found = [C for C in each if C]
+    rounded = (fitting.roundings(C, within=0.02)[:3] for C in sorted(found, reverse=True))
+    return list(dict.fromkeys(C for values in rounded for C in values))
+
+
+def _from_coefficients(
+    model: TrainedModel, training: Training, missing: Sequence[str]
+) -> Iterator[Guess]:
+    """The least C whose box holds the coefficients, and then the ν or ε that goes with it."""
+
+    def answers(**values: float) -> Iterator[tuple[Any, Array, Any]]:
+        guess = training.stating(**{name: STAND_INS[name] for name in missing} | values)
+        for *_, problem, candidate in machine_problems(model, guess):
+            if model.joint or (answer := read_answer(problem, candidate)).coef is None:
+                raise InvalidInput(f"this answer does not show {' or '.join(missing)}; give it")
+            yield problem, answer.coef, answer.bias
+
+    found: dict[str, float] = {}
+    if "C" in missing:
+        # Equal rows share a coefficient by filling their boxes in turn, so the box must be near.
+        given = (m.shown.get("coef", m.shown.get("alpha", m.coef)) for m in model.machines)
+        sizes = [np.abs(FLOAT64.lift(coef)).max(initial=0) for coef in given if coef is not None]
+        box = float(max(sizes, default=0))
+        box = box if 1e-100 < box < 1e100 else 1.0
+        found["C"] = max(_least_C(problem, coef, training) for problem, coef, _ in answers(C=box))
+    if "nu" in missing:
+        found["nu"] = min(_feasible_nu(problem, coef) for problem, coef, _ in answers(**found))
+    if "epsilon" in missing:
+        found["epsilon"] = fitting.fitted_epsilon(*next(answers(**found)))
+    yield _with_values(training, found)
+
+    if _may_have_class_weights(model, training) and model.by_votes:
+        costs = dict.fromkeys(model.labels, 0.0)
+        for problem, coef, _ in answers(**found):
+            pair = fitting.class_costs(problem, coef)
+            for label, cost in zip(problem.classes.tolist(), pair, strict=True):
+                costs[label] = max(costs[label], cost)
+        if 0 < min(costs.values()) < max(costs.values()) * (1 - 1e-6):
+            yield _with_costs(training, costs)
+
+
+def _least_C(problem: Problem, coef: Array, training: Training) -> float:
+    """In ν-regression with a known ν, C must also allow the sum of the coefficients' sizes."""
+    C = fitting.fitted_C(problem, coef)
+    if problem.has_nu and training.settings.get("nu"):
+        C = max(C, problem.scalars["C"] * fitting.fitted_nu(problem, coef) / problem.scalars["nu"])
+    return C or 1.0
+
+
+def _feasible_nu(problem: Problem, coef: Array) -> float:
+    nu = min(fitting.fitted_nu(problem, coef), getattr(problem, "max_nu", 1.0))
+    return max(nu, STAND_INS["nu"])
+
+
+def _from_planes(
+    model: TrainedModel, training: Training, missing: Sequence[str]
+) -> Iterator[Guess]:
+    """The usual values of ε or ν, each with the values of C that suit it, and the default C."""
+    usual = [{name: value} for name in missing for value in USUAL.get(name, ())]
+    for values in usual or [{}]:
+        if "C" not in missing:
+            yield _with_values(training, values)
+            continue
+        for C in dict.fromkeys([*likely_C(model, training.stating(**values)), 1.0]):
+            yield _with_values(training, {"C": C, **values})
+    if not _may_have_class_weights(model, training):
+        return
+    against_rest = len(model.machines) > 1 and not model.joint
+    # Where no costs suit the first machine, the search over all of them is spared.
+    if against_rest and not _costs(replace(model, machines=model.machines[:1]), training):
+        return
+    if costs := _costs(model, training):
+        if against_rest:
+            yield _with_costs(training, dict(zip(model.labels, costs[1:], strict=True)), costs[0])
+        else:
+            yield _with_costs(training, dict(zip(sorted(model.labels), costs, strict=True)))
+
+
+def _costs(model: TrainedModel, training: Training, by_class: bool = True) -> list[float]:
+    """The C for each group of rows under which a classifier's planes are optimal, if any.
+
+    The groups are all rows; or each class; or, against the rest, the rest and then each class.
+    The planes' objective less the optimal one is convex in these costs. Its slope in a group's
+    cost is that group's loss less its loss at the optimum.
     """
-    needed = training.machine.scalar_names()
-    known = {name: value for name, value in given.items() if value is not None}
-    unused = unused_notes([name for name in known if name not in needed], training.machine.task)
-    settings = {name: known[name] for name in needed if name in known}
-    if len(settings) == len(needed):
-        return audit_parts(training, parts, settings, tol).adding(notes=unused)
+    from scipy.optimize import minimize
+
+    def planes() -> Iterator[tuple[Problem, Array, float, Array]]:
+        for m, (*_, problem, plane) in enumerate(machine_problems(model, training.stating(C=1.0))):
+            groups = by_class * np.unique(vars(problem)["y"], return_inverse=True)[1]
+            groups *= 1 if model.joint else m + 1
+            yield problem, groups, *_terms(problem, plane.w, plane.bias, model.l1)
+
+    sizes = [(groups.max() + 1, penalty, p.weights @ loss) for p, groups, penalty, loss in planes()]
+    count, total_penalty, total_loss = max(sizes)[0], *np.sum(sizes, axis=0)[1:]
+    if not 0 < total_penalty < math.inf:
+        return []
+    scale = total_penalty / max(total_loss, 1)
+
+    def excess(costs: Array) -> tuple[float, Array]:
+        value, slopes = 0.0, np.zeros(count)
+        for problem, groups, penalty, losses in planes():
+            weighted = replace(problem, sample_weight=problem.weights * scale * costs[groups])
+            least_penalty, least_losses = _terms(problem, *_optimum(weighted, model.l1), model.l1)
+            value += penalty - least_penalty
+            slopes += scale * np.bincount(groups, problem.weights * (losses - least_losses), count)
+        return (value + costs @ slopes) / total_penalty, slopes / total_penalty
+
+    limits = {"bounds": [(1e-4, 1e4)] * count, "options": {"maxfun": SEARCH_ROUNDS, "gtol": 1e-6}}
     try:
-        sizes = [_sizes(training, part) for part in parts]
-    except Unusable as error:
-        return Report(findings=(error.finding,))
-    inferred = _infer(training, parts, sizes, settings, tol)
-    report = audit_parts(training, parts, settings | inferred, tol)
-    if report.findings and training.machine is Classification and (training.weights == 1).all():
-        return _with_class_weights(training, parts, sizes, tol) or _inferring(report, inferred)
-    return _inferring(report, inferred).adding(notes=unused)
+        best = minimize(excess, np.ones(count), jac=True, **limits)
+    except SvmrefError:
+        return []
+    return [float(f"{cost:.3g}") for cost in scale * best.x] if best.fun < 0.05 else []
 
 
-def inference_note(values: str, names: Sequence[str]) -> str:
-    """Say what was inferred, and what the verdict therefore does not show."""
-    symbols, one = " and ".join(SYMBOLS.get(name, name) for name in names), len(names) == 1
+def _terms(problem: Problem, w: Array, bias: Any, l1: bool) -> tuple[float, Array]:
+    """A classifier's penalty, and each row's loss. A joint one has a plane for each class."""
+    f = (problem.X @ w.T + bias).T
+    if isinstance(problem, Multiclass):
+        losses = row_losses(problem, f)
+    else:
+        losses = np.maximum(1 - problem.targets * f, 0) ** (2 if problem.squared_loss else 1)
+    if l1:
+        return l1_norm(problem, w, bias), losses
+    beta = problem.bias_penalty if problem.bias_penalty < math.inf else 0
+    return float(np.sum(w**2) + beta * np.sum(bias**2)) / 2, losses
+
+
+def _optimum(problem: Problem, l1: bool) -> tuple[Array, Any]:
+    from svmref.solvers import solve
+
+    if l1:
+        if (optimum := l1_optimum(problem)) is None:
+            raise NotCertified("the L1 objective could not be solved")
+        return optimum
+    model = solve(problem, tol=1e-4, max_iter=10_000 + SEARCH_STEPS * problem.n)
+    if isinstance(problem, Multiclass):
+        return np.array([s.w for s in model.solutions]), np.array([s.bias for s in model.solutions])
+    return model.w, float(model.bias)
+
+
+def _with_values(training: Training, values: Mapping[str, float]) -> Guess:
+    shown = (f"{SYMBOLS[k]} = {x:.{3 if k == 'epsilon' else 6}g}" for k, x in values.items())
+    return training.stating(**values), _note(" and ".join(shown), [SYMBOLS[k] for k in values])
+
+
+def _with_costs(training: Training, costs: Mapping[Any, float], C: float = 1.0) -> Guess:
+    each = ", ".join(f"{cost:.6g} for class {label}" for label, cost in sorted(costs.items()))
+    weighted = replace(training, class_weight={label: cost / C for label, cost in costs.items()})
+    note = _note(f"No single C fits. With class weights, C = {each}", ["C", "the weights"])
+    return weighted.stating(C=C), note
+
+
+def _note(values: str, names: Sequence[str]) -> str:
+    verb, pronoun = ("was", "it") if len(names) == 1 else ("were", "them")
     return (
-        f"{values} {'was' if one else 'were'} inferred from the model. A wrong value "
-        f"cannot be caught this way: give {symbols} to check {'it' if one else 'them'} too."
+        f"{values} {verb} inferred from the model. A wrong value cannot be caught this way: "
+        f"give {' and '.join(names)} to check {pronoun} too."
     )
 
 
-def unused_notes(names: Sequence[str], task: str) -> list[str]:
-    """Say which options have no part in the task. The training tools ignore them too."""
-    return [f"{SYMBOLS.get(name, name)} was given, but {task} does not use it." for name in names]
-
-
-def _inferring(report: Report, inferred: Mapping[str, float]) -> Report:
-    digits = {name: 3 if name == "epsilon" else 6 for name in inferred}
-    values = " and ".join(f"{SYMBOLS[k]} = {value:.{digits[k]}g}" for k, value in inferred.items())
-    return report.adding(notes=[inference_note(values, list(inferred))])
-
-
-def _sizes(training: Training, part: Part) -> Array:
-    """|coef| for each of a part's rows, read against a problem that any answer fits into."""
-    stand_in, settings = training, {}
-    if training.machine is NuClassification:
-        stand_in = replace(training, machine=Classification)
-    elif part.candidate.support_vectors is not None and "C" in training.machine.scalar_names():
-        # Equal rows share their coefficients by filling their boxes in turn.
-        given = part.candidate.alpha if part.candidate.coef is None else part.candidate.coef
-        largest = float(np.abs(FLOAT64.lift(dense(given))).max(initial=0))
-        settings = {"C": largest} if 1e-100 < largest < 1e100 else {}
-    coef = read_answer(stand_in.problem(part.rows, settings), part.candidate).coef
-    if coef is None:
-        raise InvalidInput("an answer without coefficients does not show C, ν or ε; give them")
-    return np.abs(FLOAT64.lift(coef))
-
-
-def _infer(
-    training: Training,
-    parts: Sequence[Part],
-    sizes: Sequence[Array],
-    known: Mapping[str, float],
-    tol: float,
-) -> dict[str, float]:
-    """The missing settings. The largest |coef|/weight is C, if any coefficient is on its bound.
-
-    If none is, every larger C has the same answer, and so this one serves as well.
-    """
-    weights = [training.weights[part.rows] for part in parts]
-    caps = [float((c[w > 0] / w[w > 0]).max()) or 1.0 for c, w in zip(sizes, weights, strict=True)]
-    means = [float(c.sum() / w.sum()) for c, w in zip(sizes, weights, strict=True)]
-    needed, found = training.machine.scalar_names(), {}
-    if "C" in needed and "C" not in known:
-        found["C"] = max(*caps, means[0] / known["nu"] if known.get("nu", 0) > 0 else 0)
-    if "nu" in needed and "nu" not in known:
-        if training.machine is NuClassification:
-            nu = min(mean / cap for mean, cap in zip(means, caps, strict=True))
-            nu = min(nu, *(_max_nu(training, part) for part in parts))
-        else:
-            nu = means[0] / {**known, **found}.get("C", 1.0)
-        found["nu"] = min(max(nu, 1e-12), 1.0)
-    if "epsilon" in needed and "epsilon" not in known:
-        problem = training.problem(parts[0].rows, {**known, **found, "epsilon": 0.0})
-        found["epsilon"] = _epsilon(problem, parts[0], tol)
-    return found
-
-
-def _max_nu(training: Training, part: Part) -> float:
-    y, w = training.y[part.rows], training.weights[part.rows]
-    share = math.fsum(w[y == y[0]]) / math.fsum(w)
-    return 2 * min(share, 1 - share)
-
-
-def _epsilon(problem: Problem, part: Part, tol: float) -> float:
-    """The half-width of the tube: no row with room to grow lies outside, and no support inside."""
-    assert isinstance(problem, Regression)
-    answer = read_answer(problem, part.candidate)
-    assert answer.coef is not None
-    s = stand(problem, gather(problem, answer.coef, tol), None, tol)
-    (rise, fall), edges = s.freedom, []
-    for side in (slice(problem.n), slice(problem.n, None)):
-        t = s.t[side]
-        least = t.max(where=rise[side] > 0.5, initial=-math.inf)
-        edges.append((least, t.min(where=fall[side] > 0.5, initial=math.inf)))
-    if answer.bias is None:
-        (top_least, top_most), (low_least, low_most) = edges
-        least, most = (top_least - low_most) / 2, (top_most - low_least) / 2
-    else:
-        least, most = half_widths(edges, float(answer.bias) - s.anchor)
-    least = max(least, 0)
-    return float(least if most == math.inf else max(least + most, 0) / 2)
-
-
-def _with_class_weights(
-    training: Training, parts: Sequence[Part], sizes: Sequence[Array], tol: float
-) -> Report | None:
-    """The report under one C for each class, if the classes' largest coefficients differ."""
-    classes, code = np.unique(training.y, return_inverse=True)
-    caps = np.zeros(len(classes))
-    for part, size in zip(parts, sizes, strict=True):
-        np.maximum.at(caps, code[part.rows], size)
-    if caps.min() == 0 or np.allclose(caps, caps[0], rtol=1e-6, atol=0):
-        return None
-    report = audit_parts(replace(training, weights=caps[code]), parts, {"C": 1.0}, tol)
-    each = ", ".join(f"{C:.6g} for class {k}" for k, C in zip(classes.tolist(), caps, strict=True))
-    note = inference_note(f"No single C fits. With class weights, C = {each}", ["C", "the weights"])
-    return report.adding(notes=[note])
+def _may_have_class_weights(model: TrainedModel, training: Training) -> bool:
+    return model.task == "classification" and (training.weights() == 1).all()

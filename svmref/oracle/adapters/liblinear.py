@@ -2,36 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from svmref.errors import InvalidInput
-from svmref.formats.liblinear_model import SOLVERS, LiblinearModel
-from svmref.formats.rows import widened
-from svmref.labels import class_factors
-from svmref.numerics.arrays import Array, Matrix, as_matrix, as_number, is_sparse
-from svmref.oracle.adapters.inference import inference_note, unused_notes
-from svmref.oracle.adapters.libsvm import tool_targets
-from svmref.oracle.adapters.linear import LinearModel, audit_linear
-from svmref.oracle.adapters.linear_objectives import Objective
-from svmref.oracle.adapters.parts import wrong_data
-from svmref.oracle.audit.auditor import audit
-from svmref.oracle.audit.verdict import TOL
-from svmref.oracle.candidate import Candidate
-from svmref.oracle.report import Report
-from svmref.problems import OneClass
+from svmref.formats.model import TrainedModel
+from svmref.numerics.arrays import as_matrix
+from svmref.oracle.adapters.inference import likely_C
+from svmref.oracle.adapters.libsvm import as_the_tool_reads
+from svmref.oracle.adapters.model import audit_model, objective_note, with_early_stop
+from svmref.oracle.adapters.training import Training, wrong_data
+from svmref.oracle.audit.assessment import TOL
+from svmref.oracle.report import Cause, Finding, Report
 
-#: The values of ε that are tried when none is given: the defaults of `train -p` and of LinearSVR.
-USUAL_EPSILONS = (0.1, 0.0)
-#: The default of `train -n`.
-USUAL_NU = 0.5
+#: The solvers that work on the primal. They alone take `-R`, which leaves the bias unpenalised.
+PRIMAL_SOLVERS = (2, 5, 11)
 
 
 def audit_liblinear(
-    model: LiblinearModel,
+    model: TrainedModel,
     X: Any,
     y: Any = None,
     *,
@@ -39,12 +30,14 @@ def audit_liblinear(
     C: float | None = None,
     epsilon: float | None = None,
     nu: float | None = None,
+    bias_penalty: float | None = None,
     tol: float = TOL,
 ) -> Report:
     """Judge a LIBLINEAR model against the objective that its solver really minimises.
 
-    The file records neither C, ε nor ν. A missing C is inferred. For a missing ε or ν the usual
-    values are tried, and the verdict is "inconclusive" if none fits. The report says so.
+    The file records neither C, class weights, ε, ν nor `-R`. A missing C is inferred, with class
+    weights if no single C fits. For a missing ε or ν the usual values are tried, and the verdict is
+    "inconclusive" if none fits. So it is if the model is optimal only with an unstated `-R`.
 
     Args:
         model: The model, from `svmref.formats.read_model`.
@@ -54,78 +47,77 @@ def audit_liblinear(
         C: Its `-c`.
         epsilon: Its `-p`.
         nu: Its `-n`.
+        bias_penalty: 0 for its `-R`. By default 1/B², where the file records `-B`.
         tol: As in `audit`.
+
+    Returns:
+        The verdict, with its reasons.
 
     Raises:
         InvalidInput: For logistic regression, or if the data cannot be the model's.
     """
-    if "LR" in model.solver_type.split("_"):
+    if getattr(model, "source", None) != "liblinear":
+        raise InvalidInput("audit_liblinear takes a LIBLINEAR model from read_model")
+    if model.settings.get("loss") == "logistic":
         raise InvalidInput(
-            f"this model is logistic regression (-s {SOLVERS[model.solver_type]}), which is not a "
-            "support vector machine"
+            f"this model is logistic regression (-s {model.solver}), which is not a support "
+            "vector machine"
         )
-    X, tol = _as_wide(as_matrix(X), len(model.w)), as_number(tol, "tol", above=0)
-    y, notes = tool_targets(model.task, model.labels, y, X.shape[0])
-    C = None if C is None else as_number(C, "C", above=0)
-    if model.task == "one-class":
-        report, unused = _one_class(model, X, nu, tol), {"C": C, "epsilon": epsilon}
-    elif model.task == "regression":
-        report, unused = _regression(model, X, y, C, epsilon, tol), {"nu": nu}
-    else:
-        labels = np.array(model.labels)
-        factors = class_factors(class_weight, labels, np.array([np.sum(y == k) for k in labels]))
-        report = audit_linear(_linear(model, None), X, y, np.ones(len(y)), factors, C, tol)
-        unused = {"nu": nu, "epsilon": epsilon}
-    names = [name for name, value in unused.items() if value is not None]
-    names += ["A class weight"] * bool(class_weight and not model.labels)
-    return report.adding(notes=notes + unused_notes(names, model.task))
-
-
-def _linear(model: LiblinearModel, epsilon: float | None) -> LinearModel:
-    objective = Objective(
-        squared="L2LOSS" in model.solver_type,
-        bias_feature=model.bias_feature,
-        epsilon=epsilon,
-        l1=model.solver_type.startswith("L1R"),
-        joint=model.solver_type == "MCSVM_CS",
-    )
-    return LinearModel(objective, model.w, model.intercept, model.labels)
-
-
-def _regression(
-    model: LiblinearModel, X: Matrix, y: Array, C: float | None, epsilon: float | None, tol: float
-) -> Report:
-    def judged(epsilon: float) -> Report:
-        return audit_linear(_linear(model, epsilon), X, y, np.ones(len(y)), np.ones(0), C, tol)
-
-    if epsilon is not None:
-        if (epsilon := as_number(epsilon, "epsilon")) < 0:
-            raise InvalidInput(f"epsilon must not be negative, but is {epsilon:g}")
-        return judged(epsilon)
-    for usual in USUAL_EPSILONS:
-        if report := judged(usual):
-            break
-    return _if_usual(report, f"ε = {usual:g}", "epsilon", "ε (-p)")
-
-
-def _one_class(model: LiblinearModel, X: Matrix, nu: float | None, tol: float) -> Report:
-    """This solver does minimise the SVM's objective."""
-    problem = OneClass(X, nu=USUAL_NU if nu is None else nu)
-    report = audit(problem, Candidate(w=model.w[:, 0], bias=model.intercept[0]), tol=tol)
-    return report if nu is not None else _if_usual(report, f"ν = {USUAL_NU:g}", "nu", "ν (-n)")
-
-
-def _if_usual(report: Report, value: str, name: str, option: str) -> Report:
-    """A model that fails under a value that was only assumed may be right under another."""
-    if report:
-        return report.adding(notes=[inference_note(value, [name])])
-    doubt = f"The file does not record {option}, and the usual values do not fit. Give it."
-    return replace(report, findings=(), causes=(), doubts=(doubt,), notes=report.notes[:1])
-
-
-def _as_wide(X: Matrix, width: int) -> Matrix:
-    """X with as many columns as the model has features."""
-    beyond = X.indices[X.data != 0].max(initial=0) >= width if is_sparse(X) else X[:, width:].any()
-    if beyond:
+    X, width = as_matrix(X), model.layout.width
+    if X.shape[1] > width and abs(X[:, width:]).sum():
         raise wrong_data(f"the data has {X.shape[1]} features, but the model has only {width}")
-    return widened(X, width) if X.shape[1] <= width else X[:, :width]
+    settings = {"C": C, "nu": nu, "epsilon": epsilon}
+    training, notes = as_the_tool_reads(model, model.aligned(X, 1)[1], y, settings, class_weight)
+    if model.kind.is_one_class:  # This solver does minimise the SVM's objective.
+        return audit_model(model, training, tol).adding(notes=notes)
+
+    recorded = model.settings["bias_penalty"]
+    if bias_penalty == 0 and recorded < math.inf:
+        model = _unpenalised(model)
+    elif bias_penalty is not None and not math.isclose(bias_penalty, recorded, rel_tol=1e-4):
+        message = (
+            f"The model was trained with {_flag(recorded)}, but {_flag(bias_penalty)} was stated."
+        )
+        return Report(findings=(Finding("settings", message),))
+    report = audit_model(model, training, tol)
+    may_be_free = bias_penalty is None and recorded == 1 and model.solver in PRIMAL_SOLVERS
+    if not report and may_be_free and audit_model(_unpenalised(model), training, tol):
+        doubt = (
+            "The model is optimal if its bias was not penalised, which the file does not record. "
+            "If it was trained with -R, give that too (in Python, bias_penalty=0)."
+        )
+        return Report(doubts=(doubt,), notes=tuple(notes))
+    if report.findings and C is not None and (model.l1 or model.joint):
+        report = _with_other_C(report, model, training, tol)
+    report = with_early_stop(report, _advice(model))
+    return Report(notes=(objective_note(model, epsilon), *notes)) + report
+
+
+def _unpenalised(model: TrainedModel) -> TrainedModel:
+    return replace(model, settings=model.settings | {"bias_penalty": 0.0})
+
+
+def _flag(bias_penalty: float) -> str:
+    """The option of `train` that gives this β."""
+    if bias_penalty <= 0:
+        return "-R"
+    return "-B -1" if bias_penalty == math.inf else f"-B {bias_penalty**-0.5:g}"
+
+
+def _with_other_C(report: Report, model: TrainedModel, training: Training, tol: float) -> Report:
+    """The diagnosis tries other values of C only for the problems that SMO solves."""
+    for C in likely_C(model, training):
+        if audit_model(model, training.stating(C=C), tol):
+            cause = Cause("other-C", f"The model is optimal for another C, about {C:g}.", C)
+            return replace(report, causes=(cause,))
+    return report
+
+
+def _advice(model: TrainedModel) -> str:
+    advice = "Train with a smaller -e, such as 0.0001."
+    if model.solver in PRIMAL_SOLVERS:
+        return advice
+    return (
+        f"{advice} If train then warns that it has reached its number of iterations, which no "
+        "option raises, scale the features, lower C, or use the primal solver -s 2 or -s 11."
+    )

@@ -1,33 +1,33 @@
-"""Audit a model file that LIBSVM's `svm-train` wrote."""
+"""Audit a model file that LIBSVM's `svm-train` or SVMlight's `svm_learn` wrote."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.formats.libsvm_model import LibsvmModel
-from svmref.formats.rows import widened
-from svmref.kernels import Precomputed
+from svmref.formats.model import TrainedModel
 from svmref.labels import as_labels, class_factors
-from svmref.numerics.arrays import Array, Matrix, as_matrix, as_vector
-from svmref.oracle.adapters.inference import audit_unstated, unused_notes
-from svmref.oracle.adapters.parts import (
-    DualModel,
-    Training,
-    require_labels,
-    unmatched_support,
-    wrong_data,
-)
-from svmref.oracle.audit.verdict import TOL
+from svmref.numerics.arrays import Matrix, as_matrix, as_vector
+from svmref.oracle.adapters.model import audit_model, unused_note
+from svmref.oracle.adapters.training import Training, require_labels, wrong_data
+from svmref.oracle.audit import audit
+from svmref.oracle.audit.assessment import TOL
+from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Report
-from svmref.problems import PROBLEMS
+from svmref.problems import Problem
+
+#: The fewest digits with which each tool writes the bias. LIBSVM writes all since version 3.23.
+BIAS_DIGITS = {"libsvm": 6, "svmlight": 8}
 
 
 def audit_libsvm(
-    model: LibsvmModel,
+    model: TrainedModel,
     X: Any,
     y: Any = None,
     *,
@@ -38,8 +38,9 @@ def audit_libsvm(
     epsilon: float | None = None,
     class_weight: Mapping[Any, float] | None = None,
     tol: float = TOL,
+    **objective: Any,
 ) -> Report:
-    """Judge a LIBSVM model against the data that it was trained on.
+    """Judge a LIBSVM or SVMlight model against the data that it was trained on.
 
     The file records neither C, ν nor ε. Whichever is not given is inferred from the coefficients,
     and the report says so.
@@ -55,59 +56,104 @@ def audit_libsvm(
         epsilon: Its `-p`.
         class_weight: Its `-w`: a factor on C for each label. It has no effect but in C-SVC.
         tol: As in `audit`.
+        **objective: `loss` and `bias_penalty`, if the model was not trained as the standard SVM.
+
+    Returns:
+        The verdict, with its reasons.
 
     Raises:
         InvalidInput: If the data cannot be the model's, as when its classes differ.
     """
+    if getattr(model, "source", None) not in BIAS_DIGITS:
+        raise InvalidInput("audit_libsvm takes a LIBSVM or SVMlight model from read_model")
     X = as_matrix(X)
-    y, notes = tool_targets(model.task, model.labels, y, X.shape[0])
-    weights = np.ones(X.shape[0])
-    if class_weight and model.task == "classification":
-        classes, code = np.unique(y, return_inverse=True)
-        weights = class_factors(class_weight, classes, np.bincount(code))[code]
-    elif class_weight:
-        notes += unused_notes(["A class weight"], f"LIBSVM's {model.task}")
-
-    layout = model.labels, model.counts, model.coef, -np.array(model.rho)
-    if isinstance(model.kernel, Precomputed):
-        dual = DualModel(*layout, support=_by_serial(X, serials, model.vectors.values))
+    if model.kernel.takes_features:
+        model, X = model.aligned(X, first_index)
     else:
-        vectors = model.vectors.matrix(first_index, X.shape[1])
-        X, dual = widened(X, vectors.shape[1]), DualModel(*layout, vectors=vectors)
-    if len(rows := dual.mislabelled(y)):
-        return unmatched_support("have another label in the data than in the model", rows)
-    training = Training(PROBLEMS[model.task], X, y, model.kernel, weights)
-    given = {"C": C, "nu": nu, "epsilon": epsilon}
-    return audit_unstated(training, list(dual.parts(training)), given, tol).adding(notes=notes)
+        model = _with_rows(model, X, serials)
+    settings = {"C": C, "nu": nu, "epsilon": epsilon, **objective}
+    training, notes = as_the_tool_reads(model, X, y, settings, class_weight)
+    judge = partial(_audit_rounded, digits=BIAS_DIGITS[model.source])
+    report = audit_model(model, training, tol, judge)
+    if any(cause.id == "stopped-early" for cause in report.causes):
+        notes.append(
+            "The tool stops at its tolerance -e, which is absolute: train with a smaller one."
+        )
+    return report.adding(notes=notes)
 
 
-def tool_targets(task: str, labels: Sequence[int], y: Any, rows: int) -> tuple[Any, list[str]]:
-    """y as LIBSVM and LIBLINEAR read it, and a note if that is not as it was written."""
-    if task == "one-class":
-        return None, []
-    if y is None:
-        raise InvalidInput(f"this model does {task}, so its audit needs the labels or targets")
-    if not labels:
-        return as_vector(y, "y", rows), []
-    y, notes = as_labels(y, rows), []
-    if y.dtype.kind == "f" and (y != np.trunc(y)).any():
-        y, notes = np.trunc(y), ["The labels were cut to whole numbers, as the training tool does."]
-    require_labels(labels, y)
-    return y.astype(np.int64), notes
+def as_the_tool_reads(
+    model: TrainedModel,
+    X: Matrix,
+    y: Any,
+    settings: Mapping[str, Any],
+    class_weight: Mapping[Any, float] | None,
+) -> tuple[Training, list[str]]:
+    """The training as LIBSVM and LIBLINEAR understand it, and notes on what they ignore."""
+    n, notes, factors = X.shape[0], [], {}
+    if y is None and not model.kind.is_one_class:
+        raise InvalidInput(
+            f"this model does {model.task}, so its audit needs the labels or targets"
+        )
+    if model.kind.is_regression:
+        y = as_vector(y, "y", n)
+    elif model.labels:
+        y = as_labels(y, n)
+        if y.dtype.kind == "f" and (y != np.trunc(y)).any():
+            y = np.trunc(y)
+            notes.append("The labels were cut to whole numbers, as the training tool does.")
+        require_labels(model.labels, y)
+        y = y.astype(np.int64)
+    if isinstance(class_weight, Mapping) and model.labels:
+        absent = [label for label in class_weight if label not in model.labels]
+        notes += [f"There is no class {label}, so its weight is ignored." for label in absent]
+        class_weight = {label: x for label, x in class_weight.items() if label not in absent}
+    if class_weight and model.task == "classification":
+        classes, counts = np.unique(y, return_counts=True)
+        each = class_factors(class_weight, classes, counts)
+        factors = dict(zip(classes.tolist(), each.tolist(), strict=True))
+    elif class_weight:
+        notes.append(unused_note("A class weight", f"the tool's {model.task}"))
+    return Training(X, y, settings, class_weight=factors, weighs_rest=False), notes
 
 
-def _by_serial(X: Matrix, serials: Sequence[int] | None, wanted: Array) -> Array:
-    """The row of each wanted serial number."""
-    n = X.shape[0]
+def _audit_rounded(
+    problem: Problem, candidate: Candidate, tol: float, diagnose: bool, digits: int
+) -> Report:
+    """`audit`, where a bias of so few digits stands for any number that rounds to it."""
+    report, b = audit(problem, candidate, tol=tol, diagnose=diagnose), candidate.bias
+    misses = [finding.size for finding in report.findings if finding.id == "bias" and finding.size]
+    if not misses or not b or float(f"{b:.{digits}g}") != b:
+        return report
+    shift = min(misses[0], 0.5 * 10 ** (math.floor(math.log10(abs(b))) + 1 - digits))
+    for moved in (b - shift, b + shift):
+        if passed := audit(problem, replace(candidate, bias=moved), tol=tol, diagnose=False):
+            note = (
+                f"The file holds the bias to only {digits} digits, which the verdict allows for. "
+                f"The rounding moves every prediction by about {shift:.2g}, so centre the targets "
+                "or use a version that writes more digits, as LIBSVM does since 3.23."
+            )
+            return passed.adding(notes=[note])
+    return report
+
+
+def _with_rows(model: TrainedModel, K: Matrix, serials: Sequence[int] | None) -> TrainedModel:
+    """A precomputed kernel's model, with the row of K in place of each serial number."""
+    n = K.shape[0]
     numbers = range(1, n + 1) if serials is None else serials
-    row_of = {serial: row for row, serial in enumerate(numbers)}
-    if X.shape != (n, n) or not len(row_of) == len(numbers) == n:
+    row_of = {serial - 1: row for row, serial in enumerate(numbers)}
+    if K.shape != (n, n) or not len(row_of) == len(numbers) == n:
         raise InvalidInput(
             "the model has a precomputed kernel, so the data must be a square Gram matrix with a "
-            f"serial number of its own for each row; it has shape {X.shape}"
+            f"serial number of its own for each row; it has shape {K.shape}"
         )
-    if missing := [int(serial) for serial in wanted if serial not in row_of]:
+    try:
+        machines = tuple(
+            replace(m, support=np.array([row_of[i] for i in np.asarray(m.support).tolist()], int))
+            for m in model.machines
+        )
+    except KeyError as error:
         raise wrong_data(
-            f"the model's support vector with the serial number {missing[0]} is not in the data"
-        )
-    return np.array([row_of[serial] for serial in wanted], int)
+            f"the support vector with the serial number {error.args[0] + 1} is not in the data"
+        ) from None
+    return replace(model, machines=machines)

@@ -1,4 +1,4 @@
-"""Read an answer from the attributes of a fitted estimator."""
+"""Read a fitted estimator's attributes as a trained model. This module imports no scikit-learn."""
 
 from __future__ import annotations
 
@@ -7,25 +7,123 @@ from typing import Any
 
 import numpy as np
 
-from svmref.kernels import Linear
-from svmref.numerics.arrays import Array, as_matrix, dense
+from svmref.errors import InvalidInput
+from svmref.formats.data import Layout
+from svmref.formats.model import Machine, TrainedModel, pair_machines
+from svmref.kernels import Kernel, Linear
+from svmref.numerics.arrays import Array, Matrix, as_matrix, dense
 from svmref.numerics.precision import FLOAT64
+from svmref.oracle.adapters.sklearn_objective import (
+    has_l1_penalty,
+    is_linear,
+    is_one_vs_rest,
+    kind_of,
+    objective_of,
+)
+from svmref.oracle.adapters.training import stacked_candidate
 from svmref.oracle.candidate import Candidate
-from svmref.problems import Problem
+from svmref.problems import Multiclass, Problem
 from svmref.solution import Solution
+
+#: A linear kernel's `coef_` is dense, so it is checked only up to so many entries.
+MAX_NORMAL_ENTRIES = 10_000_000
+
+
+def kernel_model(fitted: Any, kernel: Kernel, X: Matrix, y: Any, weights: Array) -> TrainedModel:
+    """The model in a fitted SVC, NuSVC, SVR, NuSVR or OneClassSVM, given its training data."""
+    kind, support = kind_of(fitted), support_rows(fitted, X, weights)
+    labels = np.asarray(fitted.classes_).tolist() if kind.is_classification else []
+    k = max(len(labels), 2)
+    coef = np.asarray(dense(fitted.dual_coef_), dtype=float)
+    biases = np.ravel(np.asarray(fitted.intercept_, dtype=float)).tolist()
+    if coef.size != (k - 1) * len(support) or len(biases) != k * (k - 1) // 2:
+        raise InvalidInput(
+            f"dual_coef_ of shape {coef.shape} and {len(biases)} intercepts do not fit "
+            f"{len(support)} support vectors in scikit-learn's layout"
+        )
+    coef = coef.reshape(k - 1, len(support)).T
+    if k == 2:  # With two classes, and only then, the second is the positive one.
+        classes = tuple(labels[::-1])
+        machines = [Machine(classes=classes, bias=biases[0], coef=coef[:, 0], support=support)]
+    else:
+        counts = np.ravel(getattr(fitted, "n_support_", ())).tolist()
+        if len(counts) != k or sum(counts) != len(support):
+            # Other libraries need not group their support vectors by class.
+            code = np.searchsorted(labels, y[support])
+            order, counts = np.argsort(code, kind="stable"), np.bincount(code, minlength=k).tolist()
+            coef, support = coef[order], support[order]
+        machines = list(pair_machines(labels, counts, coef, biases, support=support))
+    shows_w = kernel.linear and len(support) and len(machines) * X.shape[1] <= MAX_NORMAL_ENTRIES
+    if shows_w and (normals := getattr(fitted, "coef_", None)) is not None:
+        normals = np.reshape(dense(normals), (len(machines), -1))
+        machines = [replace(m, w=w) for m, w in zip(machines, normals, strict=True)]
+    machines = [machine if k == 2 else machine.negated() for machine in machines]
+    if solutions := solutions_of(fitted):
+        machines = list(map(_with_all_digits, machines, solutions))
+    return TrainedModel(
+        source="scikit-learn",
+        task=kind.task,
+        kernel=kernel,
+        labels=tuple(labels),
+        machines=tuple(machines),
+        layout=Layout(X.shape[1]),
+        settings={name: getattr(fitted, name) for name in kind.scalar_names()},
+    )
+
+
+def linear_model(fitted: Any) -> TrainedModel:
+    """The model in a fitted LinearSVC, LinearSVR or SGD estimator. Its C is left to the caller."""
+    kind, settings = kind_of(fitted), objective_of(fitted, allow_l1=True)
+    W = np.atleast_2d(np.asarray(dense(fitted.coef_), dtype=float))
+    biases = np.broadcast_to(np.asarray(fitted.intercept_, dtype=float), len(W))
+    labels = tuple(np.asarray(getattr(fitted, "classes_", ())).tolist())
+    if len(labels) == 2 and settings["strategy"] == "crammer-singer":
+        # Only the difference of the two opposite functions is kept.
+        W, biases = W * [[-0.5], [0.5]], biases * [-0.5, 0.5]
+    classes = [labels[::-1]] if len(W) == 1 else [(label,) for label in labels]
+    each = zip(classes, W, biases.tolist(), strict=True)
+    return TrainedModel(
+        source="scikit-learn",
+        task=kind.task,
+        kernel=Linear(),
+        labels=labels,
+        machines=tuple(Machine(classes=c, w=w, bias=b) for c, w, b in each),
+        layout=Layout(W.shape[1]),
+        settings=settings | ({"epsilon": fitted.epsilon} if kind.is_regression else {}),
+        l1=has_l1_penalty(fitted),
+    )
 
 
 def candidate_of(fitted: Any, problem: Problem) -> Candidate:
-    """All that an estimator of one machine shows of its answer."""
-    values = getattr(fitted, "decision_function", None)
-    answer = Candidate(
-        **_numbers(fitted, problem), predict=fitted.predict, decision_function=values
-    )
-    solutions = solutions_of(fitted)
-    return with_all_digits(answer, solutions[0]) if solutions else answer
+    """All that a fitted estimator shows of its answer to a problem. It may be only `predict`."""
+    if not isinstance(problem, Multiclass):
+        (inner,) = fitted.estimators_ if is_one_vs_rest(fitted) else [fitted]
+        values = getattr(fitted, "decision_function", None)
+        return Candidate(
+            **_numbers(inner, problem), predict=fitted.predict, decision_function=values
+        )
+    if is_one_vs_rest(fitted):
+        each = [_numbers(inner, problem) for inner in fitted.estimators_]
+        if not all(each):
+            return Candidate(predict=fitted.predict)
+        machines = tuple(
+            Machine(classes=(label,), **numbers)
+            for label, numbers in zip(problem.classes.tolist(), each, strict=True)
+        )
+    elif is_linear(fitted) and hasattr(fitted, "coef_"):
+        machines = linear_model(fitted).machines
+    elif all(
+        hasattr(fitted, name) for name in ("dual_coef_", "support_", "intercept_", "classes_")
+    ):
+        machines = kernel_model(
+            fitted, problem.kernel, problem.X, problem.y, problem.weights
+        ).machines
+    else:
+        return Candidate(predict=fitted.predict)
+    return replace(stacked_candidate(machines, problem.n), predict=fitted.predict)
 
 
-def support_rows(fitted: Any, X: Any, weights: Array) -> Array:
+def support_rows(fitted: Any, X: Matrix, weights: Array) -> Array:
     """The training rows that `support_` means.
 
     scikit-learn drops the rows of weight zero and then numbers the rest, so its `support_` may
@@ -50,27 +148,32 @@ def solutions_of(fitted: Any) -> tuple[Solution, ...]:
     return (own,) if isinstance(own, Solution) else getattr(own, "solutions", ())
 
 
-def with_all_digits(candidate: Candidate, solution: Solution) -> Candidate:
+def _with_all_digits(machine: Machine, solution: Solution) -> Machine:
     """Our estimators' attributes are float64. Take their solution's digits, if it is the same."""
-    if solution.precision == FLOAT64 or candidate.support is None:
-        return candidate
-    order = np.argsort(candidate.support)
-    coef, shown = solution.coef[solution.support], np.ravel(dense(candidate.coef))
+    if solution.precision == FLOAT64 or machine.support is None:
+        return machine
+    order, coef = np.argsort(machine.support), solution.coef[solution.support]
+    shown = np.ravel(np.asarray(machine.coef))
     same = len(shown) == len(order) and np.array_equal(FLOAT64.lift(coef), shown[order])
-    if not same or float(solution.bias) != np.ravel(candidate.bias)[0]:
-        return candidate
-    support = np.asarray(candidate.support)[order]
-    return replace(candidate, support=support, coef=coef, bias=solution.bias, w=None)
+    if not same or float(solution.bias) != machine.bias:
+        return machine
+    return replace(machine, support=machine.support[order], coef=coef, bias=solution.bias, w=None)
 
 
 def _numbers(fitted: Any, problem: Problem) -> dict[str, Any]:
-    """As much of the answer as the fitted attributes show."""
+    """As much of one machine as the fitted attributes show, as fields of a `Candidate`."""
     shown: dict[str, Any] = {}
     if hasattr(fitted, "dual_coef_") and hasattr(fitted, "support_"):
-        support = support_rows(fitted, problem.X, problem.weights)
-        shown = {"coef": fitted.dual_coef_, "support": support}
+        shown["support"] = support_rows(fitted, problem.X, problem.weights)
     elif hasattr(fitted, "dual_coef_") and hasattr(fitted, "support_vectors_"):
-        shown = {"coef": fitted.dual_coef_, "support_vectors": fitted.support_vectors_}
-    if isinstance(problem.kernel, Linear) and hasattr(fitted, "coef_"):
-        shown["w"] = fitted.coef_
-    return shown | {"bias": getattr(fitted, "intercept_", None)} if shown else {}
+        shown["support_vectors"] = fitted.support_vectors_
+    if shown:
+        shown["coef"] = np.ravel(dense(fitted.dual_coef_))
+    if problem.kernel.linear and hasattr(fitted, "coef_"):
+        shown["w"] = np.ravel(dense(fitted.coef_))
+    if shown and hasattr(fitted, "intercept_"):
+        shown["bias"] = np.squeeze(fitted.intercept_)[()]
+    if solutions := solutions_of(fitted):
+        machine = _with_all_digits(Machine(**shown), solutions[0])
+        shown = {name: getattr(machine, name) for name in shown}
+    return shown

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from copy import copy
+from copy import copy, deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.labels import as_labels
-from svmref.numerics.arrays import Array, as_matrix, as_number, as_vector
-from svmref.oracle.adapters.parts import require_labels
-from svmref.oracle.adapters.sklearn_kernel import audit_kernel_estimator
-from svmref.oracle.adapters.sklearn_linear import audit_liblinear_estimator, is_liblinear
-from svmref.oracle.adapters.sklearn_pipelines import replayed, transformed, unwrapped
-from svmref.oracle.audit.verdict import TOL
+from svmref.labels import as_labels, class_factors
+from svmref.numerics.arrays import Array, as_matrix, as_vector, dense
+from svmref.oracle.adapters.sklearn_attributes import solutions_of
+from svmref.oracle.adapters.sklearn_machines import (
+    audit_kernel_estimator,
+    audit_linear_estimator,
+    choice_report,
+)
+from svmref.oracle.adapters.sklearn_objective import is_linear, is_one_vs_rest, kind_of
+from svmref.oracle.adapters.training import Training, require_labels
+from svmref.oracle.audit.assessment import TOL, as_tolerance
 from svmref.oracle.report import Finding, Report
-from svmref.problems import OneClass, RealTargets, as_weights
-from svmref.sklearn_terms import compares_anything, function_values, machine_of
+from svmref.problems import Problem, as_weights
+from svmref.sklearn_terms import compares_anything, function_values
+
+Steps = list[tuple[str, Any]]
 
 
 def audit_estimator(
@@ -26,31 +33,35 @@ def audit_estimator(
     """Judge whether a fitted estimator solves the problem that its parameters state.
 
     Its own predictions are checked too. LinearSVC and LinearSVR are judged against the objective
-    that they really minimise, and the report says how that differs from the SVM.
+    that they really minimise, and the report says how that differs from the SVM. SGDClassifier is
+    judged as an inexact solver, by the share of the objective that it misses.
 
     Args:
-        fitted: An SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or LinearSVR, or an estimator
-            with the same attributes; or a Pipeline or a refitted search that ends in one.
+        fitted: An SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR or SGDClassifier, or
+            an estimator with the same attributes; or a OneVsRestClassifier, a Pipeline or a
+            refitted search around one.
         X: The rows that were given to `fit`, in the same order.
         y: The labels or targets that were given to `fit`. OneClassSVM needs none.
         sample_weight: The weights that were given to `fit`.
         tol: As in `audit`.
 
+    Returns:
+        The verdict, with its reasons.
+
     Raises:
         InvalidInput: If the estimator is not a fitted SVM, or the data cannot be its own.
     """
-    tol = as_number(tol, "tol", above=0)
-    steps, estimator = unwrapped(fitted)
-    report = _audit(estimator, transformed(steps, X), y, sample_weight, tol)
+    tol = as_tolerance(tol)
+    steps, estimator = _unwrapped(fitted)
+    report = _audit(estimator, _transformed(steps, X), y, sample_weight, tol)
     if not report.findings or not steps:
         return report
-    seen, differing = replayed(steps, X, y)
+    seen, differing = _replayed(steps, X, y)
     if not differing:
         return report
     report = _audit(estimator, seen, y, sample_weight, tol)
-    ids = {finding.id for finding in report.findings}
     # Support vectors show whether the rows were found again. A linear model keeps none.
-    other_rows = "support" in ids or is_liblinear(estimator)
+    other_rows = any(f.id == "support" for f in report.findings) or is_linear(estimator)
     if not report.findings or not other_rows:
         return report
     doubt = (
@@ -62,42 +73,111 @@ def audit_estimator(
 
 
 def _audit(estimator: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> Report:
-    machine, name = _machine(estimator), type(estimator).__name__
+    if is_one_vs_rest(estimator):
+        return _audit_one_vs_rest(estimator, X, y, sample_weight, tol)
+    kind, name = _fitted_kind(estimator), type(estimator).__name__
     _require_columns(estimator, X)
     by_function = compares_anything(estimator)
     data = function_values(estimator, X, X) if by_function else as_matrix(X)
     n = data.shape[0]
     weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
-    if machine is not OneClass and y is None:
+    if y is None and not kind.is_one_class:
         raise InvalidInput(f"the audit of {name} needs the y that it was fitted on")
-    if issubclass(machine, RealTargets):
+    if kind.is_regression:
         y = as_vector(y, "y", n)
-    elif machine is not OneClass:
-        y = as_labels(y, n)
-        if lost := _lost_class(estimator, y, weights):
-            return Report(findings=(lost,))
+    elif kind.is_classification and (lost := _lost_class(estimator, y := as_labels(y, n), weights)):
+        return Report(findings=(lost,))
     # It is asked for predictions on bare arrays, where it would warn that the names are missing.
     estimator = copy(estimator)
     vars(estimator).pop("feature_names_in_", None)
-    if is_liblinear(estimator):
-        return audit_liblinear_estimator(estimator, data, y, weights, tol)
-    return audit_kernel_estimator(estimator, X if by_function else data, data, y, weights, tol)
+    failures = []
+    for training, notes in _class_weightings(estimator, Training(data, y, sample_weight=weights)):
+        if is_linear(estimator):
+            report = audit_linear_estimator(estimator, training, tol)
+        else:
+            report = audit_kernel_estimator(estimator, X if by_function else data, training, tol)
+        if not report.findings:
+            return report.adding(notes=notes)
+        failures.append(report.adding(notes=notes))
+    return failures[0]
 
 
-def _machine(estimator: Any) -> Any:
+def _audit_one_vs_rest(fitted: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> Report:
+    """Each inner estimator was fitted on one column of the labels, coded as 0 and 1."""
+    if not hasattr(fitted, "estimators_"):
+        raise InvalidInput("this OneVsRestClassifier has no estimators_; it must be fitted first")
+    if y is None:
+        raise InvalidInput("the audit of OneVsRestClassifier needs the y that it was fitted on")
+    classes, coder = np.asarray(fitted.classes_), fitted.label_binarizer_
+    if coder.y_type_ != "multilabel-indicator":
+        require_labels(classes.tolist(), as_labels(y, len(y)))
+    columns = dense(coder.transform(y)).T
+    reports = {
+        f"{label} against the rest": audit_estimator(inner, X, column, sample_weight, tol=tol)
+        for label, inner, column in zip(
+            classes[-len(columns) :], fitted.estimators_, columns, strict=True
+        )
+    }
+    report = Report.merge(reports) if len(reports) > 1 else next(iter(reports.values()))
+    if coder.y_type_ == "multilabel-indicator":
+        return report
+    f = np.column_stack([inner.decision_function(X) for inner in fitted.estimators_])
+    return report + choice_report(fitted, X, f, np.arange(len(f)), by_votes=len(classes) == 2)
+
+
+def _class_weightings(estimator: Any, training: Training) -> list[tuple[Training, list[str]]]:
+    """What `class_weight` may have meant to the estimator, each with a note if it is a surprise.
+
+    Libraries and their versions differ here, and a model that fits any of the meanings passes.
+    """
+    if getattr(estimator, "class_weight", None) is None or not kind_of(estimator).is_classification:
+        return [(training, [])]
+    classes, code = np.unique(training.y, return_inverse=True)
+    repeated, plain = (
+        class_factors(estimator.class_weight, classes, np.bincount(code, v))
+        for v in (training.sample_weight, None)
+    )
+    ours = bool(solutions_of(estimator))
+
+    def meaning(factors: Array, *notes: str) -> tuple[Training, list[str]]:
+        class_weight = dict(zip(classes.tolist(), factors.tolist(), strict=True))
+        return replace(training, class_weight=class_weight, weighs_rest=False), list(notes)
+
+    meanings = [meaning(repeated)]
+    if not ours and not np.allclose(repeated, plain):
+        note = (
+            f'class_weight="balanced" gave {_rounded(plain)}, which ignores the sample weights, '
+            f"and the model is judged with that. Repeating the rows would give "
+            f"{_rounded(repeated)}."
+        )
+        meanings.insert(0 if hasattr(estimator, "class_weight_") else 1, meaning(plain, note))
+    if not ours and "nu" in kind_of(estimator).scalar_names():
+        note = (
+            "class_weight had no effect: scikit-learn's NuSVC ignores it, so the model is judged "
+            "against the problem without class weights. Use sample_weight instead."
+        )
+        meanings.insert(0, (training, [note]))
+    return meanings
+
+
+def _rounded(values: Array) -> list[float]:
+    return [float(f"{value:.6g}") for value in values]
+
+
+def _fitted_kind(estimator: Any) -> type[Problem]:
     """The kind of problem that the estimator states, given that it is fitted."""
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise InvalidInput(f"audit_estimator takes a fitted estimator, not {estimator!r:.80}")
     name = type(estimator).__name__
     if hasattr(estimator, "estimator") or hasattr(estimator, "regressor"):
         raise InvalidInput(f"{name} wraps other estimators: audit each with the data that it saw")
-    machine, linear = machine_of(estimator), is_liblinear(estimator)
+    kind, linear = kind_of(estimator), is_linear(estimator)
     if not linear and not hasattr(estimator, "kernel"):
         raise InvalidInput(f"{name} is not a support vector machine")
     needed = ["intercept_", "coef_"] if linear else ["intercept_", "dual_coef_", "support_"]
     if missing := [attribute for attribute in needed if not hasattr(estimator, attribute)]:
         raise InvalidInput(f"this {name} has no {missing[0]}; it must be fitted first")
-    return machine
+    return kind
 
 
 def _require_columns(estimator: Any, X: Any) -> None:
@@ -112,8 +192,8 @@ def _lost_class(estimator: Any, y: Array, weights: Array) -> Finding | None:
     """scikit-learn trains without a class of weight zero, but keeps its place in `classes_`."""
     listed, left = np.asarray(estimator.classes_).tolist(), np.unique(y[weights > 0]).tolist()
     factors = getattr(estimator, "class_weight", None)
-    silenced = [k for k in left if isinstance(factors, dict) and factors.get(k) == 0]
-    if listed in (left, [k for k in left if k not in silenced]):
+    unweighted = [k for k in left if isinstance(factors, dict) and factors.get(k) == 0]
+    if listed in (left, [k for k in left if k not in unweighted]):
         return None
     require_labels(listed, y)
     if sorted(listed) == left:
@@ -125,3 +205,55 @@ def _lost_class(estimator: Any, y: Array, weights: Array) -> Finding | None:
         "Remove the rows of that class before fitting."
     )
     return Finding("classes", message)
+
+
+def _unwrapped(fitted: Any) -> tuple[Steps, Any]:
+    """The named steps that transform the rows, and the estimator at their end."""
+    if hasattr(fitted, "best_estimator_"):
+        return _unwrapped(fitted.best_estimator_)
+    if hasattr(fitted, "refit"):
+        raise InvalidInput("this search has no best estimator: fit it first, with refit enabled")
+    if type(fitted).__name__ == "FrozenEstimator":
+        return _unwrapped(fitted.estimator)
+    if not hasattr(fitted, "steps"):
+        return [], fitted
+    *before, (_, last) = fitted.steps
+    inner, estimator = _unwrapped(last)
+    return [step for step in before if step[1] not in (None, "passthrough")] + inner, estimator
+
+
+def _transformed(steps: Steps, X: Any) -> Any:
+    """X after every step's `transform`."""
+    for name, step in steps:
+        try:
+            X = step.transform(X)
+        except (AttributeError, ValueError) as error:
+            message = f"the pipeline's step {name!r} cannot transform X: {error}"
+            raise InvalidInput(message) from error
+    return X
+
+
+def _replayed(steps: Steps, X: Any, y: Any) -> tuple[Any, list[str]]:
+    """X as it was in training, as far as that can be repeated, and the steps that make it differ.
+
+    A pipeline trains on `fit_transform`, which for some steps, such as a randomised PCA or a target
+    encoder, is not `transform`. Copies of the steps are fitted again to find out.
+    """
+    differing = []
+    for name, step in steps:
+        now, twin = _transformed([(name, step)], X), deepcopy(step)
+        if hasattr(twin, "fit_transform"):
+            then, again = twin.fit_transform(X, y), twin.transform(X)
+            if _differ(then, again):
+                differing.append(name)
+                now = now if _differ(again, now) else then
+        X = now
+    return X, differing
+
+
+def _differ(first: Any, second: Any) -> bool:
+    try:
+        A, B = as_matrix(first), as_matrix(second)
+    except InvalidInput:  # Texts and missing values are for a later step to turn into numbers.
+        return False
+    return A.shape != B.shape or abs(A - B).max() > 1e-9 * abs(A).max()

@@ -6,16 +6,9 @@ import math
 from typing import Any
 
 from svmref.errors import InvalidInput
+from svmref.formats.model import bias_penalty_of
 from svmref.problems import Classification, Problem, Regression
-from svmref.sklearn_terms import machine_of, parameters_of
-
-#: scikit-learn's losses that are ours too, with their kind of problem and our name for them.
-LOSSES: dict[str, tuple[type[Problem], str]] = {
-    "hinge": (Classification, "hinge"),
-    "squared_hinge": (Classification, "squared-hinge"),
-    "epsilon_insensitive": (Regression, "epsilon"),
-    "squared_epsilon_insensitive": (Regression, "squared-epsilon"),
-}
+from svmref.sklearn_terms import LOSSES, machine_of, parameters_of
 
 
 def is_one_vs_rest(estimator: Any) -> bool:
@@ -54,7 +47,7 @@ def kind_of(estimator: Any) -> type[Problem]:
         raise InvalidInput(
             f"{type(inner).__name__} with loss={inner.loss!r} is not a support vector machine"
         )
-    return LOSSES[inner.loss][0]
+    return Classification if LOSSES[inner.loss] in Classification.losses else Regression
 
 
 def objective_of(estimator: Any, allow_l1: bool = False) -> dict[str, Any]:
@@ -68,7 +61,7 @@ def objective_of(estimator: Any, allow_l1: bool = False) -> dict[str, Any]:
     kind = kind_of(estimator)
     if not is_linear(estimator):
         return {"strategy": "one-vs-one"} if hasattr(estimator, "decision_function_shape") else {}
-    objective = {"loss": LOSSES[estimator.loss][1], "bias_penalty": _bias_penalty(estimator)}
+    objective = {"loss": LOSSES[estimator.loss], "bias_penalty": _bias_penalty(estimator)}
     if _is_joint(estimator):  # LIBLINEAR then ignores the loss and the penalty.
         return objective | {"loss": "hinge", "strategy": "crammer-singer"}
     if (penalty := getattr(estimator, "penalty", "l2")) != "l2" and not (
@@ -89,8 +82,7 @@ def _is_joint(estimator: Any) -> bool:
 
 
 def _bias_penalty(estimator: Any) -> float:
-    """LIBLINEAR's bias is s times the weight of a constant feature s, which adds ½(b/s)²."""
     if not estimator.fit_intercept:
         return math.inf
     scaling = getattr(estimator, "intercept_scaling", None)
-    return 0.0 if scaling is None else 1 / scaling**2
+    return 0.0 if scaling is None else bias_penalty_of(scaling)

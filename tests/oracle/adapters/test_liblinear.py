@@ -1,5 +1,6 @@
 """Models that the real LIBLINEAR wrote, judged against the objective of each solver."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,24 @@ from scipy.sparse import csr_array
 
 import svmref
 from svmref import InvalidInput
-from svmref.formats import LiblinearModel, read_model
+from svmref.formats import read_model
 from svmref.oracle.adapters.liblinear import audit_liblinear
 from tests.libsvm_tools import data, tool, write_data
 
 MACHINES = [(s, k) for s in (1, 2, 3, 4, 5) for k in (2, 3)] + [(s, 0) for s in (11, 12, 13)]
+
+
+def changed(model, change):
+    """The model with a features × machines matrix added to its weights."""
+    moved = zip(model.machines, np.transpose(change), strict=True)
+    return replace(model, machines=tuple(replace(m, w=m.w + step) for m, step in moved))
+
+
+def written(path, solver_type, w, more):
+    """A model in LIBLINEAR's format, for the options that the installed version may lack."""
+    weights = "".join(f"{float(x)!r} \n" for x in w)
+    path.write_text(f"solver_type {solver_type}\nnr_class 2\n{more}\nw\n{weights}")
+    return read_model(path)
 
 
 @pytest.fixture
@@ -50,7 +64,7 @@ def test_another_C_fails_when_stated_and_is_found_when_not(train, solver, classe
 def test_damaged_weights_fail_under_every_C(train, solver, classes):
     X, y = data(classes)
     model = train(solver, X, y)
-    damaged = replace(model, w=model.w + 0.2 * np.eye(*model.w.shape)[::-1])
+    damaged = changed(model, 0.2 * np.eye(3, len(model.machines))[::-1])
     assert audit_liblinear(damaged, X, y, epsilon=0.2).verdict == "fail"
 
 
@@ -59,6 +73,7 @@ def test_models_stopped_early_fail(train, solver):
     X, y = data(2 if solver < 10 else 0)
     report = audit_liblinear(train(solver, X, y, "-c 5 -e 5"), X, y, C=5, epsilon=0.2)
     assert report.verdict == "fail"
+    assert "smaller -e" in str(report) and "no option raises" in str(report)
 
 
 @pytest.mark.parametrize(("solver", "classes"), [(2, 2), (2, 3), (3, 3), (4, 3), (5, 2)])
@@ -67,6 +82,20 @@ def test_class_weights(train, solver, classes):
     model = train(solver, X, y, "-B 1 -w5 4 -w-2 0.5")
     assert audit_liblinear(model, X, y, C=0.1, class_weight={5: 4, -2: 0.5})
     assert audit_liblinear(model, X, y, C=0.1).verdict == "fail"
+    inferred = audit_liblinear(model, X, y)
+    costs = re.search(r"C = (\S+) for class -2, (\S+) for class 5", str(inferred))
+    assert inferred and list(map(float, costs.groups())) == pytest.approx([0.05, 0.4], rel=0.1)
+
+
+def test_an_unpenalised_bias_passes_once_it_is_stated(tmp_path):
+    X, y = data(2)
+    best = svmref.solve(svmref.Classification(X + 3, y, loss="squared-hinge"), "qp")
+    header = "label 5 -2\nnr_feature 3\nbias 1"
+    model = written(tmp_path / "m", "L2R_L2LOSS_SVC", [*best.w, best.bias], header)
+    assert audit_liblinear(model, X + 3, y, C=1, bias_penalty=0)
+    unstated = audit_liblinear(model, X + 3, y, C=1)
+    assert unstated.verdict == "inconclusive" and "-R" in str(unstated)
+    assert audit_liblinear(model, X + 3, y, C=1, bias_penalty=1).verdict == "fail"
 
 
 def test_a_missing_epsilon_is_assumed_or_leaves_the_verdict_open(train):
@@ -90,14 +119,16 @@ def test_a_part_of_w_that_no_row_shows_still_fails(train):
     X = np.column_stack([X, X[:, 0]])
     for solver in (2, 5):
         model = train(solver, X, y)
-        hidden = replace(model, w=model.w + np.array([[1], [0], [0], [-1]]))
+        hidden = changed(model, [[1], [0], [0], [-1]])
         assert [f.id for f in audit_liblinear(hidden, X, y, C=0.1).findings] == ["w"]
 
 
-def test_the_one_class_solver_is_the_svm():
+def test_the_one_class_solver_is_the_svm(tmp_path):
     X, _ = data(1)
     solution = svmref.solve(svmref.OneClass(X + 2, nu=0.2))
-    model = LiblinearModel("ONECLASS_SVM", (), solution.w[:, None], np.array([solution.bias]), None)
+    model = written(
+        tmp_path / "m", "ONECLASS_SVM", solution.w, f"nr_feature 3\nbias -1\nrho {-solution.bias}"
+    )
     assert audit_liblinear(model, X + 2, nu=0.2)
     assert audit_liblinear(model, X + 2, nu=0.4).verdict == "fail"
     assert audit_liblinear(model, X + 2).verdict == "inconclusive"

@@ -78,6 +78,26 @@ def test_models_stopped_early_fail_and_inference_does_not_save_them(train, svm_t
     assert audit_libsvm(model, X, y).verdict == "fail"
 
 
+def test_the_cure_for_an_early_stop_is_a_smaller_e(train):
+    X, y = sample(0)
+    assert "-e" in str(audit_libsvm(train(0, X, y, "-e 0.5"), X, y, C=4))
+
+
+@pytest.mark.parametrize("offset", [20200.34, -731000.2])
+def test_a_bias_of_six_digits_stands_for_any_that_rounds_to_it(train, offset):
+    X, y = sample(3)
+    model = train(3, X, y + offset)
+    (machine,) = model.machines
+
+    def report(bias, **settings):
+        rounded = replace(model, machines=(replace(machine, bias=float(f"{bias:g}")),))
+        return audit_libsvm(rounded, X, y + offset, **settings)
+
+    for passed in (report(machine.bias, **SETTINGS[3]), report(machine.bias)):
+        assert passed and "6 digits" in str(passed)
+    assert report(machine.bias * (1 + 1e-5), **SETTINGS[3]).verdict == "fail"
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_class_weights_are_given_or_inferred(train, classes):
     X, y = sample(0, classes)
@@ -92,6 +112,8 @@ def test_options_that_the_tool_ignores_are_ignored_and_named(train):
     X, y = sample(1)
     report = audit_libsvm(train(1, X, y, "-w5 3"), X, y, nu=0.6, C=7, class_weight={5: 3})
     assert report and "C was given" in str(report) and "class weight was given" in str(report)
+    report = audit_libsvm(train(0, X, y, "-w7 3"), X, y, C=4, class_weight={7: 3})
+    assert report and "no class 7" in str(report)
 
 
 @pytest.mark.parametrize("svm_type", range(5))
@@ -131,7 +153,9 @@ def test_a_model_with_no_support_vectors(train):
 def test_one_damaged_pair_fails_the_model_and_is_named(train):
     X, y = sample(0, 4)
     model = train(0, X, y)
-    report = audit_libsvm(replace(model, rho=(*model.rho[:5], model.rho[5] + 0.1)), X, y, C=4)
+    *sound, last = model.machines
+    damaged = replace(model, machines=(*sound, replace(last, bias=last.bias - 0.1)))
+    report = audit_libsvm(damaged, X, y, C=4)
     assert [(f.id, f.where) for f in report.findings] == [("bias", "9 against 0")]
 
 
@@ -151,17 +175,14 @@ def test_other_data_never_passes(train):
         audit_libsvm(model, X)
 
 
-def test_the_audits_of_model_files_load_no_heavy_library(train, tmp_path):
+def test_the_audit_of_a_libsvm_model_loads_no_heavy_library(train, tmp_path):
     train(0, *sample(0, 3))
-    tool("liblinear-train", "-s", 3, "-e", 1e-3, tmp_path / "data", tmp_path / "linear")
     code = """
 import sys
 from svmref.formats import read_data, read_model
-from svmref.oracle.adapters.liblinear import audit_liblinear
 from svmref.oracle.adapters.libsvm import audit_libsvm
 data = read_data("data")
 assert audit_libsvm(read_model("model"), data.X, data.y)
-assert audit_liblinear(read_model("linear"), data.X, data.y)
 assert not {"scipy", "numba", "sklearn", "cvxpy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=60)

@@ -7,9 +7,9 @@ from scipy.sparse import csr_matrix
 from sklearn import svm
 from sklearn.base import clone
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -190,6 +190,48 @@ def test_linear_models_are_judged_against_their_own_objective(estimator, classes
     assert audit_estimator(fitted.set_params(C=0.01), X, y, w).verdict == "fail"
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_our_own_linear_estimators_pass(classes):
+    X, y = data(classes)
+    fitted = estimators.LinearSVC(class_weight={5: 4}).fit(X, y, WEIGHTS)
+    assert audit_estimator(fitted, X, y, WEIGHTS)
+
+
+def test_balanced_weights_pass_whether_or_not_they_counted_the_sample_weights():
+    """LinearSVC counts them since scikit-learn 1.7."""
+    (X, y), v = data(2), np.where(data(2)[1] == 5, 6.0, 1.0)
+    for class_weight, passes in [({}, True), ({5: 7 / 12, -2: 7 / 2}, True), ({5: 0.1}, False)]:
+        fitted = svm.LinearSVC(class_weight=class_weight or None, **TIGHT).fit(X, y, v)
+        report = audit_estimator(fitted.set_params(class_weight="balanced"), X, y, v)
+        assert bool(report) == passes
+        assert ("ignores the sample weights" in str(report)) == (not class_weight)
+
+
+def test_a_nu_classifier_may_ignore_its_class_weights_or_honour_them():
+    X, y = data(2)
+    for factor, verdict in [(1, "pass"), (2, "pass"), (0.5, "fail")]:
+        fitted = svm.NuSVC(nu=0.6, gamma=0.3).fit(X, y, np.where(y == 5, factor, 1))
+        report = audit_estimator(fitted.set_params(class_weight={5: 2}), X, y)
+        assert (report.verdict, "had no effect" in str(report)) == (verdict, factor != 2)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("inner", [svm.SVC(), make_pipeline(StandardScaler(), svm.LinearSVC())])
+def test_one_against_the_rest_is_judged_class_by_class(inner, classes):
+    X, y = data(classes)
+    fitted = OneVsRestClassifier(inner).fit(X, y)
+    assert audit_estimator(fitted, X, y)
+    fitted.estimators_[-1].fit(X, 1 * (y != y.max()))
+    assert audit_estimator(fitted, X, y).verdict == "fail"
+
+
+def test_one_against_the_rest_must_choose_the_largest_f():
+    X, y = data(3)
+    fitted = OneVsRestClassifier(svm.SVC()).fit(X, y)
+    fitted.predict = lambda Z: np.full(len(Z), 5)
+    assert [finding.id for finding in audit_estimator(fitted, X, y).findings] == ["predictions"]
+
+
 def test_a_linear_model_that_did_not_converge_fails():
     X, y = data(2)
     fitted = svm.LinearSVC(loss="hinge", max_iter=20, random_state=0).fit(100 * X, y)
@@ -229,7 +271,10 @@ def test_a_test_set_is_refused():
         (lambda X, y: GridSearchCV(svm.SVC(), {}), "fit it first"),
         (lambda X, y: Ridge().fit(X, y), "not a support vector machine"),
         (lambda X, y: LogisticRegression().fit(X, y), "not a support vector machine"),
-        (lambda X, y: OneVsRestClassifier(svm.SVC()).fit(X, y), "wraps other estimators"),
+        (lambda X, y: SGDClassifier("log_loss").fit(X, y), "not a support vector machine"),
+        (lambda X, y: SGDClassifier(penalty="elasticnet").fit(X, y), "penalty is 'l2'"),
+        (lambda X, y: OneVsRestClassifier(svm.SVC()), "fitted first"),
+        (lambda X, y: OneVsOneClassifier(svm.SVC()).fit(X, y), "wraps other estimators"),
     ],
 )
 def test_what_is_not_a_fitted_svm_is_refused(make, message):

@@ -1,0 +1,191 @@
+"""`audit_model`: judge a trained model of any source, one machine at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from svmref.formats.data import Layout
+from svmref.formats.model import Machine, TrainedModel
+from svmref.kernels import Kernel
+from svmref.numerics.arrays import Array
+from svmref.oracle.adapters.inference import SYMBOLS, guesses
+from svmref.oracle.adapters.l1 import audit_l1
+from svmref.oracle.adapters.training import (
+    Training,
+    known_settings,
+    machine_problems,
+    require_labels,
+    wrong_data,
+)
+from svmref.oracle.audit import audit
+from svmref.oracle.audit.answer import Unusable
+from svmref.oracle.audit.assessment import as_tolerance
+from svmref.oracle.candidate import Candidate
+from svmref.oracle.report import WORST_ROWS, Cause, Finding, Report
+from svmref.problems import SCALARS, Problem
+from svmref.progress import progress
+
+#: A function with the arguments of `audit`.
+Judge = Callable[..., Report]
+
+#: The most failed machines of one model for which a cause is sought.
+DIAGNOSED = 4
+
+
+def audit_model(
+    model: TrainedModel, training: Training, tol: float, judge: Judge | None = None
+) -> Report:
+    """Judge whether every machine of a model solves its training problem.
+
+    Whichever of C, ν and ε is neither stated nor recorded is inferred, and the report says so.
+
+    Args:
+        model: The model.
+        training: Its data and settings.
+        tol: As in `audit`.
+        judge: What judges each machine. By default `audit`, or `audit_l1` for an L1 model.
+
+    Raises:
+        InvalidInput: If the data cannot be the model's.
+    """
+    tol, judge = as_tolerance(tol), judge or (audit_l1 if model.l1 else audit)
+    if model.source == "svmref" and (width := training.X.shape[1]) != model.layout.width:
+        raise wrong_data(f"the model has {model.layout.width} features, but the data has {width}")
+    if model.labels:
+        require_labels(model.labels, training.y[training.weights() > 0])
+    if len(rows := _support_in_other_classes(model, training)):
+        return unmatched_support("have another label in the data than in the model", rows)
+    needed, known = model.kind.scalar_names(), known_settings(model, training)
+    unused = [
+        key for key in SCALARS if key not in needed and training.settings.get(key) is not None
+    ]
+    if missing := [name for name in needed if name not in known]:
+        report = _audit_inferring(model, training, missing, tol, judge)
+    else:
+        report = _audit_machines(model, training, tol, judge)
+    return report.adding(notes=[unused_note(SYMBOLS[name], model.task) for name in unused])
+
+
+def candidate_model(
+    candidate: Candidate, kind: type[Problem], kernel: Kernel, classes: Array | None
+) -> TrainedModel:
+    """One machine's answer as a model, so that its C, ν and ε can be inferred."""
+    labels = () if classes is None else tuple(classes.tolist())
+    shown = {name: value for name, value in vars(candidate).items() if value is not None}
+    return TrainedModel(
+        source="candidate",
+        task=kind.task,
+        kernel=kernel,
+        labels=labels,
+        machines=(Machine(classes=labels[::-1], shown=shown),),
+        layout=Layout(0),
+    )
+
+
+def unused_note(option: str, task: str) -> str:
+    """Say that an option has no part in the task. The training tools ignore it too."""
+    return f"{option} was given, but {task} does not use it."
+
+
+def unmatched_support(fault: str, rows: Array) -> Report:
+    """The report on a model whose support vectors, at these rows, do not agree with the data."""
+    message = (
+        f"{len(rows)} support vectors {fault}. Either the model is damaged, or this is not the "
+        "data that it was trained on, in the same order and with the same preprocessing."
+    )
+    shown = tuple(rows[:WORST_ROWS].tolist())
+    return Report(findings=(Finding("support", message, "sparse-decision", rows=shown),))
+
+
+def objective_note(model: TrainedModel, epsilon: float | None) -> str:
+    """Say what a linear model really minimises, and how that differs from the SVM."""
+    beta, squared = model.settings["bias_penalty"], model.settings["loss"] != model.kind.losses[0]
+    b = "b" if beta in (0, 1, math.inf) else f"(b/{beta**-0.5:g})"
+    formula = "‖w‖₁" if model.l1 else "½‖w‖²"
+    if 0 < beta < math.inf:
+        formula += f" + |{b}|" if model.l1 else f" + ½{b}²"
+    loss, excess = "hinge", "1 − y·f(x)"
+    if model.kind.is_regression:
+        loss, excess = "ε-insensitive", f"|y − f(x)| − {'ε' if epsilon is None else f'{epsilon:g}'}"
+    elif model.joint:
+        excess = "1 − f(x) of its class + f(x) of the best other"
+    formula += f" + C Σ max(0, {excess}){'²' if squared else ''}"
+    differences = {
+        "the intercept is regularised like a weight, so that moving the origin changes the "
+        "answer": 0 < beta < math.inf,
+        "there is no intercept": beta == math.inf,
+        f"the {loss} loss is squared": squared,
+        "the penalty is the L1 norm": model.l1,
+        "the classes share one loss (Crammer and Singer)": model.joint,
+        "each class is trained against all the rest, not against each other class": (
+            len(model.machines) > 1 and not model.joint
+        ),
+    }
+    ways = "; ".join(way for way, holds in differences.items() if holds)
+    note = f"The model was judged against the objective that it really minimises, {formula}."
+    return f"{note} That differs from the SVM: {ways}." if ways else note
+
+
+def with_early_stop(report: Report, advice: str) -> Report:
+    """A failure that no tested cause explains, put down to the solver's stopping rule."""
+    if not report.findings or any(cause.tested for cause in report.causes):
+        return report
+    message = f"The solver may have stopped early. {advice}"
+    return replace(report, causes=(Cause("stopped-early", message, tested=False),))
+
+
+def _support_in_other_classes(model: TrainedModel, training: Training) -> Array:
+    """The support rows that are not among the rows of their machine."""
+    n, indexed = training.X.shape[0], (m for m in model.machines if m.support is not None)
+    strays = [np.setdiff1d(np.asarray(m.support), m.rows(training.y, n)) for m in indexed]
+    return np.unique(np.concatenate([np.empty(0, int), *strays]))
+
+
+def _audit_machines(
+    model: TrainedModel, training: Training, tol: float, judge: Judge, diagnose: bool = True
+) -> Report:
+    """Judge every machine under settings that are all known. The model passes only if each does."""
+    reports: dict[str, Report] = {}
+    rows_of, diagnosed = {}, list[str]()
+    with progress("Auditing", "machines", len(model.machines)) as tick:
+        for name, rows, problem, candidate in machine_problems(model, training):
+            seek_cause = diagnose and len(diagnosed) < DIAGNOSED
+            reports[name] = judge(problem, candidate, tol=tol, diagnose=seek_cause)
+            rows_of[name] = rows
+            if seek_cause and reports[name].findings:
+                diagnosed.append(name)
+            tick("")
+    if len(reports) == 1:
+        return reports[name]
+    causes = Report.merge({name: reports[name] for name in diagnosed}).causes
+    return replace(Report.merge(reports, rows_of), causes=causes)
+
+
+def _audit_inferring(
+    model: TrainedModel, training: Training, missing: Sequence[str], tol: float, judge: Judge
+) -> Report:
+    """Take the first guess at the missing settings under which the model does not fail.
+
+    The audit then shows that the model is the optimum of some problem, and not that this is the
+    problem that was meant.
+    """
+    tried = []
+    try:
+        for guess, note in guesses(model, training, missing):
+            report = _audit_machines(model, guess, tol, judge, diagnose=False)
+            if not report.findings:
+                return report.adding(notes=[note])
+            tried.append((guess, note))
+    except Unusable as error:
+        return Report(findings=(error.finding,))
+    if model.source != "liblinear":
+        return _audit_machines(model, tried[0][0], tol, judge).adding(notes=[tried[0][1]])
+    if assumed := [SYMBOLS[name] for name in missing if name != "C"]:
+        doubt = f"The file does not record {assumed[0]}, and the usual values do not fit. Give it."
+        return Report(doubts=(doubt,))
+    note = "C was not given, and no C fits. The findings are for the default, C = 1."
+    return _audit_machines(model, training.stating(C=1.0), tol, judge).adding(notes=[note])
