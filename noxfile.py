@@ -80,6 +80,6 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def mutate(session: nox.Session) -> None:
-    """Mutate the core, list the mutants that the tests let live, and fail above 5% of them."""
+    """Break each claim's listings and each part of the core, and list what the tests miss."""
     session.install("-e", ".[test]", "mutmut>=3.10")
     session.run("python", "-m", "tests.mutation", *session.posargs, env=ONE_THREAD)

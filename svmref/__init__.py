@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from svmref.multiclass import OnePerClass as OnePerClass
     from svmref.multiclass import OneVsOne as OneVsOne
     from svmref.oracle.adapters.sklearn_audit import audit_estimator as audit_estimator
-    from svmref.oracle.audit.auditor import audit as audit
+    from svmref.oracle.audit import audit as audit
+    from svmref.oracle.audit import probe_points as probe_points
     from svmref.oracle.campaign.check import check as check
     from svmref.oracle.campaign.check import check_one as check_one
     from svmref.oracle.campaign.command import Command as Command
@@ -65,7 +66,7 @@ _EXPORTS = {
     "kernels": "RBF Custom Kernel Linear NegativeDistance Polynomial Precomputed Sigmoid",
     "multiclass": "OnePerClass OneVsOne",
     "oracle.adapters.sklearn_audit": "audit_estimator",
-    "oracle.audit.auditor": "audit",
+    "oracle.audit": "audit probe_points",
     "oracle.campaign.check": "check check_one",
     "oracle.campaign.command": "Command",
     "oracle.campaign.kernel_check": "check_kernel",

@@ -24,8 +24,8 @@ from svmref.numerics.arrays import Array, as_vector
 from svmref.numerics.precision import (
     EXACT,
     FLOAT64,
-    LADDER,
     MAX_PRECISE_WORK,
+    PRECISIONS,
     as_precise_vector,
     precision_of,
 )
@@ -102,7 +102,7 @@ def combined(certificates: list[Certificate]) -> Certificate:
     each = [vars(certificate) for certificate in certificates]
     sums = {name: sum(c[name] for c in each) for name in ("primal", "dual", "gap")}
     worst = {name: max(c[name] for c in each) for name in each[0]}
-    order = [str(precision) for precision in (*LADDER, EXACT)]
+    order = [str(precision) for precision in (*PRECISIONS, EXACT)]
     worst["precision"] = max((c["precision"] for c in each), key=order.index)
     return Certificate(**worst | sums)
 

@@ -147,10 +147,20 @@ def middle(least: Any, greatest: Any) -> Any:
 
 
 def group_limits(dual: Dual, c: Array, g: Array) -> list[tuple[Any, Any]]:
-    """Each group's interval of biases by the KKT conditions. Limits that cross meet halfway."""
+    """Each group's interval of biases by the KKT conditions."""
     r = dual.gradient(c, g)
-    limits = [bias_limits(r, c, dual.lo, dual.hi, group) for group in dual.groups]
-    return [(a, b) if a <= b else (middle(a, b),) * 2 for a, b in limits]
+    return [_allowed_biases(dual, c, r, group) for group in dual.groups]
+
+
+def _allowed_biases(dual: Dual, c: Array, r: Array, some: Array) -> tuple[Any, Any]:
+    """Limits that cross meet at the mean r of the free variables, or else halfway."""
+    least, greatest = bias_limits(r, c, dual.lo, dual.hi, some)
+    if least <= greatest:
+        return least, greatest
+    b = middle(least, greatest)
+    free = r[some & (dual.lo < c) & (c < dual.hi)]
+    b += (free - b).sum() / max(len(free), 1)
+    return b, b
 
 
 def bias_interval(dual: Dual, c: Array, g: Array) -> tuple[Any, Any]:
@@ -161,8 +171,8 @@ def bias_interval(dual: Dual, c: Array, g: Array) -> tuple[Any, Any]:
     r = dual.gradient(c, g)
     b = r[-1]
     if dual.diagonal[-1] >= 1:
-        least, greatest = bias_limits(r, c, dual.lo, dual.hi, dual.row < dual.rows)
-        b = min(max(b, least), greatest) if least <= greatest else middle(least, greatest)
+        least, greatest = _allowed_biases(dual, c, r, dual.row < dual.rows)
+        b = min(max(b, least), greatest)
     return b, b
 
 

@@ -158,9 +158,11 @@ class Polynomial(InnerProductKernel):
 
     @property
     def psd(self) -> bool:
+        """Whether κ ≥ 0. The constructor has already required γ > 0 and a whole q."""
         return self.coef0 >= 0
 
     def of_inner_product(self, s: Array) -> Array:
+        """(γs + κ)^q for s = x·z. `like` gives a constant the precision of s."""
         base = like(self.gamma, s) * s
         base += like(self.coef0, s)
         return _power(base, self.degree)
@@ -180,6 +182,7 @@ class Sigmoid(InnerProductKernel):
         vars(self).update(_gamma_and_coef0(self))
 
     def of_inner_product(self, s: Array) -> Array:
+        """tanh(γs + κ) for s = x·z."""
         return tanh(self.gamma * s + self.coef0)
 
     def magnitude(self, s: Array) -> Array:
@@ -207,6 +210,7 @@ class RBF(DistanceKernel):
         return math.sqrt(0.5 / self.gamma)
 
     def of_squared_distance(self, d2: Array) -> Array:
+        """exp(−γ·d2) for d2 = ‖x − z‖²."""
         return exp(-self.gamma * d2)
 
 

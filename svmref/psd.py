@@ -62,12 +62,7 @@ def check_psd(K: Any, *, zero_sum: bool = False, terms: int = TERMS) -> PSDResul
     Raises:
         InvalidInput: If K is not square, finite and symmetric.
     """
-    single = getattr(K, "dtype", None) == np.float32
-    K = _square(K, "K")
-    tolerance = psd_tolerance(K, terms)
-    if single:
-        tolerance += float(FLOAT32_ERROR * np.abs(K).sum(axis=1).max())
-    require_symmetric(K, tolerance)
+    K, tolerance = _checked(K, terms)
     eigenvalues, eigenvectors = np.linalg.eigh(centred(K) if zero_sum else K)
     is_psd = bool(eigenvalues[0] >= -tolerance)
     return PSDResult(
@@ -169,6 +164,17 @@ def _witness(K: Array, zero_sum: bool, errors: Array) -> Array:
         if size >= len(K) or values[0] < -errors[:size, :size].sum(axis=1).max():
             break
     return np.pad(vectors[:, 0], (0, len(K) - len(corner)))
+
+
+def _checked(K: Any, terms: int) -> tuple[Array, float]:
+    """K as a symmetric float64 matrix, and how far below zero rounding can push an eigenvalue."""
+    single = getattr(K, "dtype", None) == np.float32
+    K = _square(K, "K")
+    tolerance = psd_tolerance(K, terms)
+    if single:
+        tolerance += float(FLOAT32_ERROR * np.abs(K).sum(axis=1).max())
+    require_symmetric(K, tolerance)
+    return K, tolerance
 
 
 def _square(K: Any, name: str = "the Gram matrix") -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmref.numerics.arrays import Array
 from svmref.numerics.gram import Gram
-from svmref.numerics.precision import LADDER, MAX_PRECISE_WORK, Precision, precision_of
+from svmref.numerics.precision import MAX_PRECISE_WORK, PRECISIONS, Precision, precision_of
 from svmref.problems import Problem
 
 
@@ -37,7 +37,7 @@ def respond(problem: Problem, coef: Array, tol: float) -> Response:
 
     The caller must count `rounding`, which says how well it went.
     """
-    for precision in LADDER:
+    for precision in PRECISIONS:
         with precision.context():
             gram = problem.gram(precision)
             g = gram.matvec(precision.lift(coef))

@@ -17,7 +17,6 @@ from svmref.problems import Multiclass, Problem
 from svmref.progress import progress
 from svmref.solution import Solution
 from svmref.solvers.answers import without_proof
-from svmref.solvers.budget import Budget
 
 
 def solve(
@@ -60,7 +59,7 @@ def solve(
         raise InvalidInput(f'method must be "smo" or "qp", not {method!r}')
     tol = as_number(tol, "tol", above=0)
     steps = None if max_iter is None else int(min(as_number(max_iter, "max_iter", above=-1), 2**62))
-    entries = int(as_number(cache_size, "cache_size", above=0) * 2**17)
+    cache_size = as_number(cache_size, "cache_size", above=0)
     if isinstance(problem, Multiclass):
         if problem.joint:
             from svmref.solvers.qp import solve_joint
@@ -75,16 +74,15 @@ def solve(
 
         return solve_by_qp(problem, tol, steps)
 
-    from svmref.solvers.ladder import solve_by_smo
+    from svmref.solvers.certified import solve_by_smo
 
-    budget = Budget(10_000_000 + 2_000 * problem.n if steps is None else steps, entries)
     try:
         problem.require_convex()
     except IndefiniteKernel:
         if not allow_indefinite:
             raise
-        return without_proof(solve_by_smo(problem, tol, budget))
-    return solve_by_smo(problem, tol, budget)
+        return without_proof(solve_by_smo(problem, tol, steps, cache_size))
+    return solve_by_smo(problem, tol, steps, cache_size)
 
 
 def _solve_machines(

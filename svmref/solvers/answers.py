@@ -11,7 +11,7 @@ import numpy as np
 from svmref.certificate import certificate_of
 from svmref.dual import ULPS, Dual, bias_interval, middle, offsets
 from svmref.numerics.arrays import Array, frozen
-from svmref.numerics.precision import FLOAT64, LADDER, total
+from svmref.numerics.precision import FLOAT64, PRECISIONS, total
 from svmref.numerics.response import Response
 from svmref.problems import NuRegression, Problem
 from svmref.solution import Solution
@@ -96,7 +96,7 @@ def _shift(problem: Problem, coef: Array, support: Array, response: Response) ->
     size = float(np.abs(FLOAT64.lift(c)) @ np.abs(X - m) @ np.abs(m))
     precision = response.precision
     if precision == FLOAT64 and precision.eps * size > 1e-10 * problem.unit(response.g):
-        precision = LADDER[1]
+        precision = PRECISIONS[1]
     with precision.context():
         m = precision.lift(m)
         return precision.lift(c) @ (precision.lift(X) - m) @ m

@@ -69,28 +69,28 @@ def nu_classification(alpha: Any, quadratic: Form, y: Array, v: Array, nu: float
 
 
 def regression(
-    alpha: Any, star: Any, quadratic: Form, y: Array, most: Array, epsilon: float
+    alpha: Any, alpha_star: Any, quadratic: Form, y: Array, Cv: Array, epsilon: float
 ) -> Program:
     """Maximise y·c − εΣ(α + α*) − ½ cᵀKc, where c = α − α*, with Σc = 0 and 0 ≤ α, α* ≤ Cv."""
-    c = alpha - star
-    objective = y @ c - epsilon * cp.sum(alpha + star) - quadratic(c) / 2
-    return objective, [cp.sum(c) == 0, alpha <= most, star <= most]
+    c = alpha - alpha_star
+    objective = y @ c - epsilon * cp.sum(alpha + alpha_star) - quadratic(c) / 2
+    return objective, [cp.sum(c) == 0, alpha <= Cv, alpha_star <= Cv]
 
 
 def squared_regression(
-    alpha: Any, star: Any, quadratic: Form, y: Array, cost: Array, epsilon: float
+    alpha: Any, alpha_star: Any, quadratic: Form, y: Array, Cv: Array, epsilon: float
 ) -> Program:
-    """Regression with no upper bounds, less Σ (αᵢ² + αᵢ*²)/(4Cvᵢ). `cost` is Cv."""
-    objective, (balance, *_) = regression(alpha, star, quadratic, y, cost, epsilon)
-    return objective - (1 / (4 * cost)) @ (alpha**2 + star**2), [balance]
+    """Regression with no upper bounds, less Σ (αᵢ² + αᵢ*²)/(4Cvᵢ)."""
+    objective, (balance, *_) = regression(alpha, alpha_star, quadratic, y, Cv, epsilon)
+    return objective - (1 / (4 * Cv)) @ (alpha**2 + alpha_star**2), [balance]
 
 
 def nu_regression(
-    alpha: Any, star: Any, quadratic: Form, y: Array, most: Array, nu: float
+    alpha: Any, alpha_star: Any, quadratic: Form, y: Array, Cv: Array, nu: float
 ) -> Program:
     """Regression with no ε term, and with Σ(α + α*) = CνΣv."""
-    objective, constraints = regression(alpha, star, quadratic, y, most, epsilon=0)
-    return objective, [*constraints, cp.sum(alpha + star) == nu * most.sum()]
+    objective, constraints = regression(alpha, alpha_star, quadratic, y, Cv, epsilon=0)
+    return objective, [*constraints, cp.sum(alpha + alpha_star) == nu * Cv.sum()]
 
 
 def one_class(alpha: Any, quadratic: Form, v: Array, nu: float) -> Program:
@@ -119,14 +119,18 @@ def solve_dual(problem: Problem, max_iter: int | None = None) -> DualOptimum:
     scale = min(1.0, max(largest_alpha(problem), 1e-150))
     unit = scale if "C" in problem.scalars else scale**2
     nonneg = problem.loss != "least-squares"
-    alpha, star = (scale * cp.Variable(len(rows), nonneg=nonneg) for _ in range(2))
-    objective, constraints = program = _program(problem, alpha, star, rows)
+    alpha, alpha_star = (scale * cp.Variable(len(rows), nonneg=nonneg) for _ in range(2))
+    objective, constraints = program = _program(problem, alpha, alpha_star, rows)
     if problem.bias_penalty:
-        c = alpha - star if problem.is_regression else cp.multiply(_signs(problem)[rows], alpha)
+        c = (
+            alpha - alpha_star
+            if problem.is_regression
+            else cp.multiply(_signs(problem)[rows], alpha)
+        )
         objective, constraints = with_bias_penalty(program, c, problem.bias_penalty)
     value, steps = run(cp.Maximize(objective / unit), constraints, max_iter)
     a = per_row(alpha.value, rows, problem.n)
-    a_star = per_row(star.value, rows, problem.n) if problem.is_regression else 0 * a
+    a_star = per_row(alpha_star.value, rows, problem.n) if problem.is_regression else 0 * a
     coef = a * _signs(problem) - a_star
     return DualOptimum(value * unit, a, a_star, coef, steps)
 
@@ -141,7 +145,7 @@ def _signs(problem: Problem) -> Array:
     return problem.signs if isinstance(problem, TwoClasses) else np.ones(problem.n)
 
 
-def _program(problem: Problem, alpha: Any, star: Any, rows: Array) -> Program:
+def _program(problem: Problem, alpha: Any, alpha_star: Any, rows: Array) -> Program:
     quadratic, v, scalars = _quadratic_form(problem, rows), problem.weights[rows], problem.scalars
     if problem.targets is None:
         return one_class(alpha, quadratic, v, scalars["nu"])
@@ -152,11 +156,11 @@ def _program(problem: Problem, alpha: Any, star: Any, rows: Array) -> Program:
         state = squared_classification if problem.squared_loss else classification
         return state(alpha, quadratic, y, v, scalars["C"])
     # Where Σc = 0, an offset in y changes nothing but the digits that are lost.
-    y, cost = y if problem.bias_penalty else y - np.median(y), scalars["C"] * v
+    y, Cv = y if problem.bias_penalty else y - np.median(y), scalars["C"] * v
     if problem.has_nu:
-        return nu_regression(alpha, star, quadratic, y, cost, scalars["nu"])
+        return nu_regression(alpha, alpha_star, quadratic, y, Cv, scalars["nu"])
     tube = squared_regression if problem.squared_loss else regression
-    return tube(alpha, star, quadratic, y, cost, scalars["epsilon"])
+    return tube(alpha, alpha_star, quadratic, y, Cv, scalars["epsilon"])
 
 
 def _quadratic_form(problem: Problem, rows: Array) -> Form:
