@@ -9,8 +9,7 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 import svmref
 from svmref.formats.problem_json import problem_from_json
 from svmref.oracle.adapters.sklearn_fit import fit_function
-from svmref.oracle.vectors import as_text, vectors
-from svmref.oracle.vectors.cases import CASES, MISTAKES
+from svmref.oracle.vectors import EXAMPLES, MISTAKES, as_text, vectors
 from svmref.problems import PROBLEMS
 from tests.oracle.campaign import zoo
 
@@ -70,7 +69,7 @@ def passes(vector, fit):
     return bool((np.abs(error - shift) <= vector["tolerance"]).all())
 
 
-@pytest.mark.parametrize("name", [case.name for case in CASES])
+@pytest.mark.parametrize("name", [case.name for case in EXAMPLES])
 def test_right_solvers_pass(vector):
     problem, answer = problem_from_json(vector["problem"]), vector["answer"]
     stated = svmref.Candidate(coef=answer["coef"], bias=answer["bias"], w=answer.get("w"))
@@ -85,7 +84,7 @@ def test_right_solvers_pass(vector):
     assert passes(vector, fit_function(ESTIMATORS[problem.task]))
 
 
-@pytest.mark.parametrize(("name", "mistake"), [(c.name, m) for c in CASES for m in c.catches])
+@pytest.mark.parametrize(("name", "mistake"), [(c.name, m) for c in EXAMPLES for m in c.catches])
 def test_a_vector_catches_what_its_tags_say(vector, mistake):
     assert not passes(vector, SOLVERS[mistake])
 

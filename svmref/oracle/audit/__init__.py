@@ -39,9 +39,9 @@ def audit(
     assessment = assess(_checked(problem), Candidate.of(candidate), as_tolerance(tol))
     if not (diagnose and assessment.report.findings):
         return assessment.report
-    from svmref.oracle import diagnosis
+    from svmref.oracle.diagnosis import causes
 
-    return assessment.report + diagnosis.diagnose(assessment)
+    return assessment.report + causes.diagnose(assessment)
 
 
 def probe_points(problem: Problem, *, tol: float = TOL) -> Matrix:

@@ -26,7 +26,7 @@ from svmref.oracle.audit.function import (
     optimum_of,
 )
 from svmref.oracle.audit.outputs import NO_BIAS
-from svmref.oracle.audit.probes import MANY, probes
+from svmref.oracle.audit.probes import MANY, ROWS_ONLY, probes
 from svmref.oracle.audit.residuals import RELATIVE, Residuals, variation
 from svmref.oracle.report import Finding, Report, distinguishable, worst
 from svmref.problems import Problem
@@ -101,13 +101,12 @@ def residuals_suffice(problem: Problem, r: Residuals) -> bool:
     """
     bias = middle(*r.best_biases) if r.bias is None else r.bias
     f = FLOAT64.lift(r.response.g) + (r.anchor + bias)
-    scale = min(r.u, variation(problem, f, r.response.rounding))
+    scale = min(r.u, variation(problem, f))
     if problem.n <= SMALL:
         limit = min(1e-6, r.tol / 5) * scale
     else:
-        distance = np.maximum(r.lengths / (np.median(r.lengths) or math.inf), 1)
         from_boundary = np.abs(f - np.median(f)) / 10 if problem.is_regression else np.abs(f)
-        limit = r.tol / 5 * min(scale, float((np.maximum(from_boundary, scale) / distance).min()))
+        limit = r.tol / 5 * min(scale, (np.maximum(from_boundary, scale) / r.remoteness).min())
     residual, outside = r.t - bias, np.maximum(-np.minimum(r.above, r.below), 0)
     stray = np.where(residual > limit, r.above, np.where(residual < -limit, r.below, outside))
     effect = r.kappa * (np.abs(stray).sum() + abs(r.imbalance))
@@ -117,21 +116,24 @@ def residuals_suffice(problem: Problem, r: Residuals) -> bool:
 def _by_their_function(
     optimum: Optimum, answer: Answer, r: Residuals, slight: tuple[Finding, ...]
 ) -> Report:
-    """Compare f with the optimum. Only an f five times nearer than usual excuses slight errors."""
+    """Compare f with the optimum.
+
+    Only an f five times nearer than usual excuses slight errors. Without any, a remote row is
+    allowed more, as a solver's own tolerance grows on the way there.
+    """
     if r.response.rounding > r.tol * r.u / 10:
         doubt = (
             f"Our own rounding error, {r.response.rounding:.3g}, hides the answer, and the problem "
             "is too large for higher precision. Centre and scale X."
         )
         return Report(doubts=(doubt,))
-    Z, rows = probes(optimum.problem, MANY, jitter=bool(slight))
+    Z, rows = probes(optimum.problem, MANY if slight else ROWS_ONLY)
     output = answer.as_output(optimum.problem, Z, rows, r.response.precision)
-    report = compare(optimum, output, r.tol, share=1 / 5 if slight else 1)
-    flat = flat_doubts(optimum, output) if report else ()
+    report = compare(optimum, output, r.tol, share=1 / 5 if slight else r.remoteness[rows])
+    if report:
+        report = report.adding(notes=flat_doubts(optimum, output))
     if not slight:
-        return Report(confirmed=(_conditions_hold(r),) if report else (), notes=flat) + report
-    if flat:
-        return Report(slight)
+        return Report(confirmed=(_conditions_hold(r),) if report else ()) + report
     if report.findings and not report.confirmed and slight[-1].id == "optimality":
         return Report(slight[-1:])
     effect = "and do not move f" if report else "but may be what moves f"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -54,10 +55,11 @@ class Optimum:
 
     @cached_property
     def noise(self) -> float:
-        """How far our own f may be from the true optimum."""
+        """A difference in f that means nothing: our own error, and the float32 rounding of b."""
         certificate, largest = self.solution.certificate, float(np.abs(self.solution.coef).max())
         rounding = certificate.rounding + math.ulp(np.abs(self.f).max())
-        return 10 * (certificate.kkt_violation + rounding) + self.problem.ridge * largest
+        ours = 10 * (certificate.kkt_violation + rounding) + self.problem.ridge * largest
+        return ours + 1e-7 * min(self.u, abs(float(self.solution.bias)))
 
     @cached_property
     def variation(self) -> float:
@@ -65,8 +67,12 @@ class Optimum:
         return variation(self.problem, self.f, self.noise)
 
     def near(self, tol: float) -> float:
-        """The |f| below which a row is so near the boundary that it may have either label."""
-        return max(function_tolerance(tol) * min(self.u, self.variation), self.noise)
+        """The |f| below which a row is so near the boundary that it may have either label.
+
+        It is a share of f's variation. LIBSVM's own tolerance, tol / 10, may widen it fivefold.
+        """
+        width = function_tolerance(tol) * min(self.u, self.variation)
+        return max(width, min(tol / 10, 5 * width), self.noise)
 
     def band(self, tol: float) -> float:
         """The same for a point that we placed at the boundary, where any error would show."""
@@ -160,7 +166,7 @@ def optima_of(problem: Problem, tol: float, quick: bool = False) -> list[Optimum
 
 
 def compare(
-    optimum: Optimum, output: Output, tol: float, *, share: float = 1, w: Array | None = None
+    optimum: Optimum, output: Output, tol: float, *, share: Any = 1, w: Array | None = None
 ) -> Report:
     """Whether these values are an optimal function's: at the rows, to a share of the tolerance."""
     problem, ours = optimum.problem, optimum.at(output.Z)
@@ -282,18 +288,16 @@ def _wrong_labels(
 
 
 def _too_many_outliers(optimum: Optimum, output: Output, tol: float) -> Finding | None:
-    """Most rows may lie on the boundary, but at most a share ν lies clearly outside it."""
-    problem, depth = optimum.problem, optimum.band(tol)
-    rows = np.unique(output.rows[(output.values < -depth) & (output.rows >= 0)])
-    share, nu = float(problem.weights[rows].sum() / problem.weights.sum()), problem.scalars["nu"]
-    if output.floating or share <= nu + BIAS_SLACK:
+    """Rows on the boundary may have either label, but not if many lie measurably outside it."""
+    problem, nu = optimum.problem, optimum.problem.scalars["nu"]
+    depth = tol / 5 * min(optimum.u, abs(float(optimum.solution.bias))) + optimum.noise
+    outside = np.where(output.rows >= 0, -output.values, 0)
+    share = problem.weights[np.unique(output.rows[outside > depth])].sum() / problem.weights.sum()
+    if output.floating or share <= nu + max(0.1, 5 / problem.n):
         return None
     message = f"It rejects {share:.0%} of the training rows, where ν = {nu:g} is the most allowed."
-    size, worst_rows = (
-        -float(output.values[output.rows >= 0].min()),
-        worst(-output.values, output.rows),
-    )
-    return Finding("labels", message, "nu-property", size, depth, worst_rows)
+    rows = worst(outside - depth, output.rows)
+    return Finding("labels", message, "nu-property", float(outside.max()), depth, rows)
 
 
 def _blame(

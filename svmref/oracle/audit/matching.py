@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmref.errors import InvalidInput, SvmrefError
-from svmref.numerics.arrays import Array, Matrix, dense, is_sparse, used_columns
+from svmref.numerics.arrays import Array, Matrix, dense, is_sparse, row_kinds, stacked, used_columns
 from svmref.numerics.precision import precision_of
-from svmref.problems import NuClassification, Problem, RealTargets, TwoClasses
+from svmref.problems import Problem, RealTargets, TwoClasses
 
 #: How far an entry may have moved, as (relative, absolute), in the order tried: float32 or eight
 #: digits; six digits; six decimals.
@@ -40,11 +40,13 @@ class Match:
 def match(V: Matrix, X: Matrix) -> Match:
     """Match vectors to rows, allowing the least rounding that finds them all."""
     V, X = _alike(V, X)
-    prints, first, copy_of = np.unique(_fingerprints(X), return_index=True, return_inverse=True)
-    wanted, distinct, same_as = np.unique(_fingerprints(V), return_index=True, return_inverse=True)
-    nearest = prints.searchsorted(wanted).clip(max=len(prints) - 1)
-    if (prints[nearest] == wanted).all():
-        return Match(first[copy_of], first[nearest][same_as])
+    kinds = row_kinds(stacked([X, V]))
+    known, first, copy_of = np.unique(kinds[: X.shape[0]], return_index=True, return_inverse=True)
+    wanted, distinct, same_as = np.unique(
+        kinds[X.shape[0] :], return_index=True, return_inverse=True
+    )
+    if np.isin(wanted, known).all():
+        return Match(first[copy_of], first[known.searchsorted(wanted)][same_as])
 
     vectors, rows, rounding = V[distinct], X[first], ROUNDINGS[0]
     nearest, beside = _neighbours(vectors, rows, rounding)
@@ -92,10 +94,10 @@ def signs_of(problem: TwoClasses, alpha: Array, found: Match) -> Array:
     signs, places = np.where(negative, -1.0, 1.0), np.unique(found.of_vector[positive & negative])
     if not len(places):
         return signs
-    if isinstance(problem, NuClassification):
-        C = np.abs(alpha).sum() / (problem.nu * problem.weights.sum())
+    if problem.has_nu:
+        C = np.abs(alpha).sum() / (problem.scalars["nu"] * problem.weights.sum())
     else:
-        C = vars(problem)["C"]
+        C = problem.scalars["C"]
     for place, side in zip(places, _optimal_sides(problem, places), strict=True):
         left = np.flatnonzero(found.of_vector == place)
         signs[left] = side
@@ -139,8 +141,8 @@ def share_out(problem: Problem, values: Array, found: Match) -> Array:
 def _by_weight(problem: Problem, sign: int, amount: Array, place: Array) -> Array:
     """Rows of the right label share by weight. Where there is none, the place's own row has all."""
     weights = problem.weights
-    if isinstance(problem, TwoClasses):
-        weights = weights * (problem.signs == sign)
+    if problem.is_classification:
+        weights = weights * (problem.targets == sign)
     weights = np.where(
         np.bincount(place, weights)[place] > 0, weights, place == np.arange(len(place))
     )
@@ -167,18 +169,6 @@ def _by_target(problem: RealTargets, sign: int, amount: Array, place: Array) -> 
 def _alike(V: Matrix, X: Matrix) -> list[Matrix]:
     """Both dense or, if X is sparse, both sparse and without their empty columns."""
     return used_columns(V, X)[1] if is_sparse(X) else [dense(V), X]
-
-
-def _fingerprints(X: Matrix) -> Array:
-    """64 bits for each row, the same for equal rows and, but for chance, for no others."""
-    keys = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
-    bits = ((X.data if is_sparse(X) else X) + 0.0).view(np.uint64)
-    for _ in range(2):
-        bits ^= bits >> 32
-        bits *= keys[X.indices] if is_sparse(X) else keys
-    if not is_sparse(X):
-        return bits.sum(axis=1)
-    return np.diff(np.concatenate([np.zeros(1, np.uint64), bits.cumsum()])[X.indptr])
 
 
 def _neighbours(V: Matrix, X: Matrix, rounding: tuple[float, float]) -> tuple[Array, Array]:

@@ -66,7 +66,8 @@ class Output:
     def aligned(self, f: Array, allowed: Any, shifts: tuple[float, float] = (0, 0)) -> Array:
         """f + d, for the d in `shifts` that best keeps the errors within what is allowed."""
         low, high = self._moves(f)
-        d = middle(float((low - allowed).max()), float((high + allowed).min()))
+        inside = 0.999 * allowed  # The end of a half-line must not round to beyond it.
+        d = middle(float((low - inside).max()), float((high + inside).min()))
         if self.floating:
             return f + d
         return f + min(max(d, shifts[0]), shifts[1])

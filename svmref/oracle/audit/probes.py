@@ -15,17 +15,19 @@ from svmref.problems import Multiclass, Problem
 #: The standard deviation of the jitter, as a share of each feature's own.
 JITTER = 0.25
 #: How many training rows, and how many other points of each kind, are taken at most.
-FEW, MANY = (128, 64), (100_000, 512)
+FEW, MANY, ROWS_ONLY = (128, 64), (100_000, 512), (100_000, 0)
 
 
-def probes(problem: Problem, most: tuple[int, int], jitter: bool = True) -> tuple[Matrix, Array]:
+def probes(problem: Problem, most: tuple[int, int]) -> tuple[Matrix, Array]:
     """Training rows, midpoints and jittered rows; and for each its training row, or −1."""
     rng, counted, X = np.random.default_rng(0), np.flatnonzero(problem.weights), problem.X
     rows = counted[spaced(len(counted), most[0])]
+    if not most[1]:
+        return X[rows], rows
     first, second, third = rng.choice(counted, (3, min(max(len(counted), 24), most[1])))
     parts = [X[rows], (X[first] + X[second]) / 2]
     # A row of kernel values that is not a mixture of the training rows' belongs to no point.
-    if jitter and problem.kernel.takes_features:
+    if problem.kernel.takes_features:
         parts.append(_jittered(problem, X[third], rng))
     if isinstance(problem, Multiclass):
         parts.append(_between_classes(problem, 128))
@@ -97,10 +99,11 @@ def labels_between(problem: Problem, low: Array, high: Array, any_tie: bool = Fa
 
 
 def tied(problem: Multiclass, optima: Sequence[Optimum], Z: Matrix, tol: float) -> Array:
-    """Whether the optimal label at each point is decided by the rule for ties."""
+    """Whether the optimal vote at each point is tied, and its winner beyond doubt all the same."""
     low, high = optimal_range(problem, optima, Z, tol)
-    by_rule, by_any_rule = (_only(labels_between(problem, low, high, t)) for t in (False, True))
-    return by_rule != by_any_rule
+    f = (low + high) / 2
+    is_tie = _only(labels_between(problem, f, f, any_tie=True)) < 0
+    return is_tie & (_only(labels_between(problem, low, high)) >= 0)
 
 
 def _only(possible: Array) -> Array:

@@ -101,6 +101,11 @@ class Residuals:
         return rise / self.S, fall / self.S
 
     @property
+    def remoteness(self) -> Array:
+        """Each row's length as a multiple of the median, or 1. It magnifies any error in w."""
+        return np.maximum(self.lengths / (np.median(self.lengths) or math.inf), 1)
+
+    @property
     def sum_leeway(self) -> float:
         """What independent errors of size `leeway` do to a sum of the coefficients."""
         return self.leeway * math.sqrt(len(self.coef))

@@ -1,5 +1,6 @@
 """One ordinary problem for each machine, and answers to audit."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,13 @@ NU_SVC = svmref.NuClassification(X, LABELS, kernel=KERNEL, nu=0.5)
 NU_SVR = svmref.NuRegression(X, TARGETS, kernel=KERNEL, C=3, nu=0.5)
 ONE_CLASS = svmref.OneClass(X, kernel=KERNEL, nu=0.3)
 MACHINES = {problem.task: problem for problem in (SVC, SVR, NU_SVC, NU_SVR, ONE_CLASS)}
+#: The other objectives: each loss, with a bias that is free, penalised or absent.
+OBJECTIVES = {
+    f"{loss}, β = {beta}": replace(problem, loss=loss, bias_penalty=beta)
+    for problem in (SVC, SVR)
+    for loss in problem.losses
+    for beta in (0, 1, math.inf)
+}
 
 _centres = np.tile([[0, 0], [2.5, 0], [0.5, 2.5], [3, 3]], (12, 1))
 CLASSES = svmref.Multiclass(_centres + _rng.normal(size=(48, 2)), list("abcd") * 12, C=1)

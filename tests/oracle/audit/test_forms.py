@@ -9,7 +9,9 @@ import pytest
 from scipy.sparse import csr_array
 
 import svmref
-from svmref import Candidate, Classification, InvalidInput, audit, solve
+from svmref import Candidate, Classification, InvalidInput, Regression, audit, solve
+from svmref.oracle.audit.answer import read_answer
+from svmref.oracle.audit.assessment import MAX_TOL
 from tests.oracle.audit.machines import (
     LABELS,
     LINEAR,
@@ -146,11 +148,83 @@ def test_predict_is_checked_against_the_decision_function():
     assert broken(SVC, both) == ["predictions"]
 
 
-def test_labels_can_fail_but_cannot_pass():
-    s = solve(SVC)
-    assert audit(SVC, Candidate(predict=s.predict)).verdict == "inconclusive"
-    assert broken(SVC, Candidate(predict=lambda Z: np.ones(len(Z)))) == ["labels"]
-    assert "not one of the labels" in str(audit(SVC, Candidate(predict=(s.predict(X) + 1) // 2)))
+@each_machine
+@pytest.mark.parametrize("value", [-1, 0, 1])
+def test_no_tolerance_passes_a_constant(problem, value):
+    for scale in (1, 1e-4):
+        scaled = replace(problem, C=scale) if "C" in problem.scalars else problem
+        constant = value + (np.median(problem.y) if problem.is_regression else 0)
+        for candidate in (
+            Candidate(coef=np.zeros(problem.n), bias=constant),
+            Candidate(decision_function=lambda Z, c=constant: np.full(len(Z), c)),
+        ):
+            assert not audit(scaled, candidate, tol=MAX_TOL, diagnose=False)
+    with pytest.raises(InvalidInput, match="approximate=True"):
+        audit(problem, answer(problem), tol=1.01 * MAX_TOL)
+
+
+@pytest.mark.parametrize("tol", [0.001, 0.01, 0.1])
+def test_the_printed_tolerance_is_the_one_applied(tol):
+    s = solve(LINEAR)
+    near, far = (Candidate(w=s.w, bias=s.bias + share * 5 * tol) for share in (0.95, 1.05))
+    assert f"(tolerance {5 * tol:g})" in str(audit(LINEAR, near, tol=tol))
+    assert f"tolerance {5 * tol:g};" in str(audit(LINEAR, far, tol=tol))
+
+
+def test_a_message_names_a_point_that_is_wrong():
+    """Every bias from −1 to 0 is optimal, so the optimum is quoted at the nearest."""
+    finding = audit(Classification([[0], [1]], [-1, 1]), Candidate(w=[0.5], bias=-0.5)).findings[0]
+    assert "At row 0, w·x + b gives -0.5, but the optimum has f(x) = -0.75." in finding.message
+
+
+def test_one_far_row_does_not_hide_the_others():
+    """It inflates the range of f and the spread of each feature, but not what is typical."""
+    rows = np.column_stack([X, np.zeros(40)])
+    rows[0] *= 1e4
+    problem = Classification(rows, np.where(rows[:, 1] > np.median(rows[:, 1]), 1, -1), C=1)
+    s = solve(problem)
+    assert broken(problem, Candidate(w=s.w + np.array([0, 0, 3]), bias=s.bias)) == ["w"]
+
+    flat = Regression(rows, rows[:, 1], C=1e-6)
+    f = solve(flat).decision_function
+    assert audit(flat, Candidate(decision_function=f))
+    level = np.median(f(rows))
+    only_far = Candidate(
+        decision_function=lambda Z: np.where(abs(f(Z) - level) > 0.01, f(Z), level)
+    )
+    assert not audit(flat, only_far)
+
+
+class Tensor:
+    """Like PyTorch's when it tracks gradients, it refuses to become an array."""
+
+    def __init__(self, values):
+        self.tolist = np.asarray(values).tolist
+
+    def __array__(self, *_, **__):
+        raise RuntimeError("Can't call numpy() on Tensor that requires grad")
+
+
+def test_tensors_become_arrays():
+    s = solve(LINEAR)
+    given = Candidate(
+        w=Tensor(s.w),
+        bias=Tensor(s.bias),
+        coef=[Tensor(c) for c in s.coef],
+        decision_function=lambda Z: Tensor(s.decision_function(Z)),
+    )
+    assert isinstance(given.w, np.ndarray)
+    assert audit(LINEAR, given)
+
+
+def test_steps_are_read_in_the_form_of_the_coefficients():
+    alpha = np.abs(solve(SVC).coef)
+    fields = {"alpha": alpha.tolist(), "bias": 0, "steps": [[None] * 40, alpha.tolist()]}
+    steps = read_answer(SVC, Candidate.from_json(fields)).steps
+    assert np.isnan(steps[0]).all()
+    assert (steps[1] == solve(SVC).coef).all()
+    halves = np.array([np.ones(40), np.full(40, 3)])
+    assert (read_answer(SVR, Candidate(alpha=halves, steps=[halves])).steps == -2).all()
 
 
 def test_values_at_the_training_rows_alone_cannot_pass():
@@ -214,6 +288,8 @@ def test_what_is_not_finite_fails(field, bad):
         ({"coef": [1], "support_vectors": [[1, 2, 3]]}, "3 columns"),
         ({"coef": [1], "support": [0, 1], "support_vectors": X[:1]}, "2 entries"),
         ({"w": [1, 1], "bias": 0}, "linear machine"),
+        ({"w": [1, 1], "steps": [[0]]}, "steps needs"),
+        ({"coef": LABELS, "steps": [[0, 0]]}, "each step must hold 40"),
         ({"decision_function": lambda Z: Z}, "one for each point"),
         ({"predict": [1, 1]}, "one for each training row"),
         ({"predict": [{}] * 40}, "numbers or text"),

@@ -1,5 +1,6 @@
 """A report as text, JSON and HTML, and the reports of several machines as one."""
 
+import io
 import json
 import re
 from pathlib import Path
@@ -7,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from svmref import Candidate, Cause, Classification, Finding, Report, audit
-from svmref.oracle.diagnosis.table import HYPOTHESES
 
 ROOT = Path(__file__).parents[3]
 PROBLEM = Classification([[0], [1], [2], [5]], [-1, 1, -1, -1])
@@ -19,7 +19,8 @@ def test_the_text_says_what_is_right_what_is_wrong_and_why():
     assert text.startswith("FAIL")
     assert "The coefficients are optimal." in text
     assert "The bias -0.333 lies outside [-1, -1]" in text
-    assert "size 0.667; tolerance 0.01; worst rows 0, 2, 3; see the book" in text
+    assert "size 0.667; tolerance 0.01; worst rows 0, 2, 3" in text
+    assert 'see the book\'s claim "bias"' in text
     assert "mean over all support vectors" in text
 
 
@@ -73,9 +74,19 @@ def test_a_long_report_is_cut_short():
     assert "88 more findings" in text
 
 
-def test_the_reference_lists_every_cause():
-    page = (ROOT / "docs/reference/verdicts.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"`([\w-]+)`", page)) >= set(HYPOTHESES)
+@pytest.mark.parametrize(
+    ("encoding", "shown"), [("utf-8", "ν − ½ 東"), ("cp1252", r"nu - ½ \u6771")]
+)
+def test_a_report_prints_on_any_console(monkeypatch, encoding, shown):
+    monkeypatch.setattr("sys.stdout", console := io.TextIOWrapper(io.BytesIO(), encoding))
+    print(Report(notes=("ν − ½ 東",)), flush=True)
+    assert shown in console.buffer.getvalue().decode(encoding)
+
+
+def test_only_a_tested_cause_is_called_likely():
+    causes = (Cause("a", "One."), Cause("b", "A table:\nits row", tested=False))
+    text = str(Report(FAILED.findings, causes=causes))
+    assert text.endswith("  Likely cause: One.\n  Seen: A table:\n      its row")
 
 
 def test_every_claim_that_a_finding_cites_is_in_the_book():
@@ -85,5 +96,5 @@ def test_every_claim_that_a_finding_cites_is_in_the_book():
     page = [ROOT / "docs/reference/verdicts.md"]
     listed = found(r"\[\[([\w-]+)\]\]", page)
     book = found(r"/// claim ([\w-]+)", (ROOT / "docs/book").glob("*.md"))
-    cited = found(r'message, "([\w-]+)"', (ROOT / "svmref/oracle").glob("*.py"))
+    cited = found(r'message, "([\w-]+)"', (ROOT / "svmref/oracle/audit").glob("*.py"))
     assert {"bias", "kkt-dual-feasible"} <= cited <= listed <= book

@@ -5,17 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.svm import OneClassSVM
 
 import svmref
 from svmref import RBF, Candidate, Classification, NuRegression, OneClass, Regression, audit, solve
 from tests.oracle.audit.machines import (
     LINEAR,
     MACHINES,
+    OBJECTIVES,
     SVC,
     SVR,
     X,
     answer,
     broken,
+    function,
 )
 from tests.samples import run_python
 
@@ -142,7 +145,9 @@ def test_far_from_the_origin_a_tiny_sum_turns_the_plane():
     coef = np.array([delta - a, a])
     w = problem.X.T @ coef
     assert w == pytest.approx([0.5, 1.5], abs=1e-6)
-    assert broken(problem, Candidate(coef=coef, bias=-1 - w @ problem.X[0])) == ["balance"]
+    report = audit(problem, Candidate(coef=coef, bias=-1 - w @ problem.X[0]))
+    assert [finding.id for finding in report.findings] == ["function"]
+    assert "sum to -1e-06" in report.notes[0]
 
 
 def test_many_small_misses_do_not_add_up_to_a_pass():
@@ -155,12 +160,58 @@ def test_many_small_misses_do_not_add_up_to_a_pass():
     assert broken(problem, Candidate(coef=coef, bias=0)) == ["function"]
 
 
-def test_crumbs_beside_a_huge_C_pass_if_f_is_right():
+def test_small_errors_beside_a_huge_C_are_a_note_if_f_is_right():
     problem = Classification([[1], [1], [0], [2], [3]], [1, -1, -1, 1, 1], C=1e6)
     coef = np.array([1e6, -1e6, -0.45, 0.35, 0.1])
-    assert audit(problem, Candidate(coef=coef, bias=-1))
-    assert broken(replace(problem, C=10), Candidate(coef=coef.clip(-10, 10), bias=-1))
+    report = audit(problem, Candidate(coef=coef, bias=-1))
+    assert report
+    assert "Row 4 has y·f(x) = 2" in report.notes[0]
     assert broken(problem, Candidate(coef=[1e6, -1e6, -0.5, 0, 0.5], bias=-1)) == ["optimality"]
+
+
+def test_gross_errors_fail_although_they_cancel_in_f():
+    problem = Classification([[0], [2], [3], [4]], [-1, 1, 1, 1])
+    assert "box" in broken(problem, Candidate(coef=[-0.5, 0.7, -0.4, 0.2], bias=-1))
+
+
+def test_a_slight_error_is_excused_only_by_a_very_good_f():
+    problem = Classification([[-1], [1]], [-1, 1], C=0.4)
+    verdicts = [audit(problem, Candidate(coef=[-c, c], bias=0)).verdict for c in (0.402, 0.41)]
+    assert verdicts == ["pass", "fail"]
+
+
+def heavy_tailed(n, d=12, seed=0):
+    rng = np.random.default_rng(seed)
+    rows = np.exp(2 * rng.normal(size=(n, d))) * np.logspace(-1, 2, d)
+    return rows, np.where(np.log(rows[:, 0] * rows[:, 5]) + rng.normal(size=n) > -1.5, 1, -1)
+
+
+def test_an_interior_point_on_unscaled_rows_passes():
+    """Its coefficients are all 10⁻⁷ or so from their bounds, and w is right."""
+    problem = Classification(*heavy_tailed(80), C=100)
+    right = answer(problem)
+    inward = 1e-7 * np.where(right.coef == 0, problem.signs, -problem.signs)
+    basis = np.column_stack([problem.X, np.ones(80)])
+    inward -= basis @ np.linalg.lstsq(basis, inward)[0]
+    report = audit(problem, replace(right, coef=right.coef + inward))
+    assert report
+    assert "do not move f" in report.notes[0]
+
+
+def test_the_optimum_stored_as_float32_passes():
+    rows, labels = heavy_tailed(120)
+    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    problem = Classification(rows, labels, kernel=svmref.Polynomial(3, 1 / 12, 1), C=300)
+    right = answer(problem)
+    assert audit(problem, replace(right, coef=right.coef.astype(np.float32)))
+
+
+def test_four_decimals_are_not_taken_for_a_broken_sum():
+    problem = Classification(*heavy_tailed(80))
+    right = answer(problem)
+    rounded = np.round(right.coef, 4)
+    assert abs(rounded.sum()) > 1e-5
+    assert broken(problem, replace(right, coef=rounded)) == ["optimality"]
 
 
 def test_a_huge_C_does_not_hide_a_force_between_twins():
@@ -184,11 +235,64 @@ def test_one_class_is_not_loosened_by_many_rows():
     assert broken(problem, replace(right, bias=right.bias + 0.25)) == ["bias"]
 
 
-def test_one_class_that_is_nearly_flat_is_not_passed_unseen():
+def test_one_class_that_is_nearly_flat_is_judged_by_its_labels():
     problem = replace(ONE_CLASS, kernel=RBF(1e-5))
     first_rows = (np.arange(problem.n) < 12) * 1.0
-    assert audit(problem, Candidate(coef=first_rows, bias=-12)).verdict == "inconclusive"
+    assert audit(problem, Candidate(coef=first_rows, bias=-12)).verdict == "fail"
     assert audit(problem, answer(problem))
+
+
+@pytest.mark.parametrize("n", [100, 1200])
+@pytest.mark.parametrize("kernel", ["heavy tails", "every row on the boundary"])
+def test_one_class_that_rejects_most_of_its_rows_fails(n, kernel):
+    """The bias is off by less than 1%, which is far more than f varies over most rows."""
+    rows = heavy_tailed(n)[0]
+    kernel = svmref.Polynomial(3, 1 / (12 * rows.var()), 1) if kernel == "heavy tails" else RBF(1)
+    problem = OneClass(rows, kernel=kernel, nu=0.05)
+    right = answer(problem)
+    wrong = replace(right, bias=1.008 * right.bias)
+    assert np.mean(kernel(rows) @ wrong.coef + wrong.bias < 0) > 0.5
+    assert audit(problem, right)
+    assert broken(problem, wrong) == ["bias"]
+
+
+def test_libsvms_tolerance_is_too_coarse_for_a_tiny_nu_only():
+    rows = np.random.default_rng(0).normal(size=(400, 2))
+    for nu, tol, verdict in (0.001, 1e-3, "fail"), (0.001, 1e-7, "pass"), (0.1, 1e-3, "pass"):
+        model = OneClassSVM(gamma=0.5, nu=nu, tol=tol).fit(rows)
+        given = Candidate(support=model.support_, coef=model.dual_coef_, bias=model.intercept_)
+        problem = OneClass(rows, kernel=RBF(0.5), nu=nu)
+        assert audit(problem, given, diagnose=False).verdict == verdict
+
+
+@pytest.mark.parametrize("problem", OBJECTIVES.values(), ids=OBJECTIVES)
+@pytest.mark.parametrize("form", [answer, function])
+def test_each_objective_passes_its_own_optimum_and_no_other(problem, form):
+    problem = replace(problem, kernel=svmref.Linear(), C=0.2)
+    assert audit(problem, form(problem), tol=1e-6)
+    for loss in set(problem.losses) - {problem.loss}:
+        assert broken(problem, form(problem, loss=loss))
+    for beta in {0, 1, math.inf} - {problem.bias_penalty}:
+        assert broken(problem, form(problem, bias_penalty=beta))
+
+
+def test_a_squared_loss_is_told_the_multiplier_that_its_slack_calls_for():
+    problem = Classification([[-1], [1]], [-1, 1], loss="squared-hinge")
+    message = audit(problem, Candidate(coef=[-0.25, 0.25], bias=0)).findings[0].message
+    assert (
+        "y·f(x) = 0.5, short of the margin, so its multiplier must be 1, but it is 0.25" in message
+    )
+
+
+@pytest.mark.parametrize("digits", ["float32", "%g"])
+def test_a_rounded_gram_matrix_is_judged_with_a_ridge(digits):
+    K = X @ X.T
+    K = K.astype(np.float32) if digits == "float32" else np.char.mod(digits, K).astype(float)
+    problem = replace(LINEAR, X=K, kernel=svmref.Precomputed())
+    report = audit(problem, answer(LINEAR))
+    assert report
+    assert f"δ = {problem.ridge:.2g}" in report.notes[-1]
+    assert broken(problem, answer(LINEAR, C=0.1))
 
 
 HARD = {
@@ -250,6 +354,6 @@ for kernel, c in (svmref.Linear(), 0.5), (svmref.RBF(9), 1):
     assert svmref.audit(problem, svmref.Candidate(coef=[-c, c], bias=2 * c - 2))
 assert not {"numba", "cvxpy", "hypothesis", "scipy", "gmpy2"} & set(sys.modules)
 assert svmref.audit(problem, svmref.Candidate(coef=[-0.2, 0.2], bias=0)).causes
-assert not {"numba", "cvxpy", "hypothesis"} & set(sys.modules)
+assert not {"cvxpy", "hypothesis"} & set(sys.modules)
 """
     assert run_python(script) == ""

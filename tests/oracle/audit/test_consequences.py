@@ -1,0 +1,133 @@
+"""A pass has consequences, and so has a failure.
+
+Each example is one problem with ten altered answers, so the deep profile tries 20,000 of them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from svmref import Candidate, Problem, Solution, audit
+from tests.oracle.audit.altered import moved, rounded, solved_problem
+
+ANSWERS = 10
+#: The share of u by which f may differ from the optimum, at the default tolerance.
+TOLERANCE = 0.05
+
+
+@dataclass
+class Trial:
+    """An altered answer beside the optimum, measured without the audit's code."""
+
+    problem: Problem
+    optimum: Solution
+    coef: np.ndarray
+    bias: float
+
+    def f(self, Z):
+        return self.problem.kernel(Z, self.problem.X) @ self.coef + self.bias
+
+    def candidate(self, form):
+        if form == "labels" and not self.problem.is_regression:
+            return Candidate(predict=lambda Z: np.where(self.f(Z) > 0, 1, -1))
+        if form == "w" and self.problem.kernel.linear:
+            return Candidate(w=self.coef @ self.problem.X, bias=self.bias)
+        if form == "function":
+            return Candidate(decision_function=self.f)
+        return Candidate(coef=self.coef, bias=self.bias)
+
+    @property
+    def best(self):
+        return self.optimum.decision_function(self.problem.X)
+
+    @property
+    def noise(self):
+        certificate = self.optimum.certificate
+        return 20 * (certificate.kkt_violation + certificate.rounding) + 2e-7 * abs(
+            self.optimum.bias
+        )
+
+    @property
+    def variation(self):
+        """The median distance of the optimal f from its median; or between the classes' medians."""
+        distances = np.abs(self.best - np.quantile(self.best, 0.5, method="lower"))
+        spread = np.median(distances[distances > self.noise]) if distances.max() > self.noise else 0
+        if not self.problem.is_classification:
+            return spread
+        negative, positive = (np.median(self.best[self.problem.y == y]) for y in (-1, 1))
+        return min(max(spread, abs(positive - negative)), 1)
+
+    def shift_reconciles(self, least, most):
+        """Whether some optimal bias lies between these distances from ours."""
+        low, high = np.subtract(self.optimum.bias_interval, self.optimum.bias)
+        return max(least, low - self.noise) <= min(most, high + self.noise)
+
+    def labels_are_right(self, near):
+        """Except where the optimal |f| is at most `near`."""
+        near, positive = near + self.noise, self.f(self.problem.X) > 0
+        least = (-self.best - near).max(where=positive, initial=-np.inf)
+        return self.shift_reconciles(least, (near - self.best).min(where=~positive, initial=np.inf))
+
+    def allowed(self, best):
+        """u, or more where f is large. One-class's u is at least the lesser of 5 and |ρ|."""
+        if self.problem.is_regression:
+            return np.maximum(self.problem.unit(None), np.abs(best - np.median(self.best)) / 10)
+        return np.maximum(
+            min(abs(self.optimum.bias), 5) if self.problem.is_one_class else 1, abs(best)
+        )
+
+    def predicts_as_the_optimum(self):
+        if not self.problem.is_regression:
+            return self.labels_are_right(
+                self.variation * TOLERANCE + min(self.variation / 5, 0.001)
+            )
+        lengths = np.sqrt(self.problem.kernel(self.problem.X).diagonal())
+        allowed = TOLERANCE * self.allowed(self.best) * np.maximum(lengths / np.median(lengths), 1)
+        error = self.f(self.problem.X) - self.best
+        return self.shift_reconciles((error - allowed).max(), (error + allowed).min())
+
+    def is_right_to_a_tenth(self):
+        """At the rows and midway between any two, and in its labels."""
+        X = self.problem.X
+        Z = ((X[:, None] + X) / 2)[np.triu_indices(len(X))]
+        best = self.optimum.decision_function(Z)
+        close = (np.abs(self.f(Z) - best) <= TOLERANCE / 10 * self.allowed(best)).all()
+        if self.problem.is_one_class:  # Most rows may lie on the boundary, and must stay there.
+            close &= np.abs(self.f(X) - self.best)[abs(self.best) <= self.noise].max(
+                initial=0
+            ) <= 0.002 * min(abs(self.optimum.bias), 5)
+        near = self.variation * TOLERANCE / 10
+        return close and (self.problem.is_regression or self.labels_are_right(near))
+
+
+def trials(seed, alter):
+    """Each altered answer, in a random form, with the report on it."""
+    rng = np.random.default_rng(seed)
+    problem, optimum = solved_problem(rng)
+    for _ in range(ANSWERS):
+        trial = Trial(problem, optimum, *alter(rng, problem, optimum.coef, optimum.bias))
+        form = (
+            "coef" if alter is rounded else rng.choice(["coef", "coef", "w", "function", "labels"])
+        )
+        yield trial, audit(problem, trial.candidate(form), diagnose=False)
+
+
+@given(seed=st.integers(0, 2**32))
+def test_a_pass_has_consequences(seed):
+    for trial, report in trials(seed, moved):
+        assert not report or trial.predicts_as_the_optimum(), report
+
+
+@given(seed=st.integers(0, 2**32))
+def test_so_has_a_failure(seed):
+    for trial, report in trials(seed, rounded):
+        assert report or not trial.is_right_to_a_tenth(), report
+
+
+def test_the_altered_answers_fall_on_both_sides_of_each_property():
+    predicts = [t.predicts_as_the_optimum() for seed in range(10) for t, _ in trials(seed, moved)]
+    right = [t.is_right_to_a_tenth() for seed in range(10) for t, _ in trials(seed, rounded)]
+    assert 5 <= sum(predicts) <= 95
+    assert 5 <= sum(right) <= 95

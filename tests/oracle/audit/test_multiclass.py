@@ -1,0 +1,115 @@
+"""Answers to problems of many classes, under each strategy."""
+
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from svmref import RBF, Candidate, InvalidInput, Multiclass, Precomputed, audit, solve
+from svmref.problems import STRATEGIES
+from tests.oracle.audit.machines import CLASSES, broken
+
+each_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
+
+
+def forms(problem):
+    model = solve(problem)
+    given = Candidate.of(model)
+    support = np.flatnonzero(given.coef.any(axis=0))
+    yield model
+    yield Candidate(support=support, coef=given.coef[:, support], bias=given.bias)
+    yield replace(given, decision_function=model.decision_function, predict=model.predict)
+    yield Candidate(coef=given.coef, decision_function=model.decision_function)
+    yield Candidate(decision_function=model.decision_function, predict=model.predict)
+    yield Candidate(predict=model.predict)
+    if problem.kernel.linear:
+        yield Candidate(w=given.coef @ problem.X, bias=given.bias, predict=model.predict)
+    if not problem.joint:
+        yield Candidate(alpha=abs(given.coef), bias=given.bias)
+
+
+@each_strategy
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"kernel": RBF(0.5), "bias_penalty": 1},
+        {"X": csr_array(CLASSES.X), "sample_weight": np.resize([1, 0, 2.5], CLASSES.n)},
+        {"X": RBF(0.5)(CLASSES.X), "kernel": Precomputed()},
+    ],
+    ids=["linear", "rbf with a penalised bias", "sparse with weights", "precomputed"],
+)
+def test_each_form_passes_for_its_own_problem_and_no_other(strategy, changes):
+    problem = replace(CLASSES, strategy=strategy, **changes)
+    for candidate in forms(problem):
+        assert audit(problem, candidate, diagnose=False)
+        assert not audit(replace(problem, C=problem.C / 8), candidate, diagnose=False)
+
+
+@pytest.mark.parametrize(("stated", "solved"), list(permutations(STRATEGIES[1:], 2)))
+def test_one_strategy_does_not_pass_as_another(stated, solved):
+    assert broken(replace(CLASSES, strategy=stated), solve(replace(CLASSES, strategy=solved)))
+
+
+def test_a_finding_names_its_machine_and_the_rows_of_the_whole_data():
+    given = Candidate.of(solve(CLASSES))
+    row = int(given.coef[5].argmax())
+    given.coef[5, row] = 9
+    finding = audit(CLASSES, given, diagnose=False).findings[0]
+    assert (finding.id, finding.where, finding.rows) == ("box", "classes 'c' and 'd'", (row,))
+
+
+def test_a_pair_may_not_use_the_rows_of_another_class():
+    given = Candidate.of(solve(CLASSES))
+    given.coef[0, np.argmax(CLASSES.y == "d")] = 0.5
+    assert broken(CLASSES, given) == ["support"]
+
+
+@each_strategy
+def test_the_choice_of_a_class_must_follow_from_the_machines(strategy):
+    problem = replace(CLASSES, strategy=strategy)
+    model = solve(problem)
+    never_d = replace(
+        Candidate.of(model), predict=lambda Z: np.char.replace(model.predict(Z), "d", "a")
+    )
+    assert broken(problem, never_d) == ["predictions"]
+
+
+@pytest.mark.parametrize("strategy", ["crammer-singer", "weston-watkins"])
+def test_joint_biases_are_fixed_only_up_to_a_common_constant(strategy):
+    problem = replace(CLASSES, strategy=strategy)
+    given = Candidate.of(solve(problem))
+    assert audit(problem, replace(given, bias=np.add(given.bias, 7)))
+    assert broken(problem, replace(given, bias=np.add(given.bias, [0, 0, 0, 0.3])))
+    penalised = replace(problem, bias_penalty=1)
+    given = Candidate.of(solve(penalised))
+    assert broken(penalised, replace(given, bias=np.add(given.bias, 7)))
+
+
+def test_any_optimal_joint_biases_pass():
+    """Under this C every hinge is active, and the classes are balanced, so b hardly matters."""
+    problem = replace(CLASSES, strategy="weston-watkins", C=0.0003)
+    given = Candidate.of(solve(problem))
+    assert audit(problem, replace(given, bias=np.add(given.bias, [0, 0, 0, 0.2])))
+    assert broken(problem, replace(given, bias=np.add(given.bias, [0, 0, 0, 2])))
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"coef": np.ones((4, CLASSES.n))}, r"must have shape \(6, 48\)"),
+        ({"w": np.ones((6, 2)), "bias": 0}, "6 numbers: one for each machine"),
+        ({"decision_function": lambda Z: Z[:, 0]}, "each machine and each point"),
+        ({"coef": np.ones((6, 2)), "support_vectors": CLASSES.X[:2]}, "rows as support"),
+    ],
+)
+def test_a_malformed_answer_is_refused_with_the_cause(fields, message):
+    with pytest.raises(InvalidInput, match=message):
+        audit(CLASSES, Candidate(**fields))
+
+
+def test_two_classes_may_leave_out_the_axis_of_machines():
+    problem = Multiclass([[0], [2]], ["no", "yes"])
+    assert audit(problem, Candidate(coef=[-0.5, 0.5], bias=-1))
