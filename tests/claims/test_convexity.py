@@ -77,50 +77,50 @@ def test_minimax_control():
 GRID = np.array([*itertools.product(np.arange(-4, 5) / 4, repeat=3)])
 
 
-def planted(Q, U, alpha, A, b):
-    """F and G, such that z = 0 meets KKT with these multipliers.
+def planted(H, U, alpha, A, b):
+    """F and Q, such that z = 0 meets KKT with these multipliers.
 
-    Each G is a ball. Those with α = 0 have room to spare.
+    Each Q is a ball. Those with α = 0 have room to spare.
     """
     slope = -(alpha @ U + b * A)
 
     def F(Z):
-        return np.vecdot(Z @ Q, Z) / 2 + Z @ slope
+        return np.vecdot(Z @ H, Z) / 2 + Z @ slope
 
-    def G(Z):
+    def Q(Z):
         return np.vecdot(Z, Z)[:, None] / 4 + Z @ U.T - (alpha == 0)
 
-    return F, G
+    return F, Q
 
 
 @claim(
-    Q=points(3, 3).map(lambda B: B @ B.T / 16),
+    H=points(3, 3).map(lambda B: B @ B.T / 16),
     U=points(2, 3),
     alpha=lists(amounts, 2),
     A=lists(st.integers(-1, 1), 3),
     b=st.integers(-3, 3),
 )
-def test_kkt_general(Q, U, alpha, A, b):
-    F, G = planted(Q, U, alpha, A, b)
+def test_kkt_general(H, U, alpha, A, b):
+    F, Q = planted(H, U, alpha, A, b)
     origin = np.zeros((1, 3))
 
     def L(Z):
-        return F(Z) + G(Z) @ alpha + b * Z @ A
+        return F(Z) + Q(Z) @ alpha + b * Z @ A
 
     # Every number here is a short binary fraction, so all is exact.
     assert all(L(np.eye(3)) == L(-np.eye(3)))  # No gradient at 0.
-    assert np.all((G(origin) <= 0) & (alpha * G(origin) == 0))
-    feasible = (G(GRID) <= 0).all(axis=1) & (GRID @ A == 0)
+    assert np.all((Q(origin) <= 0) & (alpha * Q(origin) == 0))
+    feasible = (Q(GRID) <= 0).all(axis=1) & (GRID @ A == 0)
     assert F(GRID[feasible]).min() == F(origin)
 
 
-BOWL = {"Q": np.eye(3), "U": np.eye(3)[:2], "alpha": np.array([1, 0]), "A": np.eye(3)[2], "b": -1}
+BOWL = {"H": np.eye(3), "U": np.eye(3)[:2], "alpha": np.array([1, 0]), "A": np.eye(3)[2], "b": -1}
 
 
 @control(test_kkt_general)
 def test_kkt_general_indefinite():
     """An indefinite F: the KKT point is a saddle of F."""
-    return pinned(**BOWL).but(Q=np.diag([1, -4, 1]))
+    return pinned(**BOWL).but(H=np.diag([1, -4, 1]))
 
 
 @control(test_kkt_general)
