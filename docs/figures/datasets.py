@@ -1,5 +1,7 @@
 """The data of the experiments. Their figures and their tests draw from the same functions."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,10 +24,25 @@ def spirals(steps: int = 12, phase: float = 0.0) -> Data:
 
 
 def clouds(seed: int, n: int, d: int, apart: float = 4.0) -> Data:
-    """Two standard normal clouds with centres `apart`. The best boundary is a plane."""
+    """Two standard normal clouds with centres `apart`. The best boundary is a hyperplane."""
     y = np.repeat([-1.0, 1.0], n // 2)
     centres = np.outer(y, np.ones(d)) * apart / (2 * np.sqrt(d))
     return centres + np.random.default_rng(seed).normal(size=(n, d)), y
+
+
+def shells(seed: int, n: int, d: int) -> Data:
+    """Two normal clouds with one centre. The positive one is twice as wide."""
+    y = np.repeat([-1.0, 1.0], n // 2)
+    return np.where(y > 0, 2, 1)[:, None] * np.random.default_rng(seed).normal(size=(n, d)), y
+
+
+@functools.cache
+def breast_cancer() -> Data:
+    """The Wisconsin diagnostic data, with the benign rows positive."""
+    from sklearn.datasets import load_breast_cancer
+
+    X, benign = load_breast_cancer(return_X_y=True)
+    return X, 2.0 * benign - 1
 
 
 def wave(seed: int, n: int = 40) -> Data:

@@ -1,16 +1,27 @@
-"""The six experiments."""
+"""The seven experiments."""
 
 import functools
+import itertools
 import timeit
 from collections.abc import Iterator
 from time import process_time
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from docs.figures import canvas, table
-from docs.figures.datasets import Data, circles, clouds, spirals, wave
-from docs.figures.models import accuracy, classifier, compress, squares, standardised
+from docs.figures.datasets import Data, breast_cancer, circles, clouds, shells, spirals, wave
+from docs.figures.models import (
+    accuracy,
+    classifier,
+    compress,
+    cross_validation,
+    fold_scores,
+    split,
+    squares,
+    standardised,
+)
 from svmref import (
     RBF,
     Classification,
@@ -140,7 +151,7 @@ def first_separating_gamma(C: float) -> float:
     return next(g for g in gammas if accuracy(classifier(data, RBF(g), C), data) == 1)
 
 
-# The two prices
+# The penalty and the tube
 
 
 def c_sweep() -> Frames:
@@ -154,7 +165,7 @@ def c_sweep() -> Frames:
         ax.annotate("outlier", data[0][-1], (8, -3), textcoords="offset points")
         width, alpha = 2 / np.linalg.norm(model.w), abs(model.coef[-1])
         yield (
-            f"C = {C:g}: margin {width:.2f} wide, outlier's α = {alpha:.3g}".replace("inf", "∞"),
+            f"C = {C:g}: width {width:.2f}, outlier's α = {alpha:.3g}".replace("inf", "∞"),
             ax,
         )
 
@@ -219,6 +230,11 @@ def accuracy_on_clouds(gamma: float) -> float:
     return accuracy(classifier(clouds(0, 40, d=40), RBF(gamma), C=1), clouds(1, 2000, d=40))
 
 
+def accuracy_on_shells(name: str) -> float:
+    kernel = {"linear": Linear(), "RBF": RBF(1 / 160)}[name]
+    return accuracy(classifier(shells(0, 40, d=40), kernel), shells(1, 2000, d=40))
+
+
 def accuracy_in_other_units(standardise: bool) -> float:
     """RBF on the circles, with the first feature in units a thousand times smaller."""
     train, test = ((X * [1000, 1], y) for X, y in (CIRCLES, MORE_CIRCLES))
@@ -264,9 +280,90 @@ def bandwidth_table() -> str:
 def compression_table() -> str:
     model, (Z, y) = noisy_model(0.5), MORE_NOISY
     rows = []
-    for m in (5, 10, 20, 40, 60):
-        small = compress(model, m)
+    for N in (5, 10, 20, 40, 60):
+        small = compress(model, N)
         f = small.decision_function(Z)
         worst = np.abs(f - model.decision_function(Z)).max()
-        rows.append([m, f"{small.error:.2g}", f"{worst:.2g}", f"{np.mean(f * y > 0):.1%}"])
+        rows.append([N, f"{small.error:.2g}", f"{worst:.2g}", f"{np.mean(f * y > 0):.1%}"])
     return table(["features", "bound", "largest error seen", "test accuracy"], rows)
+
+
+# A real data set
+
+PENALTIES, WIDTHS = (0.01, 0.1, 1, 10, 100), (0.0001, 0.001, 0.01, 0.1, 1)
+GRID = list(itertools.product(PENALTIES, WIDTHS))
+NOISE_ROWS = 40
+
+
+def cancer_size() -> int:
+    return len(breast_cancer()[1])
+
+
+def cancer_split() -> tuple[Data, Data]:
+    return split(breast_cancer(), np.random.default_rng(0).permutation(cancer_size()) >= 400)
+
+
+def cancer_scales() -> Any:
+    return np.sort(cancer_split()[0][0].std(axis=0))[[0, -1]]
+
+
+def search(data: Data) -> Any:
+    """The training and the held-out accuracy of each setting of the grid."""
+    return np.array([cross_validation(data, RBF(gamma), C) for C, gamma in GRID]).T
+
+
+@functools.cache
+def cancer_result() -> SimpleNamespace:
+    train, test = cancer_split()
+    scores = search(train)
+    C, gamma = GRID[scores[1].argmax()]
+    tested = fold_scores(train, test, RBF(gamma), C)[1]
+    best = scores[1].max()
+    error = np.sqrt(best * (1 - best) / len(test[1]))
+    return SimpleNamespace(
+        scores=scores, C=C, gamma=gamma, validation=best, test=tested, error=error
+    )
+
+
+def cancer_linear() -> float:
+    train, test = cancer_split()
+    best = max(PENALTIES, key=lambda C: cross_validation(train, Linear(), C)[1])
+    return fold_scores(train, test, Linear(), best)[1]
+
+
+def cancer_grid() -> Any:
+    result, axes = cancer_result(), canvas(2, height=2.9, sharey=True)
+    for ax, name, scores in zip(axes, ("training", "held out"), result.scores, strict=True):
+        percent = 100 * scores.reshape(len(PENALTIES), len(WIDTHS))
+        for (row, column), value in np.ndenumerate(percent):
+            shade = np.clip((value - 60) / 40, 0, 1) ** 3 / 2
+            ax.bar(column, 1, 1, row - 0.5, color=plot.BLUE, alpha=shade, linewidth=0)
+            ax.text(column, row, f"{value:.0f}", ha="center", va="center")
+        ax.set(title=name, xlabel="γ", xlim=(-0.5, 4.5), ylim=(-0.5, 4.5))
+        ax.set_xticks(range(len(WIDTHS)), ["10⁻⁴", "10⁻³", "0.01", "0.1", "1"])
+    axes[0].set_yticks(range(len(PENALTIES)), map(str, PENALTIES))
+    axes[0].set_ylabel("C")
+    column, row = WIDTHS.index(result.gamma), PENALTIES.index(result.C)
+    axes[1].bar(column, 1, 1, row - 0.5, fill=False, edgecolor="black", linewidth=1.5)
+    return axes[0]
+
+
+def best_score_on_noise() -> float:
+    X, rng = breast_cancer()[0][:NOISE_ROWS], np.random.default_rng(0)
+    return np.mean([search((X, rng.choice([-1, 1], len(X))))[1].max() for _ in range(TRIALS)])
+
+
+# Exercises
+
+
+def quadratic_on_circles() -> tuple[float, int]:
+    model = classifier(CIRCLES, Polynomial(2, 1, 0))
+    return accuracy(model, CIRCLES), len(model.support)
+
+
+def narrow_on_circles() -> Solution:
+    return classifier(CIRCLES, RBF(100))
+
+
+def narrow_accuracy() -> float:
+    return accuracy(narrow_on_circles(), MORE_CIRCLES)

@@ -1,0 +1,20 @@
+"""Exercise: Pegasos, for a linear SVM with no bias.
+
+Mark it with
+
+    svmref check pegasos.py:fit --approximate --bias-penalty inf
+"""
+
+import numpy as np
+
+from svmref import Candidate
+
+STEPS = 4000
+
+
+def fit(problem):
+    w = np.zeros(problem.X.shape[1])
+    # The labels ±1 are problem.signs. Find λ from problem.C. Then, for
+    # t = 1, …, STEPS, draw one point and step against the subgradient
+    # of its objective, with the step length 1/(λt).
+    return Candidate(w=w, bias=0)
