@@ -1,39 +1,61 @@
-"""`svmref check`: test a program on drawn problems."""
+"""`svmref check`: test one program, or several, on drawn problems."""
 
 from __future__ import annotations
 
 import argparse
 import signal
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
+from inspect import signature
 
-from svmref.cli.output import print_report
-from svmref.oracle.audit.verdict import TOL
-from svmref.oracle.campaign.check import EXAMPLES_OF_EACH_KIND, check
+from svmref.cli.options import add_objective_options
+from svmref.cli.output import EXIT, print_report, print_result
+from svmref.errors import InvalidInput
+from svmref.oracle.audit.assessment import TOL
+from svmref.oracle.campaign.check import EXAMPLES, campaign, check
 from svmref.oracle.campaign.command import Command
-from svmref.oracle.campaign.function import CAN_ISOLATE
-from svmref.oracle.campaign.outcome import CheckFailed
 from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.scope import CONVEX_KERNELS, LEVELS
+from svmref.oracle.campaign.table import check_many
 from svmref.problems import PROBLEMS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the program, and the choice of problems."""
-    program, add = parser.add_mutually_exclusive_group(required=True), parser.add_argument
-    program.add_argument(
-        "target",
-        nargs="?",
+    """Add the programs, and the choice of problems."""
+    add = parser.add_argument
+    add(
+        "targets",
+        nargs="*",
         metavar="PROGRAM",
-        help="module:name or file.py:name, of a function fit(problem) or a scikit-learn estimator",
+        help="module:name or file.py:name, of a function fit(problem) or a scikit-learn "
+        "estimator; several programs give a table",
     )
-    program.add_argument("--command", help="a program in any language; one line of JSON each way")
+    add(
+        "--command",
+        action="append",
+        default=[],
+        help="a program in any language; one line of JSON each way",
+    )
+    add("--approximate", action="store_true", help="judge SGD and the like by their objective")
+    add("--tol", type=float, default=TOL, help=f"the audit's tolerance (default: {TOL:g})")
+    add(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="A,B",
+        help="known causes, or kinds of failure, that do not fail the run",
+    )
+    add("--csv", action="store_true", help="print the table as CSV")
+    add_run_options(parser, "problem")
+    add_objective_options(parser)
+
+    add = parser.add_argument_group("the problems").add_argument
     add(
         *("--tasks", "--task"),
         action="append",
         metavar="A,B",
-        help=f"{', '.join(PROBLEMS)} or all (default: an estimator's own, or classification)",
+        help=f"{', '.join(PROBLEMS)} or all of those; multiclass "
+        "(default: an estimator's own, or classification)",
     )
     add(
         *("--kernels", "--kernel"),
@@ -42,15 +64,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(CONVEX_KERNELS)} or all (default: linear,rbf)",
     )
     add("--weights", action="store_true", help="give the problems sample weights")
+    add("--separable", action="store_true", help="only separable classes, with C = inf or -C")
+    add("-C", "--C", type=float, help="the one C to pose")
+    add("--min-features", type=int, default=1, metavar="D", help="the fewest features")
+    add("--max-features", type=int, metavar="D", help="the most features")
+    add("--max-rows", type=int, metavar="N", help="the most rows")
     add("--level", choices=LEVELS, default="default", help="hard adds ill-conditioned problems")
     add(
         "--examples",
         type=int,
         metavar="N",
-        help=f"how many problems (default: {EXAMPLES_OF_EACH_KIND} for each task and kernel)",
+        help=f"how many problems (default: {EXAMPLES} for each task and kernel)",
     )
-    add("--tol", type=float, default=TOL, help=f"the audit's tolerance (default: {TOL:g})")
-    add_run_options(parser, "problem")
 
 
 def add_run_options(parser: argparse.ArgumentParser, case: str) -> None:
@@ -62,15 +87,21 @@ def add_run_options(parser: argparse.ArgumentParser, case: str) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Run the campaign, and print its outcome."""
-    names = ("tasks", "kernels", "weights", "level", "seed", "examples", "tol", "timeout")
-    program = args.target if args.command is None else Command(args.command)
-    try:
-        with redirect_stdout(sys.stderr), _unwinding_on_signals():
-            outcome = check(program, isolate=CAN_ISOLATE, **{n: getattr(args, n) for n in names})
-    except CheckFailed as failed:
-        outcome = failed.outcome
-    return print_report(outcome, args.json)
+    """Run the campaign on each program, and print the outcome or the table."""
+    programs = [*args.targets, *map(Command, args.command)]
+    if not programs:
+        raise InvalidInput("a PROGRAM or --command is required")
+    if args.csv and args.json:
+        raise InvalidInput("give --csv or --json, not both")
+    options = {k: v for k, v in vars(args).items() if k in signature(check).parameters}
+    with _unwinding_on_signals():
+        if len(programs) == 1 and not args.csv:
+            return print_report(campaign(programs[0], isolate=True, **options), args.json)
+        table = check_many(programs, **options)
+    if not args.csv:
+        return print_report(table, args.json)
+    print_result(table.to_csv().rstrip())
+    return EXIT[table.verdict]
 
 
 @contextmanager

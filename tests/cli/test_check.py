@@ -1,5 +1,6 @@
 """`svmref check`, `svmref kernel` and `svmref vectors`."""
 
+import csv
 import json
 import signal
 import subprocess
@@ -9,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from svmref.cli import main
 from tests.oracle.campaign.test_command import EXAMPLES, ends
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -49,11 +49,75 @@ def test_options_choose_the_problems_and_printing_does_not_spoil_the_json(svmref
     ]
 
 
-def test_labels_alone_exit_as_inconclusive(svmref):
-    source = "import svmref\nfit = lambda p: svmref.Candidate(predict=svmref.solve(p).predict)"
+def test_an_answer_without_a_bias_exits_as_inconclusive_whatever_its_file_is_called(svmref):
+    source = "import svmref\nfit = lambda p: svmref.Candidate(coef=svmref.solve(p).coef)"
     Path("json.py").write_text(source)
     assert svmref("check json.py:fit --examples 4").status == 3
-    assert sys.modules["json"] is json
+
+
+PROGRAMS = """
+import os, svmref
+
+def logged(name, problem):
+    with open(name, "a") as log:
+        print(problem.X.tolist(), problem.C, file=log)
+    return svmref.solve(problem)
+
+def right(problem):
+    return logged("right", problem)
+
+def negated(problem):
+    solution = logged("negated", problem)
+    return svmref.Candidate(coef=solution.coef, bias=-solution.bias)
+
+def dies(problem):
+    os._exit(3)
+"""
+
+
+def test_several_programs_get_the_same_problems_and_one_table(svmref):
+    Path("=p.py").write_text(PROGRAMS)
+    programs = "=p.py:dies =p.py:negated absent.py:fit =p.py:right"
+    run = svmref(f"check {programs} --command cat --examples 12 --csv")
+    header, *rows = csv.reader(run.out.splitlines())
+    assert (run.status, header) == (
+        1,
+        ["program", "verdict", "passed", "problems", "share", "cause"],
+    )
+    assert [(row[1], row[5]) for row in rows] == [
+        ("fail", "crash"),
+        ("fail", "bias-negated"),
+        ("error", "absent.py: no such file"),
+        ("pass", ""),
+        ("fail", "malformed"),
+    ]
+    assert rows[3][2:5] == ["12", "12", "1.0"] and not rows[3][0].startswith("=")
+    assert Path("negated").read_text().startswith(Path("right").read_text())
+
+    run = svmref("check =p.py:negated =p.py:right --examples 12 --accept bias-negated --json")
+    assert (run.status, [row["verdict"] for row in run.json["programs"]]) == (
+        0,
+        ["accepted", "pass"],
+    )
+
+
+def test_the_options_reach_a_command(svmref):
+    options = "--loss squared-hinge --bias-penalty inf --strategy one-vs-rest -C 2 --min-features 3"
+    svmref(f"check {options} --examples 2 --command", Path("head -n 1 > seen"))
+    seen = json.loads(Path("seen").read_text())
+    expected = {"loss": "squared-hinge", "bias_penalty": "inf", "strategy": "one-vs-rest", "C": 2}
+    assert expected.items() <= seen.items() and len(seen["X"][0]) >= 3
+
+
+def test_kernel_takes_lines_or_objects_and_native_output_does_not_spoil_the_json(capfd, tmp_path):
+    (tmp_path / "k.py").write_text(
+        "import os\nSETS = [{1}, {1, 2}]\n"
+        "def k(a, b):\n    os.write(1, b'log')\n    return len(set(a) & set(b))"
+    )
+    (tmp_path / "words").write_text("cat\ncart\n")
+    for points in (["--lines", f"{tmp_path}/words"], ["--objects", f"{tmp_path}/k.py:SETS"]):
+        assert main(["kernel", f"{tmp_path}/k.py:k", *points, "--json", "--examples", "5"]) == 0
+        assert json.loads(capfd.readouterr().out)["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(

@@ -11,64 +11,88 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.kernels import Linear
 from svmref.numerics.arrays import dense
 from svmref.oracle.adapters.sklearn_attributes import candidate_of
+from svmref.oracle.adapters.sklearn_objective import is_one_vs_rest, is_sgd, kind_of, objective_of
 from svmref.oracle.candidate import Candidate
-from svmref.problems import Problem
-from svmref.sklearn_terms import (
-    KERNELS,
-    kernel_parameters,
-    machine_of,
-    parameters_of,
-)
+from svmref.problems import Multiclass, Problem
+from svmref.sklearn_terms import KERNELS, kernel_parameters, parameters_of
 
 
-@dataclass(frozen=True, eq=False)
-class EstimatorFit:
-    """A function from a problem to the answer of a fresh copy of an estimator.
+@dataclass(frozen=True)
+class Capabilities:
+    """What an estimator's parameters say that it can solve.
 
-    The problem sets the kernel and C, ν and ε. Other parameters, such as `tol`, are kept.
+    Attributes:
+        name: The name of its class.
+        task: Its task, on two classes if it `classifies`.
+        kernels: The kernels for which it has the parameters.
+        weights: Whether it takes sample weights.
+        objective: Whichever of `loss`, `bias_penalty` and `strategy` it fixes.
+        approximate: Whether it is inexact by design.
     """
 
-    estimator: Any
+    name: str
+    task: str
+    classifies: bool
+    kernels: list[str]
+    weights: bool
+    objective: dict[str, Any]
+    approximate: bool
 
-    @property
-    def tasks(self) -> tuple[str, ...]:
-        """The task that the estimator serves."""
-        return (machine_of(self.estimator).task,)
 
-    @property
-    def kernels(self) -> tuple[str, ...]:
-        """The kernels for which it has the parameters."""
-        names = parameters_of(self.estimator)
-        if "kernel" not in names:
-            return ("linear",)
-        return tuple(k for k, kind in KERNELS.items() if {f.name for f in fields(kind)} <= names)
+class EstimatorFit:
+    """A function from a problem to the answer of a copy of an estimator.
 
-    @property
-    def weights(self) -> bool:
-        """Whether it takes sample weights."""
-        return "sample_weight" in signature(self.estimator.fit).parameters
+    The problem sets the kernel and C, ν and ε. Other parameters, such as `tol`, are kept. The copy
+    is a fresh one unless the rows are those of the last call, which tests a second `fit`.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, kind = estimator, kind_of(estimator)
+        self._last: tuple[Any, Any] = None, None
+        names, fit = parameters_of(_machine(estimator)), signature(estimator.fit)
+        kernels = [k for k, kernel in KERNELS.items() if {f.name for f in fields(kernel)} <= names]
+        self.capabilities = Capabilities(
+            name=type(estimator).__name__,
+            task=kind.task,
+            classifies=kind.is_classification,
+            kernels=kernels if "kernel" in names else ["linear"],
+            weights="sample_weight" in fit.parameters,
+            objective=objective_of(estimator),
+            approximate=is_sgd(estimator),
+        )
 
     def __call__(self, problem: Problem) -> Candidate:
-        if problem.task not in self.tasks:
-            raise InvalidInput(
-                f"{type(self.estimator).__name__} does {self.tasks[0]}, not {problem.task}"
-            )
-        parameters = kernel_parameters(problem.kernel)
-        if isinstance(problem.kernel, Linear) and "kernel" not in parameters_of(self.estimator):
-            parameters = {}
-        parameters |= problem.scalars
-        fitted = _with_parameters(self.estimator, parameters)
+        own, many_classes = self.capabilities, isinstance(problem, Multiclass)
+        if problem.task != own.task and not (many_classes and own.classifies):
+            raise InvalidInput(f"{own.name} does {own.task}, not {problem.task}")
+        rows, fitted = self._last
+        if not np.array_equal(rows, dense(problem.X)):
+            fitted = deepcopy(self.estimator)
+        fitted = _with_parameters(fitted, self._parameters(problem))
+        self._last = np.array(dense(problem.X)), fitted
         # Only read-only arrays are copied, so a campaign sees if the estimator changes its own.
         writable = partial(np.require, requirements="W")
         data = [writable(dense(problem.X))]
         data += [writable(problem.y)] if hasattr(problem, "y") else []
-        w = problem.sample_weight
-        weights = {} if w is None else {"sample_weight": writable(w)}
-        fitted.fit(*data, **weights)
+        v = problem.sample_weight
+        fitted.fit(*data, **({} if v is None else {"sample_weight": writable(v)}))
+        if many_classes and "strategy" not in own.objective:
+            return Candidate(predict=fitted.predict)  # Its numbers could be laid out in any way.
         return candidate_of(fitted, problem)
+
+    def _parameters(self, problem: Problem) -> dict[str, Any]:
+        machine = _machine(self.estimator)
+        names, parameters = parameters_of(machine), dict(problem.scalars)
+        if "kernel" in names or not problem.kernel.linear:
+            parameters |= kernel_parameters(problem.kernel)
+        if is_sgd(machine):
+            parameters["alpha"] = 1 / (parameters.pop("C") * problem.n)
+        if missing := sorted(set(parameters) - names):
+            raise InvalidInput(f"{type(machine).__name__} has no parameter {missing[0]!r}")
+        prefix = "" if machine is self.estimator else "estimator__"
+        return {prefix + name: value for name, value in parameters.items()}
 
 
 def is_estimator(target: Any) -> bool:
@@ -91,18 +115,19 @@ def fit_function(estimator: Any) -> EstimatorFit:
             ) from error
     if not is_estimator(estimator):
         raise InvalidInput(f"{type(estimator).__name__} is no estimator: it needs fit and predict")
-    machine_of(estimator)
     return EstimatorFit(estimator)
 
 
+def _machine(estimator: Any) -> Any:
+    """The estimator that holds the SVM's parameters."""
+    return estimator.estimator if is_one_vs_rest(estimator) else estimator
+
+
 def _with_parameters(estimator: Any, parameters: dict[str, Any]) -> Any:
-    """A copy of the estimator with these parameters changed."""
-    names = parameters_of(estimator)
-    if missing := sorted(set(parameters) - names):
-        raise InvalidInput(f"{type(estimator).__name__} has no parameter {missing[0]!r}")
+    """The estimator with these parameters changed or, without `set_params`, a new one."""
     if hasattr(estimator, "set_params"):
-        fresh = deepcopy(estimator)
-        fresh.set_params(**parameters)
-        return fresh
+        estimator.set_params(**parameters)
+        return estimator
+    names = parameters_of(estimator)
     kept = {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
-    return type(estimator)(**deepcopy(kept) | parameters)
+    return type(estimator)(**kept | parameters)

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from svmref.errors import InvalidInput
-from svmref.oracle.audit.verdict import TOL
-from svmref.oracle.campaign.drawing import campaign_problems
-from svmref.oracle.campaign.inquest import HANG_HURRY, inquest
-from svmref.oracle.campaign.outcome import CheckFailed, Failure, Outcome
+from svmref.oracle.audit.assessment import TOL
+from svmref.oracle.campaign.failures import accepted_names, accepting, failure_of, failures_of
+from svmref.oracle.campaign.generate import LARGE, OFFERED, Example, Purpose, campaign_examples
+from svmref.oracle.campaign.outcome import CheckFailed, Outcome
 from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.scope import Kernels, Names, Scope, as_count
-from svmref.oracle.campaign.targets import Subject
-from svmref.oracle.campaign.trial import Runner, Trial
-from svmref.oracle.diagnosis.table import leading
-from svmref.problems import Problem
+from svmref.oracle.campaign.trial import HANG_HURRY, Subject, Trial
+from svmref.problems import STRATEGIES, Classification, Problem
 from svmref.progress import progress
+from svmref.solvers import solve
 
-EXAMPLES_OF_EACH_KIND = 100
-#: After a failure, the search for other kinds ends with the first of these to run out. The
-#: seconds are the program's own, so that a busy machine seldom changes the result.
-MORE_PROBLEMS, MORE_SECONDS, MORE_STARTS = 400, 5.0, 8
-#: The most kinds of failure that are shrunk and shown.
-MAX_FAILURES = 4
+#: The problems for each task and kernel, for exact solvers and for inexact ones.
+EXAMPLES, APPROXIMATE_EXAMPLES = 100, 40
+#: After the first failure, so many more problems are posed, to find other kinds.
+MORE_PROBLEMS = 400
+#: A hang or the death of a process costs seconds, so the campaign ends after this many.
+MAX_INTERRUPTIONS = 8
 
 
 def check(
@@ -34,82 +32,109 @@ def check(
     *,
     tasks: Names | None = None,
     kernels: Kernels | None = None,
+    loss: str | None = None,
+    bias_penalty: float | None = None,
+    strategy: str | None = None,
+    approximate: bool = False,
     weights: bool = False,
+    separable: bool = False,
+    C: float | None = None,
+    min_features: int = 1,
+    max_features: int | None = None,
+    max_rows: int | None = None,
     level: str = "default",
     seed: int = 0,
     examples: int | None = None,
     tol: float = TOL,
     timeout: float | None = TIMEOUT,
     isolate: bool = False,
+    accept: Names = (),
 ) -> Outcome:
-    """Test an SVM program on drawn problems of up to 60 rows.
+    """Test an SVM program on drawn problems: most of up to 60 rows, and a few large ones.
 
-    Equal arguments give equal problems. Labels are −1.0 and +1.0.
+    Equal arguments give equal problems. Two classes are labelled −1.0 and +1.0, and more are
+    numbered from 0. An estimator states its own task and objective, and is also tried with other
+    labels, more classes and the polynomial kernel.
 
     Args:
         fit: A function from a problem to a `Candidate`, a scikit-learn estimator or its class,
             a `Command`, or a name such as "module:name" or "file.py:name".
-        tasks: Any of "classification", "regression", "nu-classification", "nu-regression" and
-            "one-class", or "all". By default an estimator's own task, or else classification.
+        tasks: Any of "classification" (the default), "regression", "nu-classification",
+            "nu-regression" and "one-class", or "all" for those five; and "multiclass".
         kernels: Any of "linear", "rbf", "poly", "negative-distance" and "precomputed", or "all".
             By default, linear and RBF. A kernel such as `RBF(gamma=0.5)` keeps its parameters.
+        loss: The loss that the program means to minimise, as in `Classification` or `Regression`.
+        bias_penalty: The β of its term ½βb². It is `math.inf` for a program with no bias.
+        strategy: How it treats more than two classes, as in `Multiclass`.
+        approximate: Judge an inexact solver, such as SGD, by the share of the objective that it
+            misses, on problems where a short run can converge. The default kernel is then linear.
         weights: Whether problems have a `sample_weight`.
+        separable: Pose only classes that can be separated, with C = ∞ unless `C` is given.
+        C: The one C to pose, for a program that has it built in.
+        min_features: The fewest features that the program takes.
+        max_features: The most features that it takes.
+        max_rows: The most rows that it takes.
         level: "default" draws problems that a right solver passes even with float32 kernels and
             a stopping tolerance of 0.001. "hard" adds huge offsets, mixed scales, extreme
             parameters and the hard margin.
         seed: The seed of the draws.
-        examples: How many problems to pose. By default, 100 for each task and kernel.
+        examples: How many problems to pose. By default, 100 for each task and kernel, or 40 if
+            `approximate`.
         tol: The audit's tolerance, in units of the decision function.
         timeout: The seconds allowed for each problem, or None for no limit.
-        isolate: Run a Python program in a forked process (Linux only), so that native code which
-            crashes, or hangs while it holds the interpreter, is a finding like any other.
+        isolate: Run a Python program in a process of its own, so that native code which crashes,
+            or hangs while it holds the interpreter, is a finding like any other.
+        accept: Known causes, or kinds of failure such as "hang", that do not fail the run.
 
     Returns:
-        The outcome, which has passed.
+        The outcome, whose verdict is "pass" or "accepted".
 
     Raises:
         CheckFailed: If any answer is wrong, or too few could be judged.
     """
+    arguments = dict(locals())
     __tracebackhide__ = True  # pytest then shows the caller's line, and not this source.
-    subject = Subject.of(fit, tol, timeout, isolate)
-    scope = subject.scope(tasks, kernels, weights, level)
-    kinds, seed = len(scope.kinds), as_count(seed, "seed", 0)
-    count = EXAMPLES_OF_EACH_KIND * kinds if examples is None else examples
-    count = as_count(count, "examples, which must cover each task and kernel,", kinds)
-    with closing(subject.program) as program:
-        runner = Runner(program, subject.limit, subject.tol)
-        trials = _pose(runner, scope, count, seed)
-        failures = _failures(runner, scope, trials)
-    return _passed(Outcome(subject, scope, seed, tuple(trials), failures))
+    return _passed(campaign(**arguments))
 
 
 def check_one(
     fit: Any,
     problem: Problem,
     *,
+    after: Problem | None = None,
+    approximate: bool = False,
     tol: float = TOL,
     timeout: float | None = TIMEOUT,
     isolate: bool = False,
 ) -> Outcome:
     """Test a program on one given problem, as in a regression test or under Hypothesis's `given`.
 
-    The arguments are those of `check`. Nothing is shrunk.
+    Args:
+        fit: The program, as in `check`.
+        problem: The problem, which is not shrunk.
+        after: A problem on the same rows to pose first, to test for state left from that call.
+        approximate: Judge the answer by the share of the objective that it misses.
+        tol: The audit's tolerance.
+        timeout: The seconds allowed, or None for no limit.
+        isolate: Run a Python program in a process of its own.
+
+    Returns:
+        The outcome, which has passed.
 
     Raises:
         CheckFailed: If the answer is wrong, or cannot be judged.
     """
     __tracebackhide__ = True
-    if not isinstance(problem, Problem):
-        raise InvalidInput(
-            f"check_one takes a problem such as Classification(X, y), not {problem!r}"
-        )
+    if not isinstance(problem, Problem) or not isinstance(after, Problem | None):
+        given = after if isinstance(problem, Problem) else problem
+        raise InvalidInput(f"check_one takes a problem such as Classification(X, y), not {given!r}")
     subject = Subject.of(fit, tol, timeout, isolate)
     with closing(subject.program) as program:
-        runner = Runner(program, subject.limit, subject.tol)
-        trial = replace(runner.run(problem), output=program.output())
-        causes = leading(runner.causes(trial).values())
-        trial = runner.finish(trial) or trial.adding(causes=causes)
-    failures = (Failure.of(trial, 1),) if trial.kind else ()
+        estimator = program.capabilities()
+        subject.approximate = approximate or bool(estimator and estimator.approximate)
+        trial = replace(subject.run(problem, after), output=program.output())
+        trial = subject.finish(trial) or trial
+    failures = (failure_of(trial),) if trial.kind else ()
     return _passed(Outcome(subject, None, None, (trial,), failures))
 
 
@@ -120,35 +145,90 @@ def _passed(outcome: Outcome) -> Outcome:
     return outcome
 
 
-def _pose(runner: Runner, scope: Scope, count: int, seed: int) -> list[Trial]:
-    """Run the program on each problem, until going on would only cost time."""
-    trials: list[Trial] = []
-    failures, hurry, most_trials, most_seconds = 0, None, count, math.inf
+def campaign(
+    fit: Any,
+    *,
+    seed: int = 0,
+    examples: int | None = None,
+    tol: float = TOL,
+    timeout: float | None = TIMEOUT,
+    isolate: bool = False,
+    accept: Names = (),
+    offers: bool = True,
+    **choices: Any,
+) -> Outcome:
+    """The outcome of `check`, whatever its verdict. Without `offers`, estimators get no extras."""
+    seed, accept = as_count(seed, "seed", 0), accepted_names(accept)
+    subject = Subject.of(fit, tol, timeout, isolate)
+    with closing(subject.program) as program:
+        solve(Classification([[0], [1]], [0, 1]))  # Our solver loads while the program does.
+        scope = Scope.of(program.capabilities(), **choices)
+        scope = scope if offers else replace(scope, offered=(), other_labels=False)
+        subject.approximate, kinds = scope.approximate, len(scope.kinds)
+        if examples is None:
+            examples = kinds * (APPROXIMATE_EXAMPLES if scope.approximate else EXAMPLES)
+        count = as_count(examples, "examples, which must cover each task and kernel,", kinds)
+        trials = list(_pose(subject, campaign_examples(scope, count, seed), count, accept))
+        if scope.offered and "strategy" not in scope.objective:
+            trials = _under_its_own_strategy(subject, trials)
+        excused = _excused(trials)
+        judged = [trial for trial in trials if trial not in excused]
+        judged, failures = failures_of(subject, scope, judged, accept)
+    return Outcome(subject, scope, seed, tuple(judged), failures, tuple(excused))
+
+
+def _pose(
+    subject: Subject, examples: Iterable[Example], count: int, accept: frozenset[str]
+) -> Iterator[Trial]:
+    """Run the program on each problem. Where it stops depends on counts, and not on the clock."""
+    too_slow: dict[Purpose, Trial] = {}
+    failed, hangs, last = 0, 0, count
     with progress("checking", "problems", count) as tick:
-        for problem in campaign_problems(scope, count, seed):
-            trial = runner.run(problem, hurry)
+        for index, (problem, purpose, after) in enumerate(examples, 1):
+            if purpose in too_slow:
+                yield replace(too_slow[purpose], problem=problem)
+                continue
             # One hang is enough. Later problems get little time, which proves no hang.
-            if trial.kind != "hang" or hurry is None:
-                trials.append(trial)
-            hurry = HANG_HURRY if trial.kind == "hang" else hurry
-            if trial.kind:
-                failures += 1
-                most_trials = min(most_trials, len(trials) + MORE_PROBLEMS)
-                most_seconds = min(most_seconds, runner.spent + MORE_SECONDS)
-            tick(f"{failures} failed")
-            restless = runner.program.starts > MORE_STARTS
-            if len(trials) == most_trials or runner.spent > most_seconds or restless:
-                break
-    return trials
+            trial = subject.run(
+                problem, after, HANG_HURRY if hangs and purpose not in LARGE else None
+            )
+            trial = accepting(replace(trial, purpose=purpose), accept)
+            if trial.kind == "hang" and purpose in LARGE:
+                too_slow[purpose] = trial
+            elif trial.kind == "hang":
+                hangs += 1
+            if trial.kind != "hang" or hangs == 1 or purpose in LARGE:
+                yield trial
+            if trial.kind and not trial.accepted and purpose not in OFFERED + LARGE:
+                failed, last = failed + 1, min(last, index + MORE_PROBLEMS)
+            tick(f"{failed} failed")
+            interruptions = max(hangs, subject.program.starts - 1 - len(too_slow))
+            stuck = hangs and subject.program.is_stuck()
+            if index == last or interruptions >= MAX_INTERRUPTIONS or stuck:
+                return
 
 
-def _failures(runner: Runner, scope: Scope, trials: list[Trial]) -> tuple[Failure, ...]:
-    """Each way in which the trials failed, on its smallest case. Wrong answers come first."""
-    if (out_of_step := runner.finish(trials[0])) is not None:
-        return (Failure.of(out_of_step, len(trials)),)
-    groups = defaultdict(list)
-    for trial in trials:
-        if trial.kind:
-            groups[trial.signature].append(trial)
-    ordered = sorted(groups.values(), key=lambda group: group[0].kind != "wrong")
-    return tuple(inquest(runner, scope, group) for group in ordered[:MAX_FAILURES])
+def _under_its_own_strategy(subject: Subject, trials: list[Trial]) -> list[Trial]:
+    """An estimator that does not show its strategy is judged by the one that suits it best."""
+    best = [trial for trial in trials if trial.purpose is Purpose.MULTICLASS]
+    for strategy in list(STRATEGIES)[1:]:
+        if not any(trial.kind == "wrong" for trial in best):
+            break
+        problems: list[Any] = [trial.problem for trial in best]
+        if problems[0].has_nu and strategy != "one-vs-rest":
+            break
+        again = [subject.run(replace(problem, strategy=strategy)) for problem in problems]
+        best = min(best, again, key=lambda trials: sum(bool(trial.kind) for trial in trials))
+    others = [trial for trial in trials if trial.purpose is not Purpose.MULTICLASS]
+    return others + [replace(trial, purpose=Purpose.MULTICLASS) for trial in best]
+
+
+def _excused(trials: list[Trial]) -> list[Trial]:
+    """Large problems for which it was too slow, and offers that an estimator always refused."""
+    taken = {trial.purpose for trial in trials if not (trial.fault and trial.fault.refusal)}
+    return [
+        trial
+        for trial in trials
+        if (trial.purpose in LARGE and trial.kind == "hang")
+        or (trial.purpose in OFFERED and trial.purpose not in taken)
+    ]

@@ -1,172 +1,109 @@
-"""Run a Python function as the program under test, in this process or in a child of it."""
+"""A Python function as the program under test, called in this process."""
 
 from __future__ import annotations
 
 import copy
-import faulthandler
-import multiprocessing
-import os
-import pickle
 import random
-import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
 
-from svmref.numerics.arrays import Array
-from svmref.oracle.campaign.processes import Tail, ending, kill_group
-from svmref.oracle.campaign.program import Fault, Overrun, Program, guarded, hang, within
+from svmref.errors import InvalidInput
+from svmref.oracle.adapters.sklearn_fit import (
+    Capabilities,
+    EstimatorFit,
+    fit_function,
+    is_estimator,
+)
+from svmref.oracle.campaign.program import Fault, Hang, Program, call, load
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Problem
-from svmref.solution import Solution
 
-Fit = Callable[[Any], Any]
-
-#: Elsewhere a process cannot be forked, or not safely once it has used the system's libraries.
-CAN_ISOLATE = sys.platform == "linux"
 INPUTS = ("X", "y", "sample_weight", "signs", "weights")
-FUNCTIONS = ("decision_function", "predict")
+EXAMPLE = """\
+    def fit(problem):
+        alpha, b = train(problem.X, problem.y, problem.C, problem.kernel)
+        return svmref.Candidate(alpha=alpha, bias=b)"""
 
 
 class InProcess(Program):
-    """A function in this process, where a debugger and a test's fixtures can reach it."""
+    """A function in this process, where a debugger and a test's fixtures can reach it.
 
-    def __init__(self, function: Fit) -> None:
-        self.function = function
-        self.stuck = False
+    Args:
+        given: A function of a problem, an estimator, or the name of either.
+    """
 
-    def fit(self, problem: Problem, limit: float) -> Candidate:
+    def __init__(self, given: Any) -> None:
+        self.function = _as_function(load(given) if isinstance(given, str) else given)
+        self._overran: threading.Thread | None = None
+
+    def capabilities(self) -> Capabilities | None:
+        return self.function.capabilities if isinstance(self.function, EstimatorFit) else None
+
+    def is_stuck(self) -> bool:
+        return self._overran is not None and self._overran.is_alive()
+
+    def fit(self, problem: Problem, limit: float, seed: int = 0) -> Candidate:
         given = _writable(problem)
-        with _seeded():
+        with _seeded(seed):
             answer = self._call(self.function, limit, given)
         _require_unchanged(problem, given)
-        own = _as_candidate(answer)
-        return _with_functions(own, lambda name: partial(self._call, getattr(own, name), limit))
+        candidate = _as_candidate(answer)
+        functions = {name: f for name, f in vars(candidate).items() if callable(f)}
+        timed = {name: partial(self._predict, f, limit) for name, f in functions.items()}
+        return replace(candidate, **timed)
 
-    def _call(self, function: Fit, limit: float, argument: Any) -> Any:
-        argument = argument.copy() if isinstance(argument, np.ndarray) else argument
+    def _predict(self, function: Callable[[Any], Any], limit: float, Z: Any) -> Any:
         try:
-            return within(limit, lambda: guarded(function, argument))
-        except Overrun as overrun:
-            self.stuck |= not overrun.stopped
-            raise hang(limit, overrun.where) from None
+            return self._call(function, limit, Z.copy())
+        except Fault as fault:
+            fault.refusal = False  # It has accepted the problem already.
+            raise
 
-
-class Isolated(Program):
-    """A function in a forked process, which survives native code that crashes or never returns."""
-
-    def __init__(self, function: Fit) -> None:
-        self.function = function
-        self._child: Any = None
-        self._tail: Tail | None = None
-
-    def fit(self, problem: Problem, limit: float) -> Candidate:
-        if self._child is None:
-            self._start()
-        assert self._tail is not None
-        self._tail.clear()
-        candidate = self._ask("fit", limit, problem)
-        return _with_functions(candidate, lambda name: partial(self._ask, name, limit))
-
-    def output(self) -> str:
-        return self._tail.text() if self._tail else ""
-
-    def close(self) -> None:
-        if self._child is not None:
-            kill_group(self._child.pid)
-            self._child.kill()
-            self._child.join()
-            self._pipe.close()
-            self._child = None
-
-    def _start(self) -> None:
-        context = multiprocessing.get_context("fork")
-        self._pipe, theirs = context.Pipe()
-        reading, writing = os.pipe()
-        self._child = context.Process(target=self._serve, args=(theirs, writing))
-        self._child.start()
-        theirs.close()
-        os.close(writing)
-        self._tail = Tail(os.fdopen(reading, "rb"))
-        self.starts += 1
-
-    def _ask(self, name: str, limit: float, argument: Any) -> Any:
+    def _call(self, function: Callable[[Any], Any], limit: float, argument: Any) -> Any:
         try:
-            self._pipe.send((name, limit, argument))
-            # The child times itself, so as to say where it hung. This wait is for when it cannot.
-            ready = self._pipe.poll(min(limit + min(limit, 1), 1e6))
-            reply = self._pipe.recv() if ready else hang(limit)
-        except (EOFError, OSError):
-            self._child.join(1)
-            status = self._child.exitcode
-            self.close()
-            raise Fault("crash", f"Its process {ending(status)}.", variety=str(status)) from None
-        if isinstance(reply, Fault):
-            if reply.kind == "hang":
-                self.close()
-            raise reply
-        return reply
-
-    def _serve(self, pipe: Any, output: int) -> None:
-        os.setsid()
-        self._pipe.close()
-        os.dup2(output, 1)
-        os.dup2(output, 2)
-        sys.stdout = sys.stderr = os.fdopen(output, "w", buffering=1, errors="replace")
-        faulthandler.enable(all_threads=False)
-        program, candidate = InProcess(self.function), None
-        with suppress(EOFError):
-            while True:
-                name, limit, argument = pipe.recv()
-                try:
-                    if name == "fit":
-                        candidate = program.fit(argument, limit)
-                        pipe.send(_with_functions(candidate, lambda name: _stand_in))
-                    else:
-                        pipe.send(getattr(candidate, name)(argument))
-                except Fault as fault:
-                    pipe.send(fault)
-                except (pickle.PicklingError, TypeError, AttributeError) as error:
-                    pipe.send(Fault("malformed", f"Its answer is not made of numbers: {error}"))
+            return call(function, argument, limit=limit)
+        except Hang as hang:
+            self._overran = hang.thread
+            raise
 
 
-class Function(InProcess):
-    """A function that runs in this process until native code hangs, and then in a child."""
-
-    def __init__(self, function: Fit) -> None:
-        super().__init__(function)
-        self._isolated = Isolated(function)
-
-    def fit(self, problem: Problem, limit: float) -> Candidate:
-        if self.stuck and CAN_ISOLATE:
-            return self._isolated.fit(problem, limit)
-        return super().fit(problem, limit)
-
-    def close(self) -> None:
-        self._isolated.close()
-
-
-def _stand_in(Z: Array) -> None:
-    """Marks a function that stays in the child process."""
-
-
-def _with_functions(candidate: Candidate, wrap: Callable[[str], Any]) -> Candidate:
-    """The candidate with each of its functions replaced by `wrap(name)`."""
-    wrapped = {name: wrap(name) for name in FUNCTIONS if callable(getattr(candidate, name))}
-    return replace(candidate, **wrapped) if wrapped else candidate
+def _as_function(given: Any) -> Callable[[Any], Any]:
+    if is_estimator(given) or (callable(given) and not _takes(given, 1) and _takes(given, 0)):
+        return fit_function(given)
+    if callable(given) and _takes(given, 1):
+        return given
+    found = f"a function of {signature(given)}" if callable(given) else f"a {type(given).__name__}"
+    raise InvalidInput(
+        f"the program must be a function of one problem, an estimator or a Command, not {found}. "
+        f"For example:\n{EXAMPLE}"
+    )
 
 
 def _as_candidate(answer: Any) -> Candidate:
-    if isinstance(answer, Solution):
-        return Candidate(coef=answer.coef, bias=answer.bias)
-    if not isinstance(answer, Candidate):
+    try:
+        return Candidate.of(answer)
+    except InvalidInput:
         what = "None" if answer is None else f"a {type(answer).__name__}"
-        raise Fault("malformed", f"It returned {what}, not svmref.Candidate(coef=..., bias=...).")
-    return answer
+        message = f"It returned {what}, not svmref.Candidate(coef=..., bias=...)."
+        raise Fault("malformed", message) from None
+
+
+def _takes(function: Any, count: int) -> bool:
+    """Whether it can be called with this many arguments, as far as its signature tells."""
+    try:
+        signature(function).bind(*range(count))
+    except ValueError:
+        return True
+    except TypeError:
+        return False
+    return True
 
 
 def _writable(problem: Problem) -> Problem:
@@ -192,11 +129,11 @@ def _require_unchanged(problem: Problem, given: Problem) -> None:
 
 
 @contextmanager
-def _seeded() -> Iterator[None]:
+def _seeded(seed: int) -> Iterator[None]:
     """Seed the global generators, so that a solver that picks pairs at random repeats itself."""
     states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(0)
-    np.random.seed(0)  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
     try:
         yield
     finally:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.numerics.arrays import Array, as_matrix, dense
-from svmref.oracle.campaign.kernel_laws import Breach, Sampled, first_breach
-from svmref.oracle.campaign.program import TIMEOUT, Fault
+from svmref.numerics.arrays import Array, as_matrix, dense, is_sparse
+from svmref.oracle.campaign.datasets import Dice
+from svmref.oracle.campaign.program import TIMEOUT, Fault, guarded, within
 from svmref.oracle.campaign.scope import as_count, as_limit
-from svmref.oracle.campaign.shapes import Dice
-from svmref.oracle.campaign.simpler import (
+from svmref.oracle.campaign.shrinking import (
     descend,
     narrower,
     rounded_at_once,
@@ -23,17 +23,26 @@ from svmref.oracle.campaign.simpler import (
     subsets,
     total_ugliness,
 )
-from svmref.oracle.campaign.source import literal
+from svmref.oracle.campaign.text import literal, paragraphs
+from svmref.oracle.candidate import plain_array
 from svmref.progress import progress
+from svmref.psd import check_psd
 
 SETS, MAX_POINTS, MAX_FEATURES = 300, 64, 10_000
 #: Powers of two, so that sums and products of the coordinates are exact.
 SCALES = [1, 1 / 2, 1 / 4, 2, 4, 1 / 16, 16, 1 / 128, 128]
+#: How far each value may be off, relative to the largest. A user's formula may cancel some
+#: digits, or pass through float32, which `check_psd` does not allow for.
+FLOAT64_ERROR, FLOAT32_ERROR = 1e-11, 1e-6
+#: What to try if the kernel fails in these ways on made-up points.
 ADVICE = {
-    "crash": "If it takes a fixed number of features, or only positive ones, say so with "
-    "features= or positive=True (--features, --positive).",
+    "crash": "If it takes a fixed number of features, only positive ones, or other objects, say "
+    "so with features=, positive=True or X (--features, --positive, --lines, --objects).",
     "not-finite": "If it is meant for positive features only, pass positive=True (--positive).",
 }
+
+#: The user's kernel as a function of two sets of points, which raises only `Fault`.
+Gram = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +53,16 @@ class KernelReport:
         verdict: "pass", "fail" or "inconclusive".
         message: The finding, in words.
         sets: How many sets of points were judged.
-        kind: The law that is broken: "not-psd", "asymmetric", "inconsistent", "not-finite",
-            "crash", "hang" or "malformed".
-        points: The smallest failing set of points that was found.
+        kind: What is wrong: "not-psd", "asymmetric", "inconsistent", "not-finite", "crash",
+            "hang" or "malformed".
+        points: The smallest failing set that was found: rows of numbers, or an array of objects.
         matrix: Their Gram matrix K.
         witness: For "not-psd", a vector v with vᵀKv < 0.
     """
 
     verdict: str
     message: str
-    sets: int
+    sets: int = 1
     kind: str | None = None
     points: Array | None = None
     matrix: Array | None = None
@@ -65,15 +74,19 @@ class KernelReport:
     def __str__(self) -> str:
         arrays = {"points": self.points, "K": self.matrix, "v": self.witness}
         shown = [
-            f"    {name} = {literal(a, len(name) + 7, figures=17 if name != 'K' else 6)}"
+            f"    {name} = {a.tolist()!r}"
+            if a.dtype == object
+            else f"    {name} = {literal(a, len(name) + 7, figures=6 if a is self.matrix else 17)}"
             for name, a in arrays.items()
             if a is not None
         ]
-        return "\n".join([f"{self.verdict.upper()}: {self.message}", *[""] * bool(shown), *shown])
+        return paragraphs([f"{self.verdict.upper()}: {self.message}", "\n".join(shown)])
 
     def to_json(self) -> dict[str, Any]:
-        """The attributes, as a dict."""
-        return dict(vars(self))
+        """The attributes, as a dict. An object that is not text is given by its `repr`."""
+        if self.points is None or self.points.dtype != object:
+            return dict(vars(self))
+        return vars(self) | {"points": [p if isinstance(p, str) else repr(p) for p in self.points]}
 
 
 def check_kernel(
@@ -91,63 +104,69 @@ def check_kernel(
     A failure is a counterexample. A pass is evidence, since only finitely many sets are tried.
 
     Args:
-        kernel: k(x, z) for two vectors, or k(X, Z) for two matrices.
-        X: Rows from which to draw the points. Without them, points of many scales are made up.
-        features: The number of features. By default it varies from 1 to 8.
+        kernel: k(x, z) for two points, or k(X, Z) for two matrices or lists of them.
+        X: Where to draw the points from: rows of numbers, or a list of strings, graphs or any
+            other objects. Without it, vectors of many scales are made up.
+        features: The number of features of made-up points. By default it varies from 1 to 8.
         positive: Make up positive features only, as a histogram kernel needs.
         examples: How many sets of points to draw. A few regular grids are tried as well.
         seed: The seed of the draws.
         timeout: The seconds allowed for each matrix, or None for no limit.
+
+    Returns:
+        The report, with the smallest counterexample if one was found.
     """
     if not callable(kernel) or isinstance(kernel, type):
         raise InvalidInput(f"the kernel must be a function of two arguments, not {kernel!r}")
     if X is not None and (features is not None or positive):
         raise InvalidInput("the data fixes the points, so features and positive do not apply")
-    rows = None if X is None else as_matrix(X)
-    features = features if rows is None else rows.shape[1]
+    data = None if X is None else _as_points(X)
+    features = data.shape[1] if data is not None and data.ndim == 2 else features
     if features is not None and as_count(features, "features") > MAX_FEATURES:
         raise InvalidInput(f"a kernel is tested on at most {MAX_FEATURES:,} features")
-    count = as_count(examples, "examples")
-    dice = Dice(random.Random(as_count(seed, "seed", 0)).randint)
+    count, dice = as_count(examples, "examples"), Dice.seeded(as_count(seed, "seed", 0))
 
     def sets() -> Iterator[Array]:
-        yield from (_draw(dice, index / count, rows, features, positive) for index in range(count))
-        yield from _lattices(features) if rows is None else ()
+        yield from (_draw(dice, index / count, data, features, positive) for index in range(count))
+        yield from _lattices(features) if data is None else ()
 
-    sampled = _sampled(kernel, next(sets()), as_limit(timeout))
-    unproven: list[Breach] = []
+    gram = _as_gram(kernel, next(sets()), as_limit(timeout), data is None)
+    overflows, doubt = 0, ""
     with progress("checking", "sets") as tick:
         for tried, points in enumerate(sets(), 1):
-            breach = first_breach(sampled, points)
-            if breach and breach.proven:
-                if breach.kind != "hang":
-                    points = _shrunk(sampled, points, breach.kind, rows is None, features, positive)
-                    breach = first_breach(sampled, points) or breach
-                message = f"{breach.message}\n{_remark(sampled, breach, sets())}".rstrip()
-                found = breach.kind, points, breach.matrix, breach.witness
-                return KernelReport("fail", message, tried - _overflows(unproven), *found)
-            if breach:
-                unproven.append(replace(breach, matrix=None))
+            report = _judge(gram, points)
+            if report.verdict == "fail":
+                report = _shrunk(gram, report, data is None, features, positive)
+                remark = ADVICE.get(report.kind or "", "") if data is None else ""
+                remark = _on_zero_sums(gram, sets()) if report.witness is not None else remark
+                message = f"{report.message}\n{remark}".rstrip()
+                return replace(report, message=message, sets=tried - overflows)
+            overflows += report.kind == "overflow"
+            doubt = doubt or (report.message if report.kind == "rounding" else "")
             tick("")
-    return _without_counterexample(unproven, tried, made_up=rows is None)
-
-
-def _without_counterexample(unproven: list[Breach], tried: int, made_up: bool) -> KernelReport:
-    """A pass, unless there was a near miss, or overflow on the user's rows or on most sets."""
-    overflows = _overflows(unproven)
-    judged = tried - overflows
-    if overflows and (not made_up or 2 * overflows > tried):
+    if overflows and (data is not None or 2 * overflows > tried):
         doubt = f"It is not finite on {overflows} of {tried} sets of points."
-        return KernelReport("inconclusive", doubt, judged)
-    if doubts := [breach.message for breach in unproven if breach.kind == "doubtful"]:
-        return KernelReport("inconclusive", doubts[0], judged)
-    message = f"It is symmetric and positive semidefinite on {judged} sets of points."
-    message += f" It overflows on {overflows} more." * bool(overflows)
-    return KernelReport("pass", message, judged)
+    message = f"It is symmetric and positive semidefinite on {tried - overflows} sets of points."
+    message += f" It overflows on {overflows} more." if overflows else ""
+    return KernelReport("inconclusive" if doubt else "pass", doubt or message, tried - overflows)
 
 
-def _overflows(breaches: list[Breach]) -> int:
-    return sum(breach.kind == "overflow" for breach in breaches)
+def _as_points(X: Any) -> Any:
+    """A checked matrix, if X is a table of numbers; otherwise a vector of its objects."""
+    if isinstance(X, str) or not (is_sparse(X) or isinstance(X, Iterable)):
+        raise InvalidInput("X must be rows of numbers, or a list of the objects to compare")
+    items = X if hasattr(X, "shape") else list(X)
+    if not (items.shape[0] if hasattr(items, "shape") else len(items)):
+        raise InvalidInput("X has no rows")
+    with suppress(TypeError, ValueError):
+        table = items if is_sparse(items) else np.asarray(items)
+        if table.ndim == 2 and (
+            is_sparse(table) or all(isinstance(x, Real | np.bool_) for x in table[0])
+        ):
+            items = None
+    if items is None:
+        return as_matrix(table)
+    return np.fromiter(np.asarray(items) if hasattr(items, "shape") else items, object)
 
 
 def _lattices(features: int | None) -> Iterator[Array]:
@@ -159,58 +178,132 @@ def _lattices(features: int | None) -> Iterator[Array]:
             yield from (grid * round(2 ** (k / 2), 2) for k in range(-6, 5))
 
 
-def _draw(dice: Dice, share: float, rows: Any, features: int | None, positive: bool) -> Array:
-    """Distinct rows of the data, or points with no zero in them. Small sets come first."""
+def _draw(dice: Dice, share: float, data: Any, features: int | None, positive: bool) -> Array:
+    """Distinct points of the data, or vectors with no zero in them. Small sets come first."""
     n = dice.roll(2, 3 + round((MAX_POINTS - 3) * share**3))
-    if rows is not None:
-        if not rows.shape[0]:
-            raise InvalidInput("X has no rows")
-        return dense(rows[sorted({dice.roll(0, rows.shape[0] - 1) for _ in range(n)})])
+    if data is not None:
+        return dense(data[sorted({dice.roll(0, data.shape[0] - 1) for _ in range(n)})])
     d, grain = features or dice.pick([1, 2, 2, 3, 4, 8]), dice.pick([1, 2, 16])
     X = dice.grid(n, d, reach=2, grain=grain) + 0.5 / grain
     return (np.abs(X) if positive else X) * dice.pick(SCALES)
 
 
-def _sampled(kernel: Callable[[Any, Any], Any], points: Array, limit: float) -> Sampled:
-    """Tell a function of matrices from one of vectors, by the shape of what it returns."""
-    d = points.shape[1]
-    X, Z = (points[np.arange(n) % len(points)] for n in [k for k in (2, 3, 4) if k != d][:2])
-    forms, faults = [Sampled(kernel, pairwise, limit) for pairwise in (False, True)], []
-    for form in forms:
+def _as_gram(kernel: Callable[[Any, Any], Any], points: Array, limit: float, made_up: bool) -> Gram:
+    """Tell a function of two sets from one of two points, by the shape of what it returns."""
+
+    def given(X: Array) -> Any:
+        return list(X) if X.dtype == object else X.copy()
+
+    def of_sets(X: Array, Z: Array) -> Any:
+        return guarded(kernel, given(X), given(Z))
+
+    def of_points(X: Array, Z: Array) -> Any:
+        return [[guarded(kernel, x, z) for z in given(Z)] for x in given(X)]
+
+    def timed(form: Callable[[Array, Array], Any]) -> Gram:
+        quiet = np.errstate(all="ignore")(form)
+        return lambda X, Z: _real(within(limit, lambda: quiet(X, Z)), (len(X), len(Z)))
+
+    sizes = [n for n in (2, 3, 4) if (n,) != points.shape[1:]][:2]
+    X, Z = (points[np.arange(n) % len(points)] for n in sizes)
+    faults = []
+    for gram in (timed(of_sets), timed(of_points)):
         try:
-            form(X, Z)
+            gram(X, Z)
         except Fault as fault:
-            if fault.kind == "hang" or fault.variety == "OverflowError":
-                return form
-            faults.append(fault.message)
-        else:
-            return form
+            if fault.kind != "hang" and fault.variety != OverflowError.__name__:
+                faults.append(fault.message)
+                continue
+        return gram
+    what = "lists nor on two objects" if points.ndim == 1 else "matrices nor on two vectors"
+    width = "" if points.ndim == 1 else f", with {points.shape[1]} features"
     raise InvalidInput(
-        f"the kernel works neither on two matrices nor on two vectors, with {d} features.\n"
-        f"  As k(X, Z): {faults[0]}\n  As k(x, z): {faults[1]}\n{ADVICE['crash']}"
+        f"the kernel works neither on two {what}{width}.\n  As k(X, Z): {faults[0]}\n"
+        f"  As k(x, z): {faults[1]}\n{ADVICE['crash'] if made_up else ''}".rstrip()
     )
 
 
+def _judge(gram: Gram, X: Array, zero_sum: bool = False) -> KernelReport:
+    """The report on one set of points. `zero_sum` is as in `check_psd`."""
+    K = None
+
+    def found(kind: str, message: str, witness: Array | None = None) -> KernelReport:
+        verdict = "inconclusive" if kind in ("overflow", "rounding") else "fail"
+        return KernelReport(verdict, message, 1, kind, X, K, witness)
+
+    try:
+        K, alone = gram(X, X), gram(X[:1], X[-1:])[0, 0]
+    except Fault as fault:
+        kind = "overflow" if fault.variety == OverflowError.__name__ else fault.kind
+        return found(kind, f"{fault.message}\n{fault.where}".rstrip())
+    # On large points, a NaN is as likely to be ∞/∞ as a fault.
+    if np.isnan(K).any() and (X.dtype == object or np.abs(X).max() <= 4):
+        i, j = np.argwhere(np.isnan(K))[0]
+        return found("not-finite", f"It is not a number at K[{i}, {j}].")
+    if not (largest := np.abs(K).max()) < 1e300:
+        return found("overflow", "It is not finite.")
+    error = largest * FLOAT32_ERROR
+    i, j = np.unravel_index(np.abs(K - K.T).argmax(), K.shape)
+    if abs(K[i, j] - K[j, i]) > 2 * error:
+        values = f"K[{i}, {j}] = {K[i, j]:.8g}, but K[{j}, {i}] = {K[j, i]:.8g}"
+        return found("asymmetric", f"It is not symmetric: {values}.")
+    if not abs(alone - K[0, -1]) <= 100 * error:
+        values = f"K[0, {len(K) - 1}] = {K[0, -1]:.6g}, but that pair alone gives {alone:.6g}"
+        return found("inconsistent", f"It depends on the other rows: {values}.")
+    result = check_psd((K + K.T) / 2, zero_sum=zero_sum)
+    if result.witness is not None and result.min_eigenvalue < -len(K) * error:
+        v = _tidy(result.witness, K, len(K) * error)
+        return found("not-psd", f"It is not positive semidefinite: vᵀKv = {v @ K @ v:.6g}.", v)
+    flaw = max(-result.min_eigenvalue / len(K), abs(K[i, j] - K[j, i]) / 2)
+    with np.errstate(over="ignore"):
+        if flaw <= FLOAT64_ERROR * largest or (K.astype(np.float32) == K).all():
+            return KernelReport("pass", "")
+    message = (
+        f"It misses being symmetric and positive semidefinite by {flaw / largest:.1g} of its "
+        "largest value. That is too much for float64 rounding, but float32 or a formula that "
+        "cancels would explain it."
+    )
+    return found("rounding", message)
+
+
+def _real(values: Any, shape: tuple[int, int]) -> Array:
+    try:
+        K = np.asarray(dense(plain_array(values)))
+    except (TypeError, ValueError) as error:
+        raise Fault("malformed", f"Its values are not an array of numbers: {error}") from None
+    if K.dtype.kind not in "biuf" or K.shape[:2] != shape or K.size != shape[0] * shape[1]:
+        found = f"{K.dtype} values of shape {K.shape} for {shape[0]} × {shape[1]} pairs"
+        raise Fault("malformed", f"It gave {found}, not one real number for each.")
+    return K.astype(float).reshape(shape)
+
+
+def _tidy(v: Array, K: Array, error: float) -> Array:
+    """A vector of small whole numbers near v that is as good a witness, if there is one."""
+    v = v / v[np.abs(v).argmax()]
+    options = (np.round(v * scale) + 0 for scale in (1, 2, 3, 5, 10, 100, 1e3, 1e4, 1e6))
+    return next((w for w in options if w @ K @ w < -error * (w @ w)), v)
+
+
 def _shrunk(
-    kernel: Sampled, points: Array, kind: str, made_up: bool, features: int | None, positive: bool
-) -> Array:
-    def fewer(X: Array) -> Iterator[Array]:
-        return (X[rows] for rows in subsets(len(X)))
+    gram: Gram, report: KernelReport, made_up: bool, features: int | None, positive: bool
+) -> KernelReport:
+    """The same failure on the fewest points and, if they are made up, the roundest."""
+    found = [report]
 
     def fails(X: Array) -> bool:
-        breach = None if positive and X.min() <= 0 else first_breach(kernel, X)
-        return breach is not None and breach.kind == kind
+        if not (positive and X.min() <= 0) and (again := _judge(gram, X)).kind == report.kind:
+            found.append(again)
+        return found[-1].points is X
 
-    moves: list[Callable[[Array], Iterator[Array]]] = [fewer]
+    moves: list[Callable[[Array], Iterator[Array]]] = [lambda X: (X[k] for k in subsets(len(X)))]
     if made_up:
-        moves += [*[narrower] * (features is None), rounded_at_once, rounded_in_turn]
-    return descend(points, moves, lambda X: (*X.shape, total_ugliness(X)), fails)
+        moves += [*([] if features else [narrower]), rounded_at_once, rounded_in_turn]
+    if report.points is not None and report.kind != "hang":
+        descend(report.points, moves, lambda X: (*X.shape, made_up and total_ugliness(X)), fails)
+    return found[-1]
 
 
-def _remark(kernel: Sampled, breach: Breach, sets: Iterator[Array]) -> str:
-    if breach.kind != "not-psd":
-        return ADVICE.get(breach.kind, "")
-    on_zero_sums = (first_breach(kernel, points, zero_sum=True) for points in sets)
-    if any(other and other.proven for other in on_zero_sums):
+def _on_zero_sums(gram: Gram, sets: Iterator[Array]) -> str:
+    if any(_judge(gram, points, zero_sum=True).verdict == "fail" for points in sets):
         return ""
     return "No v with Σv = 0 was found, so an SVM with a bias may still be convex under it."

@@ -8,15 +8,16 @@ from functools import cached_property
 from typing import Any
 
 from svmref.errors import SvmrefError
+from svmref.formats.json_text import plain
 from svmref.formats.problem_json import problem_to_json
-from svmref.kernels import name_of
-from svmref.oracle.campaign.scope import Scope
-from svmref.oracle.campaign.source import regression_test
-from svmref.oracle.campaign.targets import Subject
-from svmref.oracle.campaign.trial import Trial
+from svmref.oracle.audit.approximate import typical_shares
+from svmref.oracle.campaign.generate import LABELS, LARGE, Purpose
+from svmref.oracle.campaign.scope import CONVEX_KERNELS, TASKS, Scope
+from svmref.oracle.campaign.text import DEEDS as DEEDS
+from svmref.oracle.campaign.text import describe, regression_test
+from svmref.oracle.campaign.trial import Subject, Trial
 from svmref.oracle.report import Report
 from svmref.problems import Problem
-from svmref.solution import Solution
 from svmref.solvers import solve
 
 
@@ -32,9 +33,11 @@ class Failure:
         answer: The numbers in the program's answer, by the names that `Candidate` gives them.
         traceback: Where a Python program crashed or hung.
         output: The end of what the program printed, if it ran in a process of its own.
+        after: The problem on the same rows that must be posed first, if the fault needs one.
         certain: Whether one tested cause alone explains every failing case that it was tried on.
-        agreeing: How many other failing cases the report's causes fit.
-        others: How many other failing cases they were tried on.
+        agreeing: How many of the campaign's failing cases the report's causes fit.
+        others: How many of them they were tried on.
+        evidence: Those two counts, in a sentence.
     """
 
     kind: str
@@ -44,38 +47,51 @@ class Failure:
     answer: dict[str, Any]
     traceback: str
     output: str
+    after: Problem | None = None
     certain: bool = False
     agreeing: int = 0
     others: int = 0
+    evidence: str = ""
 
     @classmethod
     def of(cls, trial: Trial, cases: int) -> Failure:
         """The failure that a trial shows."""
-        fields = vars(trial.candidate) if trial.candidate else {}
+        fields = vars(trial.candidate) | {"steps": None} if trial.candidate else {}
         answer = {name: v for name, v in fields.items() if v is not None and not callable(v)}
         where = trial.fault.where if trial.fault else ""
         found = trial.kind or "undecided", trial.problem, trial.report
-        return cls(*found, cases, answer, where, trial.output)
+        return cls(*found, cases, answer, where, trial.output, trial.after)
 
     @cached_property
-    def solution(self) -> Solution | None:
-        """The right answer to `problem`, if it has one."""
+    def solution(self) -> Any:
+        """What `solve` gives for `problem`, or None if it has no answer."""
         try:
             return solve(self.problem)
         except SvmrefError:
             return None
 
+    @property
+    def right_answer(self) -> dict[str, Any] | None:
+        """The solution's numbers. With more than two classes, each is a list over the machines."""
+        if (solution := self.solution) is None:
+            return None
+        names = ["coef", "bias", "bias_interval", *(["w"] if self.problem.kernel.linear else [])]
+        if machines := getattr(solution, "solutions", None):
+            return {name: [getattr(machine, name) for machine in machines] for name in names}
+        return {name: getattr(solution, name) for name in names}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome:
-    """The result of a campaign. It is true only when the verdict is "pass".
+    """The result of a campaign. It is true only when the verdict is "pass" or "accepted".
 
     Attributes:
         subject: The program, and how it was run.
-        scope: The tasks, kernels, weights and level; None for a single given problem.
+        scope: The choice of problems; None for a single given problem.
         seed: The seed of the draws.
-        trials: Each problem that was posed, with the `report` on its answer.
+        trials: Each problem that was judged, with the `report` on its answer.
         failures: Each way in which the program failed.
+        excused: The large problems for which it was too slow, and those that an estimator refused.
     """
 
     subject: Subject
@@ -83,74 +99,164 @@ class Outcome:
     seed: int | None
     trials: tuple[Trial, ...]
     failures: tuple[Failure, ...]
+    excused: tuple[Trial, ...] = ()
 
     @cached_property
     def tally(self) -> dict[tuple[str, str], Counter[str]]:
         """How many answers got each verdict, for each task and kernel."""
-        if self.scope is None:
-            return {("", ""): Counter(trial.report.verdict for trial in self.trials)}
-        tally: dict[tuple[str, str], Counter[str]] = {kind: Counter() for kind in self.scope.kinds}
+        tally: dict[tuple[str, str], Counter[str]] = {kind: Counter() for kind in self._required}
         for trial in self.trials:
-            kernel = name_of(trial.problem.kernel)
-            tally[trial.problem.task, kernel][trial.report.verdict] += 1
+            kind = trial.problem.task, trial.problem.kernel.name
+            verdict = "accepted" if trial.accepted else trial.report.verdict
+            tally.setdefault(kind, Counter())[verdict] += 1
         return tally
 
     @property
+    def _required(self) -> list[tuple[str, str]]:
+        given = self.trials[0].problem
+        return self.scope.kinds if self.scope else [(given.task, given.kernel.name)]
+
+    @property
     def verdict(self) -> str:
-        """A pass needs no failure, and most problems of each task and kernel to have passed."""
+        """ "fail", "inconclusive" if half of some task and kernel are, "accepted" or "pass"."""
         if self.failures:
             return "fail"
-        decided = all(2 * counts["pass"] > counts.total() for counts in self.tally.values())
-        return "pass" if decided else "inconclusive"
+        counts = [self.tally[kind] for kind in self._required]
+        if any(2 * count["inconclusive"] >= count.total() for count in counts):
+            return "inconclusive"
+        return "accepted" if self.accepted else "pass"
+
+    @property
+    def posed(self) -> int:
+        """How many problems there were, the excused ones included."""
+        return len(self.trials) + len(self.excused)
+
+    @property
+    def passed(self) -> list[Trial]:
+        """The trials that passed."""
+        return [trial for trial in self.trials if trial.report]
 
     @property
     def undecided(self) -> list[Trial]:
         """The trials that could be neither passed nor failed."""
         return [trial for trial in self.trials if trial.report.verdict == "inconclusive"]
 
+    @property
+    def accepted(self) -> Counter[str]:
+        """How many failures each accepted cause explains."""
+        return Counter(trial.accepted for trial in self.trials if trial.accepted)
+
+    @property
+    def missed_share(self) -> dict[str, float] | None:
+        """For an inexact solver, the median and the 90th percentile of its missed shares."""
+        shares = [trial.share for trial in self.trials if trial.share]
+        return dict(zip(("median", "p90"), typical_shares(shares), strict=True)) if shares else None
+
+    @property
+    def problem(self) -> Problem:
+        """The smallest problem on which it fails, or else one that could not be judged."""
+        return (self.failures or self.undecided or self.trials)[0].problem
+
+    @property
+    def report(self) -> Report:
+        """The report on its answer to that problem."""
+        return (self.failures or self.undecided or self.trials)[0].report
+
+    @cached_property
+    def not_tried(self) -> list[str]:
+        """Everything on which no answer was judged, so that the verdict does not cover it."""
+        if (scope := self.scope) is None:
+            return []
+        judged = [trial for trial in self.trials if trial.report.verdict != "inconclusive"]
+        problems, purposes = [t.problem for t in judged], {t.purpose for t in judged}
+        reasons = {trial.purpose: _reason(trial, self.subject.limit) for trial in self.excused}
+        classifies = any(problem.is_classification for problem in problems)
+        tasks, kernels = {p.task for p in problems}, {p.kernel.name for p in problems}
+        purposes |= {Purpose.MULTICLASS} if "multiclass" in tasks or not classifies else set()
+        purposes |= {Purpose.POLY} if "poly" in kernels or Purpose.POLY not in reasons else set()
+        purposes |= set() if classifies else set(LABELS)
+        left = [p for p in Purpose if p in reasons or p not in {*purposes, Purpose.SMALL}]
+        items = [purpose.value + reasons.get(purpose, "") for purpose in left]
+        if all(purpose in left and purpose not in reasons for purpose in LABELS):
+            items[: len(LABELS)] = ["other labels"]
+        kernels |= {"poly"} if Purpose.POLY in reasons else set()
+        offered = scope.estimator.kernels if scope.estimator else [*CONVEX_KERNELS, "sigmoid"]
+        if others := [name for name in offered if name not in kernels]:
+            items.append(f"other kernels ({', '.join(others)})")
+        if not scope.estimator and (
+            others := [t for t in TASKS if t not in {*tasks, "multiclass"}]
+        ):
+            items.append(f"other tasks ({', '.join(others)})")
+        predicts = any(
+            t.candidate
+            and (t.candidate.predict is not None or t.candidate.decision_function is not None)
+            for t in judged
+        )
+        untried = {
+            "overlapping classes": scope.separable,
+            "other values of C": scope.C is not None,
+            "λ below 0.05": scope.approximate and scope.C is None,
+            "other parameters of the kernel": bool(scope.fixed),
+            f"fewer than {scope.min_features} features": scope.min_features > 1,
+            "C = inf": classifies and not any(problem.hard_margin for problem in problems),
+            "its own predictions": not predicts,
+            "its other parameters, such as class_weight": scope.estimator is not None,
+            "sample weights": not scope.weights,
+            "sparse input": True,
+            "the hard level": scope.level != "hard",
+        }
+        return items + [what for what, holds in untried.items() if holds]
+
     def __bool__(self) -> bool:
-        return self.verdict == "pass"
+        return self.verdict in ("pass", "accepted")
 
     def __str__(self) -> str:
-        from svmref.oracle.campaign.text import describe
-
         return describe(self)
 
     __repr__ = __str__
 
     def regression_test(self, failure: Failure) -> str:
         """A test to paste, which fails until the program is mended."""
-        name = failure.report.causes[0].id if failure.certain else failure.kind
-        name = "wrong answer" if name == "wrong" else name
-        return regression_test(name, failure.problem, *self.subject.source(failure.kind))
+        return regression_test(self, failure)
 
     def to_json(self) -> dict[str, Any]:
-        """The outcome as a dict, for `svmref.formats.json_text.dumps`."""
-        verdicts = ("pass", "fail", "inconclusive")
-        return {
-            "verdict": self.verdict,
-            "program": self.subject.name,
-            **(self.scope.to_json() if self.scope else {}),
+        """The outcome in the types of strict JSON."""
+        verdicts = ("pass", "fail", "inconclusive", "accepted")
+        tally = [
+            {"task": task, "kernel": kernel, **{v: counts[v] for v in verdicts}}
+            for (task, kernel), counts in self.tally.items()
+        ]
+        found = {
             "seed": self.seed,
             "tol": self.subject.tol,
-            "problems": len(self.trials),
-            "tally": [
-                {"task": task, "kernel": kernel, **{v: counts[v] for v in verdicts}}
-                for (task, kernel), counts in self.tally.items()
-            ],
+            "problems": self.posed,
+            "passed": len(self.passed),
+            "tally": tally,
+            "missed_share": self.missed_share,
+            "accepted": self.accepted,
+            "not_tried": self.not_tried,
             "doubts": [doubt for trial in self.undecided[:1] for doubt in trial.report.doubts],
             "failures": [self._failure_to_json(failure) for failure in self.failures],
         }
+        choices = self.scope.to_json() if self.scope else {}
+        return plain({"verdict": self.verdict, "program": self.subject.name} | choices | found)
 
     def _failure_to_json(self, failure: Failure) -> dict[str, Any]:
-        right = failure.solution
         keys = ("kind", "cases", "certain", "agreeing", "others", "traceback", "output")
         return {key: getattr(failure, key) for key in keys} | {
             "problem": problem_to_json(failure.problem),
+            "after": failure.after and problem_to_json(failure.after),
             "report": failure.report.to_json(),
-            "solution": right and {k: getattr(right, k) for k in ("coef", "bias", "bias_interval")},
+            "solution": failure.right_answer,
             "test": self.regression_test(failure),
         }
+
+
+def _reason(excused: Trial, limit: float) -> str:
+    if excused.purpose in LARGE:
+        return f" (too slow: no answer to {excused.problem.n} rows within {limit:g} s)"
+    said = excused.report.findings[0].message.removeprefix("It raised ").partition("\n")[0]
+    return f" (refused: {said[:100]})"
 
 
 class CheckFailed(AssertionError):
@@ -163,10 +269,9 @@ class CheckFailed(AssertionError):
         outcome: The whole result, with each way in which the program fails.
     """
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Any) -> None:
         super().__init__(str(outcome))
-        first: Failure | Trial = (outcome.failures or outcome.undecided)[0]
-        self.outcome, self.problem, self.report = outcome, first.problem, first.report
+        self.outcome, self.problem, self.report = outcome, outcome.problem, outcome.report
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the message alone, as the program may not survive pickling."""

@@ -1,34 +1,110 @@
-"""Make a failing problem small and round, so that it can be checked on paper."""
+"""Make a failing case small and round, so that it can be checked on paper.
+
+Each move proposes simpler variants, and the first that still fails is kept. Every kept variant
+is strictly simpler, so the search ends.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from itertools import combinations
+from typing import Any, TypeVar
 
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.kernels import Linear, Precomputed
+from svmref.kernels import Linear
 from svmref.numerics.arrays import Array
-from svmref.oracle.campaign.simpler import (
-    FEW_ROWS,
-    descend,
-    narrower,
-    rounded_at_once,
-    rounded_in_turn,
-    rounder,
-    subsets,
-    total_ugliness,
-)
-from svmref.oracle.campaign.source import problem_source
-from svmref.pairs import rows_of
-from svmref.problems import Problem, TwoClasses
+from svmref.problems import Problem
 
+T = TypeVar("T")
 Changes = dict[str, Any]
 
+#: With this few rows left, every smaller subset of them is tried.
+FEW_ROWS = 6
+#: An array with more entries than this is not rounded one entry at a time.
+FEW_ENTRIES = 48
 ROUND_PARAMETERS = [1, 2, 0.5, 10, 0.1, 0, 3, 5, 0.2, 100, 0.01]
+
+
+def descend(
+    case: T,
+    moves: Iterable[Callable[[T], Iterable[T]]],
+    size: Callable[[T], tuple[Any, ...]],
+    fails: Callable[[T], bool],
+) -> T:
+    """Repeat each move while it gives a smaller failing case, until no move does."""
+    least, stalled = size(case), False
+    while not stalled:
+        stalled = True
+        for move in moves:
+            while True:
+                better = next((v for v in move(case) if size(v) < least and fails(v)), None)
+                if better is None:
+                    break
+                case, least, stalled = better, size(better), False
+    return case
+
+
+def ugliness(x: float) -> float:
+    """How hard a number is to work with by hand. Zero is easiest, then 1, −1, 2 and ½."""
+    if x == 0 or math.isinf(x):
+        return 0 if x == 0 else 20
+    digits, exponent = f"{abs(x):.15e}".replace(".", "").split("e")
+    figures = len(digits.rstrip("0"))
+    return 4 * figures + 2 * abs(int(exponent)) + int(digits[:3]) / 1000 + (x < 0) / 20
+
+
+def total_ugliness(values: Any) -> float:
+    """The ugliness of all the numbers in an array."""
+    return round(sum(map(ugliness, np.ravel(values).tolist())), 6)
+
+
+def rounder(x: float) -> list[float]:
+    """Numbers to try in place of x, the simplest first."""
+    near = [float(f"{x:.{figures}g}") for figures in (1, 2, 3, 5)]
+    whole = [math.floor(x), math.ceil(x), math.trunc(x / 2)] if math.isfinite(x) else []
+    options = {0, 1, -1, 2, -2, *near, *whole, float(f"{x / 10:.1g}"), float(f"{x * 10:.1g}")}
+    return sorted((v + 0.0 for v in options if ugliness(v) < ugliness(x)), key=ugliness)
+
+
+def subsets(n: int) -> Iterator[list[int]]:
+    """Smaller sets of n indices: without a half, a quarter and so on; or all, if n is small."""
+    if n <= FEW_ROWS:
+        yield from (list(rows) for k in range(1, n) for rows in combinations(range(n), k))
+        return
+    for length in (n >> shift for shift in range(1, n.bit_length())):
+        for start in range(0, n, length):
+            yield [*range(start), *range(start + length, n)]
+
+
+def narrower(X: Array) -> Iterator[Array]:
+    """X with fewer columns."""
+    return (X[:, columns] for columns in subsets(X.shape[1]))
+
+
+def rounded_at_once(values: Array) -> Iterator[Array]:
+    """The array as ranks; or moved to start at zero, or scaled by ten, and rounded."""
+    yield np.apply_along_axis(lambda v: np.unique(v, return_inverse=True)[1] + 0.0, 0, values)
+    for base in (values - values[0], values, values / 10, values * 10):
+        for decimals in (0, 1, 2, 4, 9):
+            yield np.round(base, decimals) + 0
+    yield -values + 0
+
+
+def rounded_in_turn(values: Array) -> Iterator[Array]:
+    """The array with one entry made rounder, unless it has too many for that to help a reader."""
+    if values.size > FEW_ENTRIES:
+        return
+    for position in sorted(np.ndindex(values.shape), key=lambda at: -total_ugliness(values[at])):
+        for value in rounder(float(values[position])):
+            variant = values.copy()
+            variant[position] = value
+            yield variant
 
 
 def shrink(problem: Problem, fails: Callable[[Problem], bool], linear: bool) -> Problem:
@@ -36,75 +112,72 @@ def shrink(problem: Problem, fails: Callable[[Problem], bool], linear: bool) -> 
     tried: set[str] = set()
 
     def untried_and_fails(variant: Problem) -> bool:
-        if (key := problem_source(variant)) in tried:
+        key = repr([a.tolist() for a in _row_arrays(variant).values()] + _parameters(variant))
+        if (key := key + variant.kernel.name) in tried:
             return False
         tried.add(key)
         return fails(variant)
 
-    def plainer_kind(problem: Problem) -> Iterator[Changes]:
-        if linear and not isinstance(problem.kernel, Precomputed):
+    def linear_kernel(problem: Problem) -> Iterator[Changes]:
+        if linear and problem.kernel.takes_features:
             yield {"kernel": Linear()}
 
-    proposals = [_fewer_rows, _fewer_columns, plainer_kind, _rounder_arrays, _rounder_parameters]
-    proposals += [_fewer_rows_at_another_cost, _rounder_entries]
-    return descend(problem, [_as_move(propose) for propose in proposals], size, untried_and_fails)
+    proposals = [_fewer_rows, _fewer_columns, linear_kernel, _rounder_arrays, _rounder_parameters]
+    proposals += [_other_rows_at_another_cost, _rounder_entries]
+    moves = [partial(_valid_variants, propose) for propose in proposals]
+    return descend(problem, moves, size, untried_and_fails)
 
 
 def size(problem: Problem) -> tuple[Any, ...]:
     """What shrinking lowers. Equal rows count against a case, as they make it a special one."""
     repeats = problem.n - len(set(map(bytes, problem.X)))
-    curved = not isinstance(problem.kernel, Linear)
-    ugly = sum(map(total_ugliness, _numbers(problem)))
-    return problem.n + 2 * repeats, problem.X.shape[1], curved, ugly
+    numbers = [*_numeric_arrays(problem).values(), _parameters(problem)]
+    digits = sum(map(total_ugliness, numbers))
+    return problem.n + 2 * repeats, problem.X.shape[1], not problem.kernel.linear, digits
 
 
-def row_arrays(problem: Problem) -> dict[str, Array]:
-    """The problem's arrays that have an entry for each row."""
+def _row_arrays(problem: Problem) -> dict[str, Array]:
     arrays = {name: getattr(problem, name, None) for name in ("X", "y", "sample_weight")}
     return {name: a for name, a in arrays.items() if a is not None}
 
 
-def _arrays(problem: Problem) -> dict[str, Array]:
+def _numeric_arrays(problem: Problem) -> dict[str, Array]:
     """The arrays whose entries may change, which labels may not."""
-    labelled = isinstance(problem, TwoClasses)
-    return {name: a for name, a in row_arrays(problem).items() if not (labelled and name == "y")}
+    return {k: a for k, a in _row_arrays(problem).items() if k != "y" or problem.is_regression}
 
 
-def _numbers(problem: Problem) -> list[Any]:
-    parameters = problem.scalars | vars(problem.kernel)
-    return [*_arrays(problem).values(), list(parameters.values())]
+def _parameters(problem: Problem) -> list[Any]:
+    return [*problem.scalars.values(), *vars(problem.kernel).values()]
 
 
-def _as_move(
-    propose: Callable[[Problem], Iterator[Changes]],
-) -> Callable[[Problem], Iterator[Problem]]:
-    def move(problem: Problem) -> Iterator[Problem]:
-        for changes in propose(problem):
-            try:
-                variant = replace(problem, **changes)
-            except InvalidInput:
-                continue
-            yield variant
-
-    return move
+def _valid_variants(
+    propose: Callable[[Problem], Iterator[Changes]], problem: Problem
+) -> Iterator[Problem]:
+    for changes in propose(problem):
+        try:
+            variant = replace(problem, **changes)
+        except InvalidInput:
+            continue
+        yield variant
 
 
 def _fewer_rows(problem: Problem) -> Iterator[Changes]:
     for rows in subsets(problem.n):
         if len(rows) > 1:
-            changes = {name: a[rows] for name, a in row_arrays(problem).items()}
-            yield changes | {"X": rows_of(problem.X, np.array(rows), problem.kernel)}
+            changes = {name: a[rows] for name, a in _row_arrays(problem).items()}
+            yield changes | {"X": problem.kernel.subset(problem.X, np.array(rows))}
 
 
-def _fewer_rows_at_another_cost(problem: Problem) -> Iterator[Changes]:
-    """Dropping a row frees or caps other multipliers, which another C can undo."""
-    if problem.n <= 2 * FEW_ROWS and hasattr(problem, "C"):
-        for changes in _fewer_rows(problem):
+def _other_rows_at_another_cost(problem: Problem) -> Iterator[Changes]:
+    """Dropping or moving a row frees or caps other multipliers, which another C can undo."""
+    if problem.n <= 2 * FEW_ROWS and "C" in problem.scalars:
+        rolls = range(1, problem.n) if problem.kernel.takes_features else ()
+        for changes in [*_fewer_rows(problem), *({"X": np.roll(problem.X, k, 0)} for k in rolls)]:
             yield from (changes | {"C": C} for C in (1, 0.1, 10))
 
 
 def _fewer_columns(problem: Problem) -> Iterator[Changes]:
-    if problem.X.shape[1] > 1 and not isinstance(problem.kernel, Precomputed):
+    if problem.X.shape[1] > 1 and problem.kernel.takes_features:
         yield from ({"X": X} for X in narrower(problem.X))
         yield {"X": np.arange(problem.n)[:, None]}
 
@@ -112,12 +185,12 @@ def _fewer_columns(problem: Problem) -> Iterator[Changes]:
 def _rounder_arrays(problem: Problem) -> Iterator[Changes]:
     if problem.sample_weight is not None:
         yield {"sample_weight": np.ones(problem.n)}
-    for name, values in _arrays(problem).items():
+    for name, values in _numeric_arrays(problem).items():
         yield from ({name: variant} for variant in rounded_at_once(values))
 
 
 def _rounder_entries(problem: Problem) -> Iterator[Changes]:
-    for name, values in _arrays(problem).items():
+    for name, values in _numeric_arrays(problem).items():
         yield from ({name: variant} for variant in rounded_in_turn(values))
 
 

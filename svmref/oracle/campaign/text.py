@@ -1,24 +1,29 @@
-"""A campaign's outcome, in words."""
+"""A campaign's outcome in words, and its smallest cases as Python that rebuilds them exactly."""
 
 from __future__ import annotations
 
+import math
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmref.kernels import Linear
-from svmref.oracle.campaign.source import WIDTH, literal
-from svmref.problems import SCALARS
+from svmref.kernels import Kernel
+from svmref.numerics.arrays import dense
+from svmref.oracle.audit.approximate import MEDIAN_LIMIT, TAIL_LIMIT, percent
+from svmref.oracle.audit.function import function_tolerance
+from svmref.oracle.report import encodable
+from svmref.problems import SCALARS, Problem
 from svmref.quoting import printable
 
 if TYPE_CHECKING:
     from svmref.oracle.campaign.outcome import Failure, Outcome
-    from svmref.problems import Problem
 
+WIDTH = 88
+#: What a program did, for each kind of failure.
 DEEDS = {
     "wrong": "gave a wrong answer",
     "not-finite": "gave NaN or infinity",
@@ -36,116 +41,214 @@ PARTS = {
 }
 #: The most rows for which the problem and the answers are written out beside the test.
 SHOWN_ROWS = 12
+#: The most entries of X that a printed test may hold. JSON has the test whatever its size.
+SHOWN_ENTRIES = 600
 
 
 def describe(outcome: Outcome) -> str:
     """The verdict, and then each failure or else what was tested."""
-    if outcome.failures:
-        blocks = [block for failure in outcome.failures for block in _failure(outcome, failure)]
-    else:
-        blocks = list(_summary(outcome))
+    blocks = [block for failure in outcome.failures for block in _failure(outcome, failure)]
+    return paragraphs(blocks or _summary(outcome))
+
+
+def paragraphs(blocks: Iterable[str]) -> str:
+    """Blocks of text, fit to print. A program's own words must not steer the terminal."""
     lines = "\n\n".join(filter(None, blocks)).split("\n")
-    # The program's own words are in here, and must not steer a terminal.
-    return "\n".join(map(printable, lines))
+    return encodable("\n".join(map(printable, lines)))
 
 
 def _summary(outcome: Outcome) -> Iterator[str]:
-    name, total, undecided = outcome.subject.name, len(outcome.trials), outcome.undecided
+    name, total, passed = outcome.subject.name, outcome.posed, len(outcome.passed)
+    solved = "came near the optimum on" if outcome.subject.approximate else "solved"
     if not outcome:
-        yield f"INCONCLUSIVE: {len(undecided)} of {total} answers of {name} could not be judged."
-    elif undecided:
-        yield f"PASS: {name} solved {total - len(undecided)} of {total} problems, and failed none."
+        undecided = len(outcome.undecided)
+        yield f"INCONCLUSIVE: {undecided} of {total} answers of {name} could not be judged."
+    elif outcome.accepted:
+        yield f"ACCEPTED: {name} {solved} {passed} of {total} problems, and has no new fault."
+    elif passed < total:
+        yield f"PASS: {name} {solved} {passed} of {total} problems, and failed none."
     else:
-        yield f"PASS: {name} solved {f'all {total} problems' if total > 1 else 'the problem'}."
+        yield f"PASS: {name} {solved} {f'all {total} problems' if total > 1 else 'the problem'}."
     if outcome.scope is not None:
-        header = ["task", "kernel", "passed", *["undecided"] * bool(undecided)]
+        header = ["task", "kernel", "passed", *(["undecided"] if outcome.undecided else [])]
         rows = [
             [*kind, f"{n['pass']} of {n.total()}", str(n["inconclusive"])][: len(header)]
             for kind, n in outcome.tally.items()
         ]
-        yield _table([header, *rows])
-        yield "\n".join(_labelled(*pair) for pair in _coverage(outcome))
-    for trial in undecided[:1]:
-        yield "\n".join(_labelled("Undecided", doubt) for doubt in trial.report.doubts)
+        yield table([header, *rows])
+        yield "\n".join(labelled(*pair) for pair in _coverage(outcome))
+    for trial in outcome.undecided[:1]:
+        yield "\n".join(labelled("Undecided", doubt) for doubt in trial.report.doubts)
 
 
 def _coverage(outcome: Outcome) -> Iterator[tuple[str, str]]:
     assert outcome.scope is not None
-    scope, problems = outcome.scope, [trial.problem for trial in outcome.trials]
-    ranges = [f"{_span([p.n for p in problems])} rows"] + [
-        f"{name} {_span(values)}"
-        for name in SCALARS
-        if (values := [getattr(p, name) for p in problems if hasattr(p, name)])
-    ]
-    ranges += ["sample weights"] * scope.weights + ["hard level"] * (scope.level == "hard")
+    scope, tol = outcome.scope, outcome.subject.tol
+    problems = [trial.problem for trial in outcome.trials]
+    widths = [p.X.shape[1] for p in problems if p.kernel.takes_features]
+    ranges = [f"{_span([p.n for p in problems])} rows"]
+    ranges += [f"{_span(widths)} features"] if widths else []
+    for name in SCALARS:
+        if values := [p.scalars[name] for p in problems if name in p.scalars]:
+            ranges.append(f"{name} {_span(values)}")
+    ranges += ["sample weights"] if scope.weights else []
+    ranges += ["hard level"] if scope.level == "hard" else []
     yield "Problems", f"{', '.join(ranges)} (seed {outcome.seed})"
-    shown = {k for t in outcome.trials for k, v in vars(t.candidate).items() if v is not None}
-    parts = [part for part, fields in PARTS.items() if shown.intersection(fields)]
-    yield "Audited", f"{', '.join(parts)} (tolerance {outcome.subject.tol:g})"
-    left = ["the polynomial kernel"] * ("poly" not in scope.kernels)
-    left += ["sample weights"] * (not scope.weights) + ["the hard level"] * (scope.level != "hard")
-    if left:
-        yield "Not tried", ", ".join(left)
+    objective = {k: v for p in problems for k, v in p.settings.items() if k not in SCALARS}
+    if objective:
+        yield "Objective", ", ".join(_settings(objective))
+    answers = [vars(trial.candidate) for trial in outcome.trials if trial.candidate]
+    shown = {name for answer in answers for name, value in answer.items() if value is not None}
+    parts = ", ".join(part for part, names in PARTS.items() if shown.intersection(names))
+    if shares := outcome.missed_share:
+        median = f"median {percent(shares['median'])} ({percent(MEDIAN_LIMIT)} allowed)"
+        tail = f"90th percentile {percent(shares['p90'])} ({percent(TAIL_LIMIT)} allowed)"
+        yield "Missed share", f"{median}, {tail}"
+        yield "Audited", f"{parts} (the objective only, so small faults can pass)"
+    elif shown <= {"predict", "points"} and any(p.is_classification for p in problems):
+        yield "Audited", "labels, near the boundary on both sides. Only the boundary was seen"
+    else:
+        yield "Audited", f"{parts} (KKT residuals to {tol:g}, f to {function_tolerance(tol):g})"
+    if outcome.accepted:
+        yield "Accepted", ", ".join(f"{name} on {n}" for name, n in outcome.accepted.items())
+    yield "Not tried", "; ".join(outcome.not_tried)
 
 
 def _failure(outcome: Outcome, failure: Failure) -> Iterator[str]:
-    count = f" on {failure.cases} of {len(outcome.trials)} problems" if outcome.scope else ""
-    yield f"FAIL: {outcome.subject.name} {DEEDS[failure.kind]}{count}."
-    yield from _case(failure.problem, "The smallest case" if outcome.scope else "The case")
-    if failure.problem.n <= SHOWN_ROWS:
+    problem, count = failure.problem, f" on {failure.cases} of {outcome.posed} problems"
+    yield f"FAIL: {outcome.subject.name} {DEEDS[failure.kind]}{count if outcome.scope else ''}."
+    yield from _case(failure, "The smallest case" if outcome.scope else "The case")
+    if problem.n <= SHOWN_ROWS or (outcome.missed_share and "w" in failure.answer):
         yield "\n".join(_answers(failure))
     yield "\n".join(_findings(failure))
     for title, text in (("Traceback", failure.traceback), ("Its last output", failure.output)):
         if text.strip():
             body = textwrap.dedent(text).rstrip().expandtabs()
             yield f"{title}:\n{textwrap.indent(body, '    ')}"
-    if outcome.scope is not None:
+    if outcome.scope is not None and math.prod(problem.X.shape) <= SHOWN_ENTRIES:
         yield "A regression test to paste:"
-        yield textwrap.indent(outcome.regression_test(failure), "    ")
+        yield textwrap.indent(regression_test(outcome, failure), "    ")
+    elif outcome.scope is not None:
+        yield "Its regression test is too long to show here; --json and to_json() hold it."
 
 
-def _case(problem: Problem, title: str) -> Iterator[str]:
-    scalars = [f"{name} = {value:.12g}" for name, value in problem.scalars.items()]
-    terms = ", ".join([problem.task, str(problem.kernel), *scalars])
-    yield f"{title} has {problem.n} rows: {terms}"
-    if problem.n <= SHOWN_ROWS and problem.X.shape[1] <= 4 and isinstance(problem.X, np.ndarray):
-        columns = {
-            "row": np.arange(problem.n),
-            "x": problem.X,
-            "y": getattr(problem, "signs", getattr(problem, "y", None)),
-            "weight": problem.sample_weight,
-        }
+def _case(failure: Failure, title: str) -> Iterator[str]:
+    problem, (n, d) = failure.problem, failure.problem.X.shape
+    terms = ", ".join([problem.task, str(problem.kernel), *_settings(problem.settings)])
+    wide = f" of {d} features" if d > 4 and problem.kernel.takes_features else ""
+    yield f"{title} has {n} rows{wide}: {terms}"
+    if after := failure.after:
+        terms = ", ".join([str(after.kernel), *_settings(after.scalars)])
+        yield f"It comes straight after a call on the same rows with {terms}."
+    if n <= SHOWN_ROWS and d <= 4 and isinstance(problem.X, np.ndarray):
+        y = getattr(problem, "y", None)
+        columns = {"row": np.arange(n), "x": problem.X, "y": y, "weight": problem.sample_weight}
         cells = [[k, *map(literal, values)] for k, values in columns.items() if values is not None]
-        yield _table(list(zip(*cells, strict=True)))
+        yield table(list(zip(*cells, strict=True)))
 
 
 def _answers(failure: Failure) -> Iterator[str]:
     if failure.answer:
         yield _listed("Its answer", _numbers(failure.answer))
-    if (right := failure.solution) is not None:
-        fields = {"coef": right.coef, "bias": right.bias}
-        if "alpha" in failure.answer and right.classes is not None:
-            fields = {"alpha": abs(right.coef), "bias": right.bias}
-        if isinstance(right.kernel, Linear):
-            fields["w"] = right.w
-        items = _numbers(fields | {"f": right.decision_function(failure.problem.X)})
-        least, greatest = map(_short, right.bias_interval)
-        items[1] += f" (or any from {least} to {greatest})" * (least != greatest)
-        yield _listed("Right answer", items)
+    if (right := failure.right_answer) is None:
+        return
+    problem, interval = failure.problem, right.pop("bias_interval")
+    if problem.n > SHOWN_ROWS:
+        del right["coef"]
+    elif "alpha" in failure.answer and problem.is_classification:
+        right = {"alpha": [abs(c) for c in right.pop("coef")]} | right
+    items = dict(zip(right, _numbers(right), strict=True))
+    if np.ndim(interval) == 1:
+        least, greatest = map(_short, interval)
+        items["bias"] += f" (or any from {least} to {greatest})" if least != greatest else ""
+        if problem.n <= SHOWN_ROWS:
+            items["f"] = f"f = {_short(failure.solution.decision_function(problem.X))}"
+    yield _listed("Right answer", list(items.values()))
 
 
 def _findings(failure: Failure) -> Iterator[str]:
-    report, causes = failure.report, failure.report.causes
+    report = failure.report
     for line in str(replace(report, causes=(), notes=())).split("\n")[1:]:
         yield _wrapped(line.lstrip(), " " * (len(line) - len(line.lstrip())))
-    for cause in causes:
-        yield _wrapped(f"{'Cause' if failure.certain else 'Possible cause'}: {cause}", "  ")
-    if causes and failure.others:
-        these = "This fits" if len(causes) == 1 else "These fit"
-        share = f"{failure.agreeing} of the {failure.others} other failing cases tried"
-        more = ", so it is not the whole story" if failure.agreeing < failure.others else ""
-        yield _wrapped(f"{these} {share}{more}.", "      ")
+    for cause in report.causes:
+        label = "Seen" if not cause.tested else "Cause" if failure.certain else "Possible cause"
+        first, *details = cause.message.split("\n")
+        yield _wrapped(f"{label}: {first}", "  ")
+        yield from (" " * 6 + t if t.startswith(" ") else _wrapped(t, " " * 6) for t in details)
+    if failure.evidence:
+        yield _wrapped(failure.evidence, " " * 6)
     yield from (_wrapped(f"Note: {note}", "  ") for note in report.notes)
+
+
+def regression_test(outcome: Outcome, failure: Failure) -> str:
+    """A pytest module that fails as the program did."""
+    preamble, program = outcome.subject.reference()
+    options = outcome.subject.options(failure.kind)
+    name = failure.report.causes[0].id if failure.certain else failure.kind
+    name = "_".join(re.findall(r"[a-z0-9]+", "wrong answer" if name == "wrong" else name.lower()))
+    if (scope := outcome.scope) and outcome.missed_share and failure.kind == "wrong":
+        # No one problem shows that an inexact solver is wrong, so the test is the campaign.
+        options |= scope.arguments() | {"seed": outcome.seed, "examples": outcome.posed}
+        lines, call = [], ["svmref.check", program]
+    else:
+        lines = [f"problem = {problem_source(failure.problem, 4)}"]
+        call = ["svmref.check_one", program, "problem"]
+    if after := failure.after:
+        preamble += "from dataclasses import replace\n"
+        lines.append(
+            f"first = replace(problem, {_arguments({'kernel': after.kernel} | after.scalars)})"
+        )
+        call.append("after=first")
+    lines.append(f"{call[0]}({', '.join(filter(None, [*call[1:], _arguments(options)]))})")
+    return f"import svmref\n{preamble}\n\ndef test_{name}():\n    " + "\n    ".join(lines)
+
+
+def problem_source(problem: Problem, indent: int = 0) -> str:
+    """The call that makes the problem, to follow text that is indented by `indent`."""
+    lines = [f"svmref.{type(problem).__name__}("]
+    for name in ("X", "y", "sample_weight"):
+        if (values := getattr(problem, name, None)) is not None:
+            # Labels keep their type, as a program may treat whole numbers differently.
+            exact = name == "y" and problem.is_classification
+            lines.append(f"    {name}={literal(values, indent + len(name) + 5, as_typed=exact)},")
+    settings = {"kernel": problem.kernel} | problem.settings
+    lines += [f"    {_arguments({name: value})}," for name, value in settings.items()]
+    return f"\n{' ' * indent}".join([*lines, ")"])
+
+
+def _arguments(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={_source(value)}" for name, value in values.items())
+
+
+def _source(value: Any) -> str:
+    if isinstance(value, Kernel):
+        return f"svmref.{type(value).__name__}({_arguments(vars(value))})"
+    return f"[{', '.join(map(_source, value))}]" if isinstance(value, list) else literal(value)
+
+
+def literal(values: Any, indent: int = 0, figures: int = 17, as_typed: bool = False) -> str:
+    """A value or an array as a literal, whose later lines start at column `indent`.
+
+    Whole numbers lose their point, unless `as_typed`.
+    """
+    values = np.asarray(dense(values))
+    if values.ndim == 0:
+        if as_typed or values.dtype.kind in "biuUS":
+            return repr(values.item())
+        x = float(values.item())
+        rounded = repr(float(f"{x:.{figures}g}") + 0).removesuffix(".0")
+        return rounded if math.isfinite(x) else f'float("{x}")'
+    items = [literal(item, indent + 1, figures, as_typed) for item in values]
+    text, margin = ", ".join(items), "\n" + " " * (indent + 1)
+    if indent + len(text) + 3 > WIDTH:
+        per_line = 1 if values.ndim > 1 else (WIDTH - indent - 3) // (2 + max(map(len, items))) or 1
+        lines = (", ".join(items[i : i + per_line]) for i in range(0, len(items), per_line))
+        text = f",{margin}".join(lines)
+    return f"[{text}]"
+
+
+def _settings(settings: dict[str, Any]) -> list[str]:
+    return [f"{k} = {v if isinstance(v, str) else f'{v:.12g}'}" for k, v in settings.items()]
 
 
 def _numbers(fields: dict[str, Any]) -> list[str]:
@@ -154,9 +257,9 @@ def _numbers(fields: dict[str, Any]) -> list[str]:
 
 def _listed(label: str, items: list[str]) -> str:
     """The items on one line if they fit, and otherwise on one each."""
-    line = _labelled(label, ", ".join(items))
+    line = labelled(label, ", ".join(items))
     labels = [label, *[""] * (len(items) - 1)]
-    return "\n".join(map(_labelled, labels, items)) if "\n" in line else line
+    return "\n".join(map(labelled, labels, items)) if "\n" in line else line
 
 
 def _short(values: Any) -> str:
@@ -170,20 +273,22 @@ def _short(values: Any) -> str:
     return textwrap.shorten(re.sub(r'float\("(.*?)"\)', r"\1", text), 400, placeholder=" ...")
 
 
-def _span(values: list[float]) -> str:
+def _span(values: Sequence[float]) -> str:
     return " to ".join(dict.fromkeys(f"{end:g}" for end in (min(values), max(values))))
 
 
-def _table(rows: list[Any]) -> str:
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of cells, in aligned columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _labelled(label: str, text: str) -> str:
-    return textwrap.fill(text, WIDTH, initial_indent=f"  {label:<14}", subsequent_indent=" " * 16)
+def labelled(label: str, text: str) -> str:
+    """A paragraph with a label in its margin."""
+    return _wrapped(text, f"  {label:<14}", 16)
 
 
-def _wrapped(text: str, indent: str) -> str:
+def _wrapped(text: str, first: str, indent: int = 6) -> str:
     return textwrap.fill(
-        text, WIDTH, initial_indent=indent, subsequent_indent=" " * 6, break_on_hyphens=False
+        text, WIDTH, initial_indent=first, subsequent_indent=" " * indent, break_on_hyphens=False
     )

@@ -1,22 +1,31 @@
-"""One run of the program on one problem, and what came of it."""
+"""Run the program on one problem, and judge what comes of it."""
 
 from __future__ import annotations
 
+import keyword
+import sys
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from svmref.errors import InvalidInput
-from svmref.oracle.audit.auditor import audit
-from svmref.oracle.campaign.program import Fault, Program
+from svmref.oracle.audit.approximate import Share, judge_share
+from svmref.oracle.audit.assessment import TOL, Assessment, as_tolerance, assess
+from svmref.oracle.campaign.command import Command
+from svmref.oracle.campaign.function import InProcess
+from svmref.oracle.campaign.generate import Purpose
+from svmref.oracle.campaign.isolated import Isolated
+from svmref.oracle.campaign.program import TIMEOUT, Fault, Program
+from svmref.oracle.campaign.scope import as_limit
 from svmref.oracle.candidate import Candidate
-from svmref.oracle.diagnosis.table import fitting
-from svmref.oracle.report import Cause, Finding, Report
+from svmref.oracle.report import Finding, Report
 from svmref.problems import Problem
 
 #: A shortened time limit is at least this many times the slowest answer so far.
 PATIENCE = 4
+#: The shortened limit once the program has hung, and while any other failure is shrunk.
+HANG_HURRY, HURRY = 0.2, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +33,25 @@ class Trial:
     """A problem, the program's answer and the verdict on it.
 
     Attributes:
+        assessment: The audit's working, from which a failure is explained.
+        share: How far the answer of an inexact solver is from the optimum.
         fault: Why there was no answer to judge, if there was none.
         output: The end of what the program printed, where that is worth showing.
+        purpose: What the problem is there to try.
+        after: The problem on the same rows that was posed just before, to test a second call.
+        accepted: The known cause that explains this failure, if the user accepts it.
     """
 
     problem: Problem
     report: Report
     candidate: Candidate | None = None
+    assessment: Assessment | None = None
+    share: Share | None = None
     fault: Fault | None = None
     output: str = ""
+    purpose: Purpose = Purpose.SMALL
+    after: Problem | None = None
+    accepted: str = ""
 
     def adding(self, **more: Iterable[Any]) -> Trial:
         """This trial with more in its report."""
@@ -52,29 +71,55 @@ class Trial:
         return self.kind, self.fault.variety if self.fault else ""
 
 
-@dataclass
-class Runner:
-    """Runs a program and audits its answers.
+@dataclass(eq=False)
+class Subject:
+    """A program under test, and how it is run and judged.
 
     Attributes:
-        limit: The seconds allowed for each problem.
+        given: What the user passed to name it.
+        program: What runs it.
         tol: The audit's tolerance.
-        spent: The seconds that the program has taken so far.
+        limit: The seconds allowed for each problem.
+        approximate: Whether answers are judged by their missed share.
     """
 
+    given: Any
     program: Program
-    limit: float
     tol: float
-    spent: float = 0.0
+    limit: float
+    approximate: bool = False
     _seconds: list[float] = field(default_factory=list)
 
-    def run(self, problem: Problem, hurry: float | None = None) -> Trial:
-        """One trial. `hurry` shortens the time limit to about so many seconds."""
+    @classmethod
+    def of(cls, given: Any, tol: float, timeout: float | None, isolate: bool) -> Subject:
+        """The subject for the arguments of `check`."""
+        tol, limit = as_tolerance(tol), as_limit(timeout)
+        if isinstance(given, Command):
+            return cls(given, Command(given.command), tol, limit)
+        return cls(given, Isolated(given, limit) if isolate else InProcess(given), tol, limit)
+
+    def run(
+        self,
+        problem: Problem,
+        after: Problem | None = None,
+        hurry: float | None = None,
+        seed: int = 0,
+    ) -> Trial:
+        """One trial.
+
+        Args:
+            after: A problem whose kernel and parameters are posed first, on the same rows.
+            hurry: About how many seconds to allow, in place of the full limit.
+            seed: The seed of the global generators of a Python program.
+        """
+        limit = self._shortened(hurry) if hurry else self.limit
         try:
-            candidate = self._fit(problem, self._shortened(hurry) if hurry else self.limit)
-            return Trial(problem, self._audit(problem, candidate), candidate)
+            if after is not None:
+                after = replace(problem, kernel=after.kernel, **after.scalars)
+                self._fit(after, limit, seed)
+            return replace(self._judge(problem, self._fit(problem, limit, seed)), after=after)
         except Fault as fault:
-            return self._faulty(problem, fault)
+            return replace(self._faulty(problem, fault), after=after)
 
     def finish(self, last: Trial) -> Trial | None:
         """End the program's process, and give the failure that this shows, if any."""
@@ -84,36 +129,61 @@ class Runner:
             return self._faulty(last.problem, fault)
         return None
 
-    def causes(self, trial: Trial, among: Collection[str] | None = None) -> dict[str, Cause]:
-        """The causes that fit, by id. The trial must be the latest, as its functions get called."""
-        if trial.kind != "wrong" or trial.candidate is None or among == set():
-            return {}
-        try:
-            found = fitting(trial.problem, trial.candidate, among=among, tol=self.tol)
-        except Fault:
-            return {}
-        return {cause.id: cause for cause in found}
-
-    def _fit(self, problem: Problem, limit: float) -> Candidate:
+    def _fit(self, problem: Problem, limit: float, seed: int) -> Candidate:
         start = time.monotonic()
-        try:
-            candidate = self.program.fit(problem, limit)
-        finally:
-            self.spent += (seconds := time.monotonic() - start)
-        self._seconds.append(seconds)
+        candidate = self.program.fit(problem, limit, seed)
+        self._seconds.append(time.monotonic() - start)
         return candidate
 
-    def _audit(self, problem: Problem, candidate: Candidate) -> Report:
+    def _judge(self, problem: Problem, candidate: Candidate) -> Trial:
         try:
-            return audit(problem, candidate, tol=self.tol, diagnose=False)
+            assessment = assess(problem, candidate, self.tol)
         except InvalidInput as error:
             raise Fault("malformed", f"Its answer cannot be used: {error}.") from None
+        report, share = judge_share(assessment) if self.approximate else (assessment.report, None)
+        if not report.findings:  # Only a failure needs its steps and its working, which are large.
+            return Trial(problem, report, replace(candidate, steps=None), share=share)
+        return Trial(problem, report, candidate, assessment, share)
 
     def _faulty(self, problem: Problem, fault: Fault) -> Trial:
         report = Report(findings=(Finding(fault.kind, fault.message),))
-        return Trial(problem, report, None, fault, self.program.output())
+        return Trial(problem, report, fault=fault, output=self.program.output())
 
     def _shortened(self, seconds: float) -> float:
         first, *later = self._seconds or [0.25]
         start_up = 2 * first if self.program.starts or not self._seconds else 0
         return min(self.limit, max(seconds, PATIENCE * max(later, default=0) + start_up))
+
+    @property
+    def name(self) -> str:
+        """What to call it."""
+        return name_of_program(self.given)
+
+    def reference(self) -> tuple[str, str]:
+        """For a test's source: a line that imports the program, and the program's name there."""
+        if isinstance(self.given, str | Command):
+            return "", repr(self.given)
+        module, name = (getattr(self.given, key, None) or "" for key in ("__module__", "__name__"))
+        if not name.isidentifier():
+            return "# `fit` stands for the program that was checked.\n", "fit"
+        importable = getattr(sys.modules.get(module), name, None) is self.given
+        plain = all(p.isidentifier() and not keyword.iskeyword(p) for p in module.split("."))
+        if importable and plain and module != "__main__":
+            return f"from {module} import {name}\n", name
+        return f"# Paste this where `{name}` is defined.\n", name
+
+    def options(self, kind: str) -> dict[str, Any]:
+        """The arguments with which `check_one` finds this kind of failure in the same way."""
+        isolate = isinstance(self.program, Isolated) and kind in ("crash", "hang")
+        options = {"tol": self.tol, "timeout": self.limit, "isolate": isolate}
+        defaults = {"tol": TOL, "timeout": TIMEOUT, "isolate": False, "approximate": False}
+        options["approximate"] = self.approximate
+        return {name: value for name, value in options.items() if value != defaults[name]}
+
+
+def name_of_program(given: Any) -> str:
+    """What to call a program that was given to `check`."""
+    if isinstance(given, str | Command):
+        return given if isinstance(given, str) else f"`{given}`"
+    name = getattr(given, "__name__", type(given).__name__)
+    return name if name.isidentifier() else "the function"

@@ -1,9 +1,9 @@
 import io
+import itertools
+import json
 import math
-import os
 import pickle
 import random
-import signal
 import threading
 import time
 from dataclasses import replace
@@ -12,17 +12,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 
 import svmref
 from svmref import Candidate, InvalidInput
 from svmref.formats.json_text import dumps, loads
 from svmref.formats.problem_json import problem_from_json, problem_to_json
-from svmref.oracle.campaign.function import CAN_ISOLATE
+from svmref.oracle.campaign.program import Hang
+from svmref.problems import STRATEGIES
 from tests.oracle.campaign import zoo
+from tests.oracle.campaign.test_generate import remembering
 from tests.oracle.campaign.zoo import right
-
-needs_fork = pytest.mark.skipif(not CAN_ISOLATE, reason="isolation needs Linux")
 
 
 def posed(**options):
@@ -33,49 +33,6 @@ def posed(**options):
 
 def kinds(failed):
     return [(failure.kind, failure.problem.n) for failure in failed.outcome.failures]
-
-
-def test_the_default_campaign_poses_plain_classification_of_every_kind():
-    problems = posed()
-    assert {type(p) for p in problems} == {svmref.Classification}
-    assert {type(p.kernel) for p in problems} == {svmref.Linear, svmref.RBF}
-    assert all(set(p.y) == {-1, 1} and p.sample_weight is None for p in problems)
-    assert (min(p.C for p in problems), max(p.C for p in problems)) == (0.001, 1000)
-    assert min(p.n for p in problems) == 2
-    assert 55 <= max(p.n for p in problems) <= 60
-
-    def free(p):
-        alpha = np.abs(svmref.solve(p).coef)
-        return ((alpha > 0) & (alpha < p.C)).any()
-
-    def errors(p):
-        return (svmref.solve(p).predict(p.X) != p.y).any()
-
-    large = [p for p in problems if p.n >= 10]
-    for feature in (
-        zoo.has_equal_rows,
-        lambda p: p.X.shape[1] > 1 and np.linalg.matrix_rank(p.X - p.X[0]) == 1,
-        lambda p: abs(p.y.mean()) > 0.7,
-        lambda p: not free(p),
-        errors,
-        lambda p: not errors(p),
-    ):
-        assert sum(map(feature, large)) >= 5
-
-
-def test_the_seed_alone_fixes_the_problems():
-    first, again, other = (
-        [problem_to_json(p) for p in posed(seed=s, examples=20)] for s in (3, 3, 4)
-    )
-    assert first == again != other
-
-
-def test_the_hard_level_poses_hard_problems():
-    problems = posed(level="hard", weights=True, examples=120, timeout=None)
-    assert any(math.inf == p.C for p in problems)
-    assert any(1e6 <= p.C < math.inf for p in problems)
-    assert any(p.X.min() > 1e5 for p in problems)
-    assert any(p.weights.min() == 0 for p in problems)
 
 
 def test_float32_kernels_pass_the_default_level_and_fail_the_hard_one(caught):
@@ -111,13 +68,13 @@ def test_a_cause_that_fits_only_some_cases_is_not_certain(caught):
     assert "  Cause: " not in str(failed)
 
 
-def test_a_rare_fault_is_tried_on_related_cases_but_is_not_certain(caught):
+def test_a_rare_fault_gets_a_cause_that_is_not_certain(caught):
     def fit(problem):
         return zoo.mean_loss(problem) if problem.C == rare.C else right(problem)
 
     rare = min(posed(examples=4), key=lambda problem: problem.C)
     (failure,) = caught(fit, examples=4).outcome.failures
-    assert failure.cases < 4 < failure.agreeing
+    assert failure.cases == failure.agreeing < 4
     assert [cause.id for cause in failure.report.causes] == ["mean-loss"]
     assert not failure.certain
 
@@ -193,9 +150,8 @@ def test_each_kind_of_failure_gets_its_own_smallest_case(caught):
         (lambda p: int("\x1b[2J" * 2), "crash", "\\x1b[2J"),
     ],
 )
-@pytest.mark.parametrize("isolate", [False, pytest.param(True, marks=needs_fork)])
-def test_an_unusable_answer_is_a_finding(fit, kind, words, isolate, caught):
-    failed = caught(fit, examples=6, isolate=isolate)
+def test_an_unusable_answer_is_a_finding(fit, kind, words, caught):
+    failed = caught(fit, examples=6)
     assert kinds(failed) == [(kind, 2)]
     assert words in str(failed)
 
@@ -213,64 +169,6 @@ def test_a_hang_is_stopped_and_shrunk(caught):
     assert threading.active_count() <= threads + 1
 
 
-@needs_fork
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_call_that_cannot_be_stopped_is_left_behind_only_once(caught):
-    release, entered = threading.Event(), []
-
-    def fit(problem):
-        if problem.n > 2:
-            entered.append(problem)
-            release.wait()
-        return right(problem)
-
-    failed = caught(fit, timeout=1, kernels="linear")
-    release.set()
-    assert kinds(failed) == [("hang", 3)]
-    assert len(entered) == 1
-
-
-@needs_fork
-def test_isolation_survives_the_death_of_the_process(caught):
-    def fit(problem):
-        if problem.n > 2:
-            print("last words")
-            os.kill(os.getpid(), signal.SIGKILL)
-        return right(problem)
-
-    failed = caught(fit, isolate=True)
-    assert kinds(failed) == [("crash", 3)]
-    assert "signal" in failed.report.findings[0].message
-    assert failed.outcome.failures[0].output == "last words"
-
-
-@needs_fork
-def test_isolation_survives_native_code_that_holds_the_interpreter():
-    problem = svmref.Classification([[0], [1]], [-1, 1])
-    with pytest.raises(svmref.CheckFailed, match="no answer within"):
-        svmref.check_one(lambda p: sum(range(10**15)), problem, timeout=0.3, isolate=True)
-
-
-def test_a_slow_answer_within_the_limit_is_no_hang():
-    assert svmref.check(lambda p: time.sleep(0.3) or right(p), examples=2)
-
-
-def test_labels_alone_do_not_pass(caught):
-    failed = caught(lambda p: Candidate(predict=svmref.solve(p).predict), examples=10)
-    assert failed.outcome.verdict == failed.report.verdict == "inconclusive"
-
-
-def test_a_kernel_that_was_never_judged_does_not_pass(caught):
-    def fit(problem):
-        return (
-            right(problem)
-            if problem.kernel != svmref.Linear()
-            else Candidate(coef=right(problem).coef)
-        )
-
-    assert caught(fit, kernels="all", examples=20).outcome.verdict == "inconclusive"
-
-
 def test_a_fault_that_comes_by_chance_is_still_shrunk(caught):
     chance = random.Random(1)
 
@@ -279,7 +177,7 @@ def test_a_fault_that_comes_by_chance_is_still_shrunk(caught):
 
     failed = caught(fit, examples=40)
     assert failed.problem.n == 2
-    assert "vary" in failed.report.notes[0]
+    assert "differ between runs" in failed.report.notes[0]
 
 
 def test_a_fault_that_does_not_repeat_still_fails(caught):
@@ -308,31 +206,148 @@ def test_it_runs_inside_hypothesis_and_writes_nothing(tmp_path, monkeypatch):
     inner()
 
 
-@pytest.mark.parametrize("terminal", [False, True])
-def test_progress_is_shown_on_a_terminal_only(terminal, monkeypatch):
-    monkeypatch.setattr("sys.stderr", screen := io.StringIO())
-    monkeypatch.setattr(screen, "isatty", lambda: terminal)
-    svmref.check(lambda p: time.sleep(0.9) or right(p), examples=2)
-    assert ("checking" in screen.getvalue()) == terminal
+def test_a_call_that_cannot_be_stopped_ends_the_campaign(caught):
+    release, entered = threading.Event(), []
+
+    def fit(problem):
+        if problem.n > 2:
+            entered.append(problem)
+            release.wait()
+        return right(problem)
+
+    failed = caught(fit, timeout=1, kernels="linear")
+    release.set()
+    assert [kind for kind, _ in kinds(failed)] == ["hang"]
+    assert len(entered) == 1 and "isolate=True" in str(failed)
 
 
-def test_estimators_keep_their_own_settings(caught):
-    assert svmref.check(lambda: SVC(tol=1e-5), examples=20)
-    assert caught(SVC(tol=0.5), examples=40).report.causes[0].id == "stopped-early"
+def test_a_program_too_slow_for_the_large_problems_passes_and_is_told_so():
+    asked = []
+
+    def fit(problem):
+        if problem.n > 100:
+            asked.append(problem)
+            raise Hang(10)
+        return right(problem)
+
+    outcome = svmref.check(fit, examples=64)
+    assert (outcome.posed, len(outcome.passed), len(asked)) == (64, 62, 1)
+    assert "several hundred rows (too slow: no answer to 277 rows within 10 s)" in outcome.not_tried
+    assert "62 of 64 problems, and failed none" in str(outcome)
 
 
-def test_an_estimator_that_changes_its_input_is_caught(caught):
-    class Centring(SVC):
-        def fit(self, X, y):
-            X -= X.mean(axis=0)
-            return super().fit(X, y)
+def test_a_crash_on_large_problems_fails_unless_the_limit_is_declared(caught):
+    def fit(problem):
+        return right(problem) if problem.X.shape[1] <= 8 else [][0]
 
-    assert ("changed-input", 2) in kinds(caught(Centring, examples=4))
+    failed = caught(fit, examples=32)
+    assert failed.problem.X.shape == (2, 9) and "max_features=8" in str(failed)
+    assert "more than 32 features" in svmref.check(fit, examples=32, max_features=8).not_tried
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_linear_svc_solves_another_problem(caught):
-    assert caught(LinearSVC(tol=1e-9), examples=20).outcome.scope.kernels == ("linear",)
+def test_the_counts_do_not_depend_on_the_clock(caught, monkeypatch):
+    def counts():
+        value = caught(zoo.bias_over_all_support_vectors, examples=40).outcome.to_json()
+        (failure,) = value["failures"]
+        assert failure["agreeing"] <= failure["others"] <= failure["cases"]
+        return value["tally"], [failure[key] for key in ("cases", "agreeing", "others", "certain")]
+
+    quick = counts()
+    monkeypatch.setattr(time, "monotonic", itertools.count(step=100).__next__)
+    assert counts() == quick
+
+
+def test_state_from_the_last_call_is_shrunk_and_its_test_makes_both_calls(caught):
+    def by_rows():
+        return remembering(lambda problem: (problem.X.tobytes(), problem.y.tobytes(), problem.C))
+
+    outcome = caught(by_rows(), examples=16).outcome
+    (failure,) = outcome.failures
+    assert failure.problem.n <= 3 and failure.after.kernel != failure.problem.kernel
+    assert "straight after a call on the same rows" in str(outcome)
+    exec(outcome.regression_test(failure), module := {})
+    (test,) = (value for key, value in module.items() if key.startswith("test_"))
+    module["fit"] = by_rows()
+    with pytest.raises(svmref.CheckFailed):
+        test()
+    module["fit"] = right
+    test()
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        {"loss": "squared-hinge", "bias_penalty": 1},
+        {"loss": "least-squares"},
+        {"bias_penalty": math.inf},
+        {"loss": "squared-epsilon"},
+    ],
+)
+def test_a_declared_objective_is_the_one_that_is_judged(objective, caught):
+    assert "Objective" in str(svmref.check(svmref.solve, examples=16, **objective))
+    failed = caught(lambda p: right(p, loss=p.losses[0], bias_penalty=0), examples=6, **objective)
+    exec(failed.outcome.regression_test(failed.outcome.failures[0]), module := {})
+    module["fit"] = svmref.solve
+    next(value for key, value in module.items() if key.startswith("test_"))()
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_each_strategy_passes_as_itself_and_fails_as_another(strategy, caught):
+    other = "one-vs-rest" if strategy == "one-vs-one" else "one-vs-one"
+    options = {"tasks": "multiclass", "strategy": strategy, "examples": 12}
+    assert svmref.check(svmref.solve, **options)
+    labels = lambda p, **changes: Candidate(predict=svmref.solve(replace(p, **changes)).predict)  # noqa: E731
+    assert "Only the boundary was seen" in " ".join(str(svmref.check(labels, **options)).split())
+    failed = caught(lambda p: labels(p, strategy=other), **options | {"examples": 4})
+    assert len(failed.problem.classes) == 3 and dumps(failed.outcome.to_json())
+
+
+def test_answers_that_cannot_be_judged_do_not_pass(caught):
+    def fit(problem):
+        return Candidate(coef=right(problem).coef) if problem.kernel.linear else right(problem)
+
+    failed = caught(fit, kernels="all", examples=20)
+    assert failed.outcome.verdict == failed.report.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("tol", [0.01, 0.1, 0.25, 1e9])
+def test_no_tolerance_passes_the_zero_model(tol):
+    with pytest.raises((svmref.CheckFailed, InvalidInput)):
+        svmref.check(lambda p: Candidate(coef=np.zeros(p.n), bias=0), tol=tol, examples=10)
+
+
+def test_only_failures_with_an_accepted_cause_are_accepted(caught):
+    known = zoo.bias_over_all_support_vectors
+    outcome = svmref.check(known, accept="bias-all-support", examples=30)
+    assert outcome.verdict == "accepted" and outcome.accepted["bias-all-support"] > 0
+
+    def regressed(problem):
+        return zoo.labels_flipped(problem) if problem.n > 30 else known(problem)
+
+    failed = caught(regressed, accept="bias-all-support", examples=30)
+    assert failed.report.causes[0].id == "labels-flipped"
+
+
+def test_a_pass_lists_what_was_not_tried():
+    plain = "; ".join(svmref.check(right, examples=4).not_tried)
+    wider = svmref.check(
+        svmref.solve, tasks="regression", kernels="poly", weights=True, examples=40
+    )
+    for words in ("other labels", "three or more classes", "regression", "poly", "sample weights"):
+        assert words in plain and words not in "; ".join(wider.not_tried).replace(
+            "nu-regression", ""
+        )
+    assert "several hundred rows" in plain and "several hundred rows" not in wider.not_tried
+
+
+def test_a_failure_with_text_labels_has_json_and_prints_on_a_legacy_console(monkeypatch):
+    problem = svmref.Classification([[0], [1], [2], [5]], ["no", "it's", "no", "no"])
+    with pytest.raises(svmref.CheckFailed) as raised:
+        svmref.check_one(lambda p: Candidate(coef=[0, 0, 0, 0], bias=3), problem)
+    (failure,) = json.loads(json.dumps(raised.value.outcome.to_json(), allow_nan=False))["failures"]
+    assert failure["problem"]["y"] == problem.y.tolist() and '"it\'s"' in failure["test"]
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    print(raised.value.outcome, svmref.check_kernel(svmref.Sigmoid()))
 
 
 @pytest.mark.parametrize(
@@ -353,6 +368,16 @@ def test_linear_svc_solves_another_problem(caught):
         ({"timeout": 0}, "timeout"),
         ({"tol": math.inf}, "tol"),
         ({"fit": lambda X, y: None}, "not a function of .X, y."),
+        ({"tol": 0.25}, "approximate=True"),
+        ({"loss": "logistic"}, "the loss of classification"),
+        ({"loss": "squared-hinge", "tasks": "nu-classification"}, "machine with ν"),
+        ({"strategy": "tournament"}, "strategy must be one of"),
+        ({"separable": True, "tasks": "regression"}, "only classes can be separable"),
+        ({"C": 1, "tasks": "one-class"}, "has no C"),
+        ({"C": 0}, "C"),
+        ({"approximate": True, "tasks": "nu-regression"}, "no ν"),
+        ({"min_features": 3, "max_features": 2}, "max_features"),
+        ({"accept": "bad-luck"}, "the accepted cause"),
         ({"fit": 3}, "must be a function"),
         ({"fit": SVC, "tasks": "regression"}, "classification only"),
     ],

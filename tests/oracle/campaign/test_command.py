@@ -2,11 +2,13 @@ import shutil
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import svmref
 from svmref import Command
+from svmref.oracle.campaign.check import campaign
 
 EXAMPLES = Path(__file__).parents[3] / "docs/examples"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses sh and /proc")
@@ -139,3 +141,44 @@ def test_no_process_is_left_behind(tmp_path, then):
 def test_a_command_that_cannot_be_run_is_bad_input(command):
     with pytest.raises(svmref.InvalidInput, match="the command"):
         svmref.check(Command(command))
+
+
+def test_a_mistyped_command_is_bad_input_under_cmd_exe_too(monkeypatch):
+    command, crashing = Command('"no such program" fit'), Command("sh crash")
+    command.starts = crashing.starts = 1
+    monkeypatch.setattr("svmref.oracle.campaign.command.sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(svmref.InvalidInput, match="cannot be run"):
+        command.death(1)
+    assert crashing.death(1).kind == "crash"
+
+
+PORT = """
+import json, sys
+import svmref
+from svmref.formats import problem_from_json
+
+for line in sys.stdin:
+    request = json.loads(line)
+    points = request.pop("points", request["X"]) if "points" in sys.argv else request["X"]
+    request.pop("points", None)
+    if "doubled" in sys.argv:
+        request["C"] *= 2
+    labels = svmref.solve(problem_from_json(request)).predict(points)
+    print(json.dumps({"predict": labels.tolist()}), flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [(["points"], "pass"), ([], "inconclusive"), (["points", "doubled"], "fail")],
+)
+def test_a_program_that_gives_labels_alone_is_asked_at_other_points(arguments, verdict):
+    command = Command([sys.executable, "-c", PORT, *arguments])
+    options = {"tasks": "classification,multiclass", "kernels": "linear", "examples": 8}
+    assert campaign(command, **options).verdict == verdict
+
+
+def test_steps_may_make_an_answer_long():
+    steps = "{'coef': [-0.5, 0.5], 'bias': -1, 'steps': [[0, 0]] + [[-0.5, 0.5]] * 100_000}"
+    source = f"import json; input(); print(json.dumps({steps}))"
+    assert svmref.check_one(Command([sys.executable, "-c", source]), TWO_POINTS)

@@ -108,3 +108,36 @@ def test_a_kernel_that_hangs_fails():
 def test_what_is_no_kernel_function_is_bad_input(kernel):
     with pytest.raises(svmref.InvalidInput, match="kernel"):
         check_kernel(kernel)
+
+
+WORDS = ["cat", "cart", "art", "tar", "car", "at", "a", "tact", "tract", "arc"]
+
+
+def shared_letters(a, b):
+    return len(set(a) & set(b))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "objects"),
+    [
+        (shared_letters, WORDS),
+        (shared_letters, np.array(WORDS)),
+        (lambda A, B: [[shared_letters(a, b) for b in B] for a in A], WORDS),
+        (shared_letters, [list(word) for word in WORDS]),
+        (shared_letters, [list(word) for word in WORDS if len(word) == 3]),
+        (lambda g, h: len(g["edges"] & h["edges"]), [{"edges": set(word)} for word in WORDS]),
+        (lambda A, B: np.trace(A @ B.T), [np.eye(2) * k + 1 for k in range(5)]),
+    ],
+)
+def test_a_valid_kernel_on_any_objects_passes(kernel, objects):
+    assert check_kernel(kernel, objects, examples=40)
+
+
+def test_an_invalid_kernel_on_strings_fails_on_the_fewest_of_them():
+    def contains(a, b):
+        return float(a in b or b in a)
+
+    report = check_kernel(contains, WORDS)
+    points = report.to_json()["points"]
+    assert (report.kind, len(points)) == ("not-psd", 3) and repr(points) in str(report)
+    assert report.witness @ [[contains(a, b) for b in points] for a in points] @ report.witness < 0

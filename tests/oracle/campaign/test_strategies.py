@@ -4,7 +4,7 @@ from hypothesis import find, given, settings
 
 import svmref
 from svmref.formats.problem_json import problem_to_json
-from svmref.oracle.campaign.source import problem_source
+from svmref.oracle.campaign.text import problem_source
 from svmref.problems import PROBLEMS
 from svmref.strategies import problems
 from tests.oracle.campaign import zoo

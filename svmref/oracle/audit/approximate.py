@@ -1,0 +1,307 @@
+"""Judge an inexact solver, such as SGD, by the share of the objective that it misses.
+
+With P the primal objective of its answer, P* the optimum and P₀ that of the best constant model,
+
+    missed share = (P − P*) / (P₀ − P*)
+
+A right solver's share falls as it takes more steps. One that minimises another objective keeps a
+share under the stated one, and has a far smaller one under its own. Such solvers are mostly
+written with λ = 1/(Cn): they minimise ½λ‖w‖² + the mean loss, which is the primal times λ.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import starmap
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmref.errors import SvmrefError
+from svmref.joint import row_losses
+from svmref.kernels import Linear
+from svmref.numerics.arrays import Array, dense, spaced
+from svmref.oracle.audit.assessment import Assessment, assess
+from svmref.oracle.candidate import Candidate
+from svmref.oracle.report import Cause, Finding, Report
+from svmref.problems import Multiclass, Problem
+from svmref.solvers import solve
+
+#: The most that the median share of a campaign may be, and the most for nine problems in ten, or
+#: for a single one. docs/reference/campaigns.md has the solvers from which these were set.
+MEDIAN_LIMIT, TAIL_LIMIT = 0.0075, 0.05
+#: Another objective explains the answers if their shares under it are this many times smaller.
+#: One whose shares are within the second factor of the best one's is named as well.
+FAR_BETTER, ABOUT_AS_GOOD = 5, 2
+#: Other objectives are tried on this many problems.
+WITNESSES = 15
+#: The ids of the causes that this module names.
+MISTAKES = ("other-C", "mean-loss", "partial-decay", "other-loss", "other-bias")
+OBSERVATIONS = ("perceptron", "diverges", "inexact")
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """An answer, as far as any objective can see it, and its missed share as `value`.
+
+    Attributes:
+        f: Its decision values, machines × rows.
+        squared_norm: ‖w‖², summed over the machines.
+        bias: Each machine's b.
+    """
+
+    problem: Problem
+    f: Array
+    squared_norm: float
+    bias: Array
+
+    @cached_property
+    def value(self) -> float:
+        """(P − P*) / (P₀ − P*)."""
+        optimum, constant = self.references
+        # Where a constant model is optimal, or nearly, only rounding would be left to divide by.
+        return max(self.objective - optimum, 0) / max(constant - optimum, 1e-6 * constant, 1e-300)
+
+    @cached_property
+    def references(self) -> tuple[float, float]:
+        """P* and P₀."""
+        return reference_values(self.problem)
+
+    @property
+    def objective(self) -> float:
+        """P = ½‖w‖² + ½βb² + C Σ v·loss."""
+        problem, squared_bias = self.problem, float(self.bias @ self.bias)
+        penalty = problem.bias_penalty * squared_bias if squared_bias else 0.0
+        return (self.squared_norm + penalty) / 2 + _total_loss(problem, self.f)
+
+    def under(self, changes: Sequence[Change]) -> float:
+        """The share of the same answer, had the problem stated another objective."""
+        settings = {change.parameter: change.value(self) for change in changes}
+        try:
+            return replace(self, problem=replace(self.problem, **settings)).value
+        except SvmrefError:
+            return math.inf
+
+
+def _total_loss(problem: Problem, f: Array) -> float:
+    if not isinstance(problem, Multiclass):
+        return problem.total_loss(f[0])
+    if problem.joint:
+        return float(problem.C * problem.weights @ row_losses(problem, f))
+    pairs = zip(problem.machines(), f, strict=True)
+    return sum(machine.total_loss(values[rows]) for (rows, machine), values in pairs)
+
+
+def reference_values(problem: Problem) -> tuple[float, float]:
+    """P*, and P₀, which is the optimum once the rows have no features."""
+    featureless = replace(problem, X=np.zeros((problem.n, 1)), kernel=Linear())
+    return float(solve(problem).certificate.primal), float(solve(featureless).certificate.primal)
+
+
+def audit_approximate(problem: Problem, candidate: Candidate) -> Report:
+    """Judge one answer by its missed share and, if that is too large, look for the cause."""
+    report, share = judge_share(assess(problem, candidate, quick=True))
+    return report.adding(causes=explain_shares([share])) if share and not report else report
+
+
+def judge_share(assessment: Assessment) -> tuple[Report, Share | None]:
+    """The verdict on one answer, and its share unless something else is wrong with it."""
+    unusable = [f for f in assessment.model.findings if f.id in ("not-finite", "support")]
+    if findings := (*assessment.answer.findings, *unusable, *assessment.predictions.findings):
+        return Report(findings), None
+    if (share := _share_of(assessment)) is None:
+        doubt = "The objective needs w or the coefficients, with the bias; or a linear function."
+        return Report(doubts=(doubt,)), None
+    return _report(share, TAIL_LIMIT), share
+
+
+def _share_of(assessment: Assessment) -> Share | None:
+    problem, answer = assessment.problem, assessment.answer
+    if answer.coef is None and answer.w is None:
+        shown = next((o for o in answer.outputs if o.labels is None), None)
+        if shown is None or not problem.kernel.linear:
+            return None
+        Z = np.c_[dense(shown.Z), np.ones(shown.Z.shape[0])]
+        plane = np.linalg.lstsq(Z, shown.values)[0]
+        if not np.allclose(Z @ plane, shown.values, atol=1e-3 * np.abs(shown.values).max()):
+            return None
+        answer = replace(answer, w=plane[:-1].T, bias=plane[-1] * (problem.bias_penalty < math.inf))
+    if answer.bias is None and problem.bias_penalty < math.inf:
+        return None
+    f = np.atleast_2d(answer.decision_values(problem, problem.X).T).astype(float)
+    bias = np.zeros(len(f)) if answer.bias is None else np.atleast_1d(answer.bias).astype(float)
+    terms = np.square(answer.w) if answer.coef is None else answer.coef * (f - bias[:, None])
+    return Share(problem, f, float(np.sum(terms)), bias)
+
+
+def _report(share: Share, limit: float) -> Report:
+    (optimum, constant), scale = share.references, _lambda(share.problem)
+    message = (
+        f"With λ = 1/(Cn) = {scale:.3g}, ½λ‖w‖² + the mean loss is {scale * share.objective:.5g}. "
+        f"The optimum has {scale * optimum:.5g} and the best constant model "
+        f"{scale * constant:.5g}, so the missed share is {percent(share.value)}."
+    )
+    if share.objective == math.inf:
+        message = "The answer has a bias, but bias_penalty=inf states a machine without one."
+    if share.value <= limit:
+        return Report(confirmed=(message,), notes=("Only the objective was judged.",))
+    return Report((Finding("objective", message, "gap-bounds-error", share.value, limit),))
+
+
+def typical_shares(shares: Sequence[Share]) -> tuple[float, float]:
+    """Their median and their 90th percentile."""
+    return _typical([share.value for share in shares])
+
+
+def _typical(values: Sequence[float]) -> tuple[float, float]:
+    median, tail = np.quantile(values, [0.5, 0.9], method="lower")
+    return float(median), float(tail)
+
+
+def _passes(median: float, tail: float) -> bool:
+    return median <= MEDIAN_LIMIT and tail <= TAIL_LIMIT
+
+
+def judge_shares(shares: Sequence[Share]) -> tuple[Report, list[Report]]:
+    """The verdict on a campaign's shares as a whole, with its causes, and then on each."""
+    median, tail = typical_shares(shares)
+    if _passes(median, tail):
+        return Report(), [_report(share, math.inf) for share in shares]
+    message = (
+        f"Over {len(shares)} problems, the median missed share is {percent(median)} "
+        f"({percent(MEDIAN_LIMIT)} allowed), and the 90th percentile is {percent(tail)} "
+        f"({percent(TAIL_LIMIT)} allowed)."
+    )
+    limit = MEDIAN_LIMIT if median > MEDIAN_LIMIT else TAIL_LIMIT
+    whole = Report((Finding("objective", message),), causes=explain_shares(shares))
+    return whole, [_report(share, limit) for share in shares]
+
+
+def percent(share: float) -> str:
+    """A share, to two figures."""
+    return f"{float(f'{100 * share:.2g}'):g}%" if share >= 1e-6 else "0%"
+
+
+def _lambda(problem: Problem) -> float:
+    return 1 / (problem.scalars["C"] * float(problem.weights.sum()))
+
+
+class Change(NamedTuple):
+    """One way in which a program's objective may differ from the stated one."""
+
+    id: str
+    parameter: str
+    value: Callable[[Share], Any]
+    words: str
+    advice: str
+
+
+def explain_shares(shares: Sequence[Share]) -> tuple[Cause, ...]:
+    """The objective that the answers minimise, if it is another; or else what was seen."""
+    witnesses = [shares[i] for i in spaced(len(shares), WITNESSES)]
+    median = typical_shares(witnesses)[0]
+
+    def under(*changes: Change) -> tuple[tuple[float, float], tuple[Change, ...]]:
+        return _typical([share.under(changes) for share in witnesses]), changes
+
+    singles = [*_other_lambdas(shares[0].problem), *_other_objectives(shares[0].problem)]
+    fits = sorted(map(under, singles), key=itemgetter(0))
+    if not _passes(*fits[0][0]):
+        pairs = ((a, b) for _, (a,) in fits[:2] for b in singles if a.parameter != b.parameter)
+        best_pair = min(starmap(under, pairs), key=itemgetter(0))
+        fits = [best_pair] if FAR_BETTER * best_pair[0][0] <= fits[0][0][0] else fits
+    causes = [
+        _other_objective(changes, median, *typical)
+        for typical, changes in fits
+        if FAR_BETTER * typical[0] <= median and typical[0] <= ABOUT_AS_GOOD * fits[0][0][0]
+    ]
+    return tuple(causes or [_observation(witnesses, median)])
+
+
+def _other_objective(changes: Sequence[Change], stated: float, median: float, tail: float) -> Cause:
+    passes = _passes(median, tail)
+    message = (
+        f"It {'minimises' if passes else 'comes far nearer to minimising'} another objective, with "
+        f"{' and '.join(change.words for change in changes)}. Under that one it misses "
+        f"{percent(median)}, in place of {percent(stated)}. "
+        + " ".join(change.advice for change in changes)
+        + ("" if passes else " It may need more steps too.")
+    )
+    return Cause(changes[0].id, message, tested=passes, also=changes[1].id if changes[1:] else None)
+
+
+def _observation(shares: Sequence[Share], median: float) -> Cause:
+    """What can be said of answers that minimise no objective that was tried."""
+    if shares[0].problem.is_classification and _ignores_margin(shares):
+        message = (
+            "It gains nothing on a constant model, but comes near the optimum of a perceptron's "
+            "margin of 0. Step on every row with y·f < 1, and not only on those with y·f < 0."
+        )
+        return Cause("perceptron", message, tested=False)
+    if median >= 1:
+        message = (
+            "It does no better than a constant model, under any λ, loss or bias that was tried. A "
+            "wrong sign in the step of w or of b does that, and so does too large a step size."
+        )
+        return Cause("diverges", message, tested=False)
+    message = (
+        "No other λ, loss or bias fits far better, so more steps may be all that is needed. Try "
+        "ten times as many, with a step size that falls, such as 1/(λt). A right solver's share "
+        "then shrinks several times over, and a faulty one's hardly moves."
+    )
+    return Cause("inexact", message, tested=False)
+
+
+def _other_lambdas(problem: Problem) -> Iterator[Change]:
+    def times(id: str, factor: Callable[[Share], float], words: str, advice: str) -> Change:
+        return Change(id, "C", lambda s: s.problem.scalars["C"] / factor(s), words, advice)
+
+    advice = "The regulariser is ½λ‖w‖², with λ = 1/(Cn), and its gradient is λw."
+    for k in (2, 0.5, 4, 0.25):
+        words = f"{k:g}λ in place of λ, which is {1 / k:g}C in place of C"
+        yield times("other-C", partial(lambda k, share: k, k), words, advice)
+    advice = "Use λ = 1/(Cn) with the mean loss, or C with the summed loss."
+    yield times("mean-loss", lambda s: s.problem.n, "λ = 1/C, which is C/n in place of C", advice)
+    yield times("other-C", lambda s: 1 / s.problem.n, "λ/n, which is nC in place of C", advice)
+    yield Change("other-C", "C", lambda s: _lambda(s.problem), "C itself as λ", advice)
+    if problem.targets is not None and problem.is_classification:
+        advice = "Shrink w at every step, whatever y·f is."
+        words = "w shrunk only at the steps where y·f < 1"
+        yield times("partial-decay", lambda s: max(_inside(s), 0.01), words, advice)
+        words = "w shrunk only at the steps where y·f ≥ 1"
+        yield times("partial-decay", lambda s: max(1 - _inside(s), 0.01), words, advice)
+
+
+def _inside(share: Share) -> float:
+    """The fraction of the rows that lie inside the margin."""
+    return float(np.mean(share.problem.targets * share.f < 1))
+
+
+def _other_objectives(problem: Problem) -> Iterator[Change]:
+    def declared(id: str, name: str, value: Any, words: str) -> Change:
+        option = f"{name}={value!r} (--{name.replace('_', '-')} {value})"
+        return Change(id, name, lambda share: value, words, f"If that is meant, say {option}.")
+
+    for loss in problem.losses:
+        if loss != problem.loss:
+            yield declared("other-loss", "loss", loss, f"the {loss} loss")
+    biases = {0: "a free bias", 1: "a bias that is regularised like w", math.inf: "no bias"}
+    for beta, words in biases.items():
+        if beta != problem.bias_penalty:
+            yield declared("other-bias", "bias_penalty", beta, words)
+
+
+def _ignores_margin(shares: Sequence[Share]) -> bool:
+    """Whether the answers nearly minimise ½‖w‖² + C Σ v·max(0, −yf), whose optimum is zero."""
+
+    def share_at_margin_zero(share: Share) -> float:
+        # Magnified a thousandfold, f sees the margin of 1 as 0.001.
+        P = share.squared_norm / 2 + _total_loss(share.problem, 1000 * share.f) / 1000
+        return P / (share.references[1] - share.references[0] or math.inf)
+
+    at_zero = _typical([share_at_margin_zero(share) for share in shares])[0]
+    return 0 < FAR_BETTER * at_zero <= typical_shares(shares)[0]

@@ -1,0 +1,204 @@
+"""Data sets, each shaped to take a solver down another path, and the hard level's extremes.
+
+Everything is drawn through `Dice`, which is a seeded generator in a campaign and Hypothesis in a
+strategy. A roll of zero always gives the simplest choice, so that Hypothesis can shrink.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from svmref.kernels import RBF
+from svmref.numerics.arrays import Array
+from svmref.problems import Problem
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Dice:
+    """Random choices, all made from `roll(least, greatest)`, which gives a whole number."""
+
+    roll: Callable[[int, int], int]
+
+    @classmethod
+    def seeded(cls, seed: int) -> Dice:
+        """Dice that depend on nothing but the seed."""
+        return cls(random.Random(seed).randint)
+
+    def pick(self, options: Sequence[T]) -> T:
+        """One of the options."""
+        return options[self.roll(0, len(options) - 1)]
+
+    def picks(self, options: Sequence[float], n: int) -> Array:
+        """n of the options, with repeats."""
+        return np.array([self.pick(options) for _ in range(n)], float)
+
+    def grid(self, n: int, d: int, reach: int, grain: int) -> Array:
+        """An n × d matrix of multiples of 1/grain between ±reach."""
+        most = reach * grain
+        return np.reshape([self.roll(-most, most) for _ in range(n * d)], (n, d)) / grain
+
+    def shuffled(self, n: int) -> Array:
+        """The numbers 0 to n − 1 in some order."""
+        return np.argsort([self.roll(0, 10**6) for _ in range(n)], kind="stable")
+
+    def direction(self, d: int) -> Array:
+        """A short vector of whole numbers that is not zero."""
+        return np.append(self.pick([1.0, -1.0]), self.picks([0, 1, -1], d - 1))
+
+
+#: Each shape turns scattered rows and labels ±1 into its own.
+Shape = Callable[[Dice, Array, Array], tuple[Array, Array]]
+
+
+def overlapping(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+    """Two clouds that run into each other, so that some multipliers reach C."""
+    return X + dice.pick([1, 0.5, 0]) * np.outer(y, dice.direction(X.shape[1])), y
+
+
+def separable(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+    """Two clouds with a gap between them."""
+    X = X.copy()
+    X[:, 0] = dice.pick([1, -1]) * y * (np.abs(X[:, 0]) + dice.pick([1, 0.5, 0.1]))
+    if X.shape[1] > 1:
+        X[:, 0] += dice.pick([0, 1, -0.5]) * X[:, 1]
+    return X, y
+
+
+def duplicated(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+    """Equal rows, with equal and with opposite labels: pairs that have no curvature."""
+    X, y = overlapping(dice, X, y)
+    for _ in range(dice.roll(1, 1 + len(X) // 2)):
+        X[dice.roll(0, len(X) - 1)] = X[dice.roll(0, len(X) - 1)]
+    return X, y
+
+
+def collinear(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+    """Rows on one line, which may leave a feature constant: a singular Gram matrix."""
+    t, y = overlapping(dice, X[:, :1], y)
+    return t * dice.direction(X.shape[1]) + dice.picks([0, 1, -1], X.shape[1]), y
+
+
+def imbalanced(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+    """One class with a few rows only."""
+    y = np.full(len(y), dice.pick([-1.0, 1.0]))
+    y[[dice.roll(0, len(y) - 1) for _ in range(1 + len(y) // 10)]] = -y[0]
+    return overlapping(dice, X, y)
+
+
+def balanced(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+    """Classes of one size, sorted. A small C then leaves no support vector free."""
+    return overlapping(dice, X, y[0] * np.where(np.arange(len(y)) < len(y) // 2, 1.0, -1.0))
+
+
+def ring(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+    """One class around the other, which no plane separates."""
+    inside = np.argsort(np.vecdot(X, X), kind="stable")[: len(y) // 2]
+    return X, y[0] * np.where(np.isin(np.arange(len(y)), inside), 1.0, -1.0)
+
+
+SHAPES: list[Shape] = [
+    *(overlapping, separable, duplicated, collinear, imbalanced, balanced, ring),
+    *(overlapping, separable),
+]
+
+
+def scattered(dice: Dice, n: int, d: int, shape: Shape) -> tuple[Array, Array]:
+    """n rows of d features in this shape, and labels ±1 of which both occur."""
+    y = dice.picks([-1, 1], n)
+    if (y == y[0]).all():
+        y[-1] = -y[0]
+    X, y = shape(dice, dice.grid(n, d, reach=2, grain=dice.pick([1, 10, 100])), y)
+    return X + dice.pick([0, 0, 0, 1, -3]), y
+
+
+def clusters(dice: Dice, n: int, d: int, apart: bool) -> tuple[Array, Array]:
+    """Three to five classes, numbered from 0, each around a centre of its own."""
+    k = min(dice.pick([3, 3, 4, 5]), n)
+    y = np.array([dice.roll(0, k - 1) for _ in range(n)])
+    y[dice.shuffled(n)[:k]] = range(k)
+    spread = 0.25 if apart else dice.pick([1, 0.5, 2])
+    return dice.grid(k, d, reach=2, grain=2)[y] + spread * dice.grid(n, d, reach=1, grain=20), y
+
+
+def clouds(dice: Dice, n: int, d: int, apart: bool) -> tuple[Array, Array]:
+    """Two clouds of unit scale, for inexact solvers. Half are unbalanced, most off the origin."""
+    in_ten = dice.pick([5, 5, 3, 7])
+    y = np.where(dice.shuffled(n) < n * in_ten // 10, 1.0, -1.0)
+    direction = dice.direction(d) / np.sqrt(d)
+    X = dice.grid(n, d, reach=3, grain=10) / 2 + dice.pick([1, 1.5]) * np.outer(y, direction)
+    X, y = separable(dice, X, y) if apart else (X, y)
+    return np.round(X + dice.pick([0, 1.25, -1.25]) * direction, 2), y
+
+
+def with_near_duplicates(dice: Dice, problem: Any) -> Problem:
+    """Half the rows in pairs, of opposite labels, whose x·x + z·z − 2x·z rounds below zero."""
+    X, first = problem.X / 3, np.arange(0, problem.n // 2, 2)
+    for i, x in zip(first, X[first], strict=True):
+        near = np.array([x + 1e-9 * step * dice.direction(len(x)) for step in range(1, 30)])
+        X[i + 1] = near[((x * x).sum() + (near * near).sum(1) - 2 * (near * x).sum(1)).argmin()]
+    if not problem.is_classification:
+        return replace(problem, X=X)
+    y = problem.y.copy()
+    y[first + 1] = -y[first]
+    return replace(problem, X=X, y=y)
+
+
+def slow_to_converge(dice: Dice) -> tuple[Array, Array]:
+    """Random labels on 70 rows of 24 features. At C = 5, SMO takes 10,000 to 30,000 steps.
+
+    Such draws vary a hundredfold in their steps, so these come from seeds that were measured.
+    """
+    measured = Dice.seeded(dice.pick([5, 12, 31, 48, 58, 75, 91, 107, 163, 185]))
+    return measured.grid(70, 24, reach=2, grain=8), measured.picks([-1, 1], 70)
+
+
+def targets(dice: Dice, X: Array, y: Array) -> Array:
+    """Real targets: a slope, a bend, a jump between the classes, an offset and noise."""
+    t = X @ dice.direction(X.shape[1])
+    noise = dice.grid(len(X), 1, reach=1, grain=10)[:, 0] * dice.pick([0, 1, 1, 3])
+    trend = dice.pick([1, 0, 2]) * t + dice.pick([0, 0, 1]) * np.abs(t) + dice.pick([0, 1, 2]) * y
+    return trend + noise + dice.pick([0, 0, 5, -20])
+
+
+def hardened(dice: Dice, problem: Problem) -> Problem:
+    """The problem after up to two changes that defeat an ordinary solver."""
+    for _ in range(dice.pick([0, 1, 1, 1, 2])):
+        problem = replace(problem, **dice.pick(_extremes(dice, problem)))
+    return problem
+
+
+def _extremes(dice: Dice, problem: Any) -> list[dict[str, Any]]:
+    """Each change that applies to this problem, as the arguments to replace."""
+    (n, d), X = problem.X.shape, problem.X
+    twins = X[: n // 2] + 10.0 ** -dice.roll(3, 9) * dice.direction(d)
+    changes: list[dict[str, Any]] = [
+        {"X": X + 10.0 ** dice.roll(2, 9)},  # As timestamps are. Inner products then cancel.
+        {"X": X * dice.picks([1e3, 1, 1e-3, 1e2], d)},
+        {"X": np.vstack([X[: n - len(twins)], twins])},
+    ]
+    if "C" in problem.scalars:
+        changes.append({"C": dice.pick([1e4, 1e6, 1e8, 1e10, 1e-4, 1e-6, 1e-8])})
+    if problem.has_nu:
+        changes.append({"nu": dice.pick([1, 1e-2, 1e-4, 1e-6]) * getattr(problem, "max_nu", 1)})
+    if "epsilon" in problem.scalars:
+        changes.append({"epsilon": dice.pick([0, 1e-9, 1e3])})
+    if isinstance(problem.kernel, RBF):  # A Gram matrix of nearly all ones, or nearly the identity.
+        changes.append({"kernel": RBF(gamma=dice.pick([1e-4, 1e-6, 1e-8, 1e3, 1e6]))})
+    if problem.sample_weight is not None:
+        changes.append({"sample_weight": dice.picks([1, 0, 1e3, 1e-3, 1e6, 1e-6, 1], n)})
+    if problem.is_regression:
+        scale, shift = dice.pick([(0, 1), (1e8, 0), (1e-6, 0), (1, 1e8), (1e4, 0)])
+        changes.append({"y": problem.y * scale + shift})
+    elif problem.targets is not None:
+        first, margin = np.abs(X[:, 0]), 10.0 ** -dice.roll(2, 6)
+        thin = np.c_[problem.targets * (first * (first > np.median(first)) + margin), X[:, 1:]]
+        changes += [{"X": thin}] if problem.has_nu else [{"X": thin}, {"X": thin, "C": math.inf}]
+    return changes

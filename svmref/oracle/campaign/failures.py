@@ -1,0 +1,191 @@
+"""From a campaign's trials to its failures: group them, explain each group, and shrink it."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from svmref.formats.json_text import choice
+from svmref.oracle.audit.approximate import MISTAKES, OBSERVATIONS, explain_shares, judge_shares
+from svmref.oracle.campaign.explain import Explanation, explain
+from svmref.oracle.campaign.generate import LARGE, OFFERED
+from svmref.oracle.campaign.outcome import DEEDS, Failure
+from svmref.oracle.campaign.scope import Names, Scope
+from svmref.oracle.campaign.shrinking import shrink, size
+from svmref.oracle.campaign.trial import HANG_HURRY, HURRY, Subject, Trial
+from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit, diagnose
+from svmref.problems import Problem
+from svmref.progress import progress
+
+#: The most kinds of failure that are shrunk and shown.
+MAX_FAILURES = 4
+#: Shrinking starts from this many of the smallest cases, until one gets down to a few rows.
+STARTS, SMALL_ENOUGH = 4, 3
+#: The seconds after which shrinking settles for the case that it has.
+SHRINK_SECONDS = 8.0
+#: How often a program whose answers vary is run on a case before the case is given up.
+TRIES = 6
+
+NOT_REPEATED = (
+    "It did not fail in this way when started afresh on this case. The fault depends on chance, "
+    "on timing or on the problems before it."
+)
+STUCK = "The call cannot be stopped, so the campaign ended. With isolate=True it can go on."
+ONLY_LARGE = (
+    "If the program is meant for small problems only, say so with max_rows=60 and max_features=8 "
+    "(--max-rows, --max-features)."
+)
+
+
+def accepted_names(accept: Names) -> frozenset[str]:
+    """The causes and kinds of failure that are named in a list, or in a text with commas."""
+    names = ",".join([accept] if isinstance(accept, str) else accept).replace(",", " ").split()
+    known = {
+        name.lower(): name
+        for name in sorted({*CAUSES, *MISTAKES, *OBSERVATIONS, *DEEDS} - {"wrong"})
+    }
+    return frozenset(known[choice(name, "the accepted cause", known)] for name in names)
+
+
+def accepting(trial: Trial, accept: frozenset[str]) -> Trial:
+    """The trial, marked if one of the accepted causes explains its failure."""
+    if trial.kind in accept:
+        return replace(trial, accepted=trial.kind)
+    if accept and trial.kind == "wrong" and trial.assessment and not trial.share:
+        for cause in causes_that_fit(trial.assessment, among=accept):
+            if cause.also in (None, "", *accept):
+                return replace(trial, accepted=cause.id)
+    return trial
+
+
+def failure_of(trial: Trial) -> Failure:
+    """The failure that one given problem shows."""
+    if trial.share:
+        return Failure.of(trial.adding(causes=explain_shares([trial.share])), 1)
+    if trial.assessment:
+        trial = replace(trial, report=trial.report + diagnose(trial.assessment))
+    return Failure.of(trial, 1)
+
+
+def failures_of(
+    subject: Subject, scope: Scope, trials: list[Trial], accept: frozenset[str]
+) -> tuple[list[Trial], tuple[Failure, ...]]:
+    """The trials with their final verdicts, and each way of failing. Wrong answers come first."""
+    if (out_of_step := subject.finish(trials[0])) is not None:
+        return trials, (Failure.of(out_of_step, len(trials)),)
+    trials, inexact = _judged_together(trials, accept)
+    groups = defaultdict(list)
+    for trial in trials:
+        if trial.kind and not trial.accepted and not trial.share:
+            groups[trial.signature].append(trial)
+    ordered = sorted(groups.values(), key=lambda group: group[0].kind != "wrong")
+    shrunk = (_explained(subject, scope, group, trials) for group in ordered[:MAX_FAILURES])
+    return trials, (*inexact, *shrunk)
+
+
+def _judged_together(
+    trials: list[Trial], accept: frozenset[str]
+) -> tuple[list[Trial], list[Failure]]:
+    """An inexact solver's shares pass or fail as a whole, as any one of them may be bad luck."""
+    shares = [trial.share for trial in trials if trial.share]
+    if not shares:
+        return trials, []
+    whole, reports = judge_shares(shares)
+    accepted = next((cause.id for cause in whole.causes if cause.id in accept), "")
+    verdicts = dict(zip(shares, reports, strict=True))
+    trials = [replace(t, report=verdicts[t.share]) if t.share else t for t in trials]
+    trials = [replace(t, accepted=accepted) if t.share and t.kind else t for t in trials]
+    if whole or accepted:
+        return trials, []
+    failed = [trial for trial in trials if trial.share and trial.kind]
+    example = min(failed, key=lambda trial: size(trial.problem))
+    failure = Failure.of(replace(example, report=whole + example.report), len(failed))
+    return trials, [replace(failure, certain=[cause.tested for cause in whole.causes] == [True])]
+
+
+def _explained(
+    subject: Subject, scope: Scope, failed: Sequence[Trial], trials: Sequence[Trial]
+) -> Failure:
+    """The failure that trials of one signature show, on its smallest case and with its cause."""
+    if subject.program.is_stuck() and failed[0].kind == "hang":
+        return Failure.of(failed[0].adding(notes=[STUCK]), len(failed))
+
+    def rerun(trial: Trial, seed: int = 0) -> Trial:
+        hurry = HANG_HURRY if trial.kind == "hang" else None
+        again = subject.run(trial.problem, trial.after, hurry, seed)
+        return replace(again, purpose=trial.purpose)
+
+    explanation = explain(failed, trials, rerun)
+    notes = [*explanation.notes, *_notes_on_purpose(failed)]
+    smallest = _smallest(subject, scope, explanation)
+    subject.program.close()
+    tries = TRIES**2 if explanation.varies else 1
+    if final := _failing(subject, explanation, smallest.problem, smallest.after, tries):
+        final = replace(final, output=subject.program.output())
+    else:
+        # A hang that was shrunk in a hurry may be merely slow. The first one had the full limit.
+        final = explanation.starts[0]
+        notes += [] if final.kind == "hang" else [NOT_REPEATED]
+    return replace(
+        Failure.of(final.adding(causes=explanation.causes(final), notes=notes), len(failed)),
+        certain=explanation.certain,
+        agreeing=explanation.agreeing,
+        others=explanation.tried,
+        evidence=explanation.evidence,
+    )
+
+
+def _notes_on_purpose(failed: Sequence[Trial]) -> list[str]:
+    purposes = list(dict.fromkeys(trial.purpose for trial in failed))
+    if all(purpose in OFFERED for purpose in purposes):
+        return [f"It fails only with {' or '.join(purpose.value for purpose in purposes)}."]
+    return [ONLY_LARGE] if failed[0].fault and all(p in LARGE for p in purposes) else []
+
+
+def _smallest(subject: Subject, scope: Scope, explanation: Explanation) -> Trial:
+    """The simplest failure found that has this explanation."""
+    starts = list(explanation.starts)
+    second_calls = [trial for trial in starts if trial.after]
+    first_calls = [trial for trial in starts if not trial.after]
+    starts = max(first_calls, second_calls, key=len)[:STARTS]
+    found, deadline = [starts[0]], time.monotonic() + SHRINK_SECONDS
+    hurry = HANG_HURRY if starts[0].kind == "hang" else HURRY
+    tries = TRIES if explanation.varies else 1
+
+    def fails(problem: Problem) -> bool:
+        if time.monotonic() > deadline or subject.program.is_stuck():
+            raise TimeoutError
+        tick(f"{found[-1].problem.n} rows")
+        trial = scope.admits(problem) and _failing(
+            subject, explanation, problem, start.after, tries, hurry
+        )
+        found.extend([trial] if trial else [])
+        return bool(trial)
+
+    with progress("shrinking", "cases") as tick, suppress(TimeoutError):
+        for start in starts:
+            least = shrink(start.problem, fails, linear="linear" in scope.kernels)
+            if least.n <= SMALL_ENOUGH or start.kind == "hang":
+                break
+    return min(found, key=lambda trial: size(trial.problem))
+
+
+def _failing(
+    subject: Subject,
+    explanation: Explanation,
+    problem: Problem,
+    after: Problem | None,
+    tries: int,
+    hurry: float | None = None,
+) -> Trial | None:
+    """A trial of this problem that fails as explained. A hang ends the tries, as it is costly."""
+    for _ in range(tries):
+        trial = subject.run(problem, after, hurry)
+        if trial.signature == explanation.starts[0].signature and explanation.shown_by(trial):
+            return trial
+        if trial.kind == "hang":
+            break
+    return None

@@ -1,0 +1,248 @@
+"""The problems of a campaign: many small ones, and a few aimed at faults that small ones hide."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmref.errors import InvalidInput
+from svmref.kernels import KERNELS, RBF, Kernel, Polynomial, Precomputed
+from svmref.numerics.arrays import Array
+from svmref.oracle.campaign import datasets
+from svmref.oracle.campaign.datasets import Dice, Shape
+from svmref.oracle.campaign.scope import TASKS, Scope
+from svmref.problems import Multiclass, Problem
+
+MAX_SMALL_ROWS = 60
+#: So many draws in a row are refused only if the choices suit none of the data.
+MAX_DRAWS = 300
+#: With few of these equal to 1, a program that ignores or squares a parameter is soon caught.
+COSTS = [1, 10, 0.1, 2, 0.5, 5, 100, 1000, 0.05, 0.01, 0.001]
+MILD_COSTS, LARGE_COST = [1, 2, 0.5], 100
+#: λ = 1/(Cn) for inexact solvers, whose steps grow in number as λ falls.
+LAMBDAS = [0.2, 0.3, 0.1, 0.5, 0.2, 0.3, 0.05]
+GAMMAS = [1, 2, 0.5, 0.25, 0.1, 0.05]
+WEIGHTS = [1, 2, 0.5, 3, 0.25, 10]
+#: Odd sizes, each a little past a power of two, so that a last block is never full.
+WIDTHS, HEIGHTS = [37, 71, 135], [277, 541]
+
+
+class Purpose(Enum):
+    """What a problem is there to try, in the words of a report. They are posed in this order."""
+
+    SMALL = "small problems"
+    ZERO_ONE = "labels 0 and 1"
+    ONE_TWO = "labels 1 and 2"
+    TEXT = "text labels"
+    POLY = "the poly kernel"
+    MULTICLASS = "three or more classes"
+    SAME_ROWS = "the same rows twice"
+    NEAR_DUPLICATES = "near-duplicate rows"
+    WIDE = "more than 32 features"
+    MANY_STEPS = "problems that take over 5,000 steps"
+    MANY_ROWS = "several hundred rows"
+
+
+LABELS = {Purpose.ZERO_ONE: [0, 1], Purpose.ONE_TWO: [1, 2], Purpose.TEXT: ["no", "yes"]}
+#: An estimator may refuse these, and any program may be too slow for those.
+OFFERED = (*LABELS, Purpose.POLY, Purpose.MULTICLASS)
+LARGE = (Purpose.WIDE, Purpose.MANY_STEPS, Purpose.MANY_ROWS)
+#: The last eighth of the problems of each task and kernel have these purposes in turn.
+AIMED = [Purpose.SAME_ROWS, Purpose.WIDE, Purpose.MANY_ROWS, Purpose.NEAR_DUPLICATES]
+AIMED += [Purpose.MANY_STEPS]
+
+
+class Example(NamedTuple):
+    """A problem to pose and, if it tests a second call, the problem to pose just before it."""
+
+    problem: Problem
+    purpose: Purpose = Purpose.SMALL
+    after: Problem | None = None
+
+
+def campaign_examples(scope: Scope, count: int, seed: int) -> Iterator[Example]:
+    """`count` problems, small ones first, with the tasks and kernels in turn.
+
+    They depend on nothing but the arguments. Hypothesis's own seeded draws would not do, as it
+    mixes in constants from whatever source files are imported, the program's among them.
+    """
+    dice, kinds = Dice.seeded(seed), scope.kinds
+    each = 0 if scope.approximate else count // len(kinds) // 8
+    small = count - each * len(kinds)
+    for index in range(small):
+        most = 4 + round((MAX_SMALL_ROWS - 4) * min(1.25 * index / count, 1) ** 2)
+        # An estimator's further tasks and kernels take every fifth turn, and so do other labels.
+        turn, place = divmod(index, 5)
+        kind, purpose = kinds[index % len(kinds)], Purpose.SMALL
+        if place == 4 and scope.offered:
+            kind = scope.offered[turn % len(scope.offered)]
+            purpose = Purpose.MULTICLASS if TASKS[kind[0]] is Multiclass else Purpose.POLY
+        problem: Any = _small(dice, scope, *kind, MAX_SMALL_ROWS if scope.approximate else most)
+        if place == 2 and scope.other_labels:
+            purpose = list(LABELS)[turn % len(LABELS)]
+            problem = replace(problem, y=np.take(LABELS[purpose], problem.y > 0))
+        yield Example(problem, purpose)
+    turns = [(AIMED[i % len(AIMED)], i // len(AIMED), kind) for i in range(each) for kind in kinds]
+    for purpose, turn, kind in sorted(turns, key=lambda it: list(Purpose).index(it[0])):
+        aimed = _aimed(dice, scope, *kind, purpose, turn)
+        yield aimed or Example(_small(dice, scope, *kind, MAX_SMALL_ROWS))
+
+
+def _small(dice: Dice, scope: Scope, task: str, kernel: str, most: int) -> Problem:
+    most = min(most, scope.max_rows or most)
+    least = 2 * most // 5 if scope.approximate else most // 3
+    for _ in range(MAX_DRAWS):
+        if problem := draw_problem(dice, scope, task, kernel, dice.roll(max(2, least), most)):
+            return problem
+    raise InvalidInput(
+        f"no {task} problem of the {scope.level} level could be drawn with this {kernel} kernel "
+        "and the other choices; give the kernel's name alone, or milder parameters"
+    )
+
+
+def _aimed(
+    dice: Dice, scope: Scope, task: str, kernel: str, purpose: Purpose, turn: int
+) -> Example | None:
+    """A problem with this purpose, or None if the scope has none."""
+    if purpose is Purpose.MANY_STEPS:
+        if (task, kernel) != ("classification", "linear") or scope.separable:
+            return None
+        given = {"C": 5, "sample_weight": np.ones(70) if scope.weights else None}
+        slow = TASKS[task](*datasets.slow_to_converge(dice), **given | scope.settings(task))
+        return Example(slow, purpose) if slow.C == 5 and scope.admits(slow) else None
+    n, d = dice.roll(20, 40), dice.pick([2, 1, 3, 5])
+    if purpose is Purpose.MANY_ROWS:
+        n, d = HEIGHTS[turn % len(HEIGHTS)], d + 1
+    elif purpose is Purpose.WIDE:
+        d = WIDTHS[turn % len(WIDTHS)]
+    if n > (scope.max_rows or n) or (purpose is Purpose.WIDE and d > (scope.max_features or d)):
+        return None
+    draws = (draw_problem(dice, scope, task, kernel, n, d, datasets.overlapping) for _ in range(5))
+    problems: Iterator[Problem] = filter(None, draws)
+    if purpose is Purpose.NEAR_DUPLICATES:
+        if TASKS[task] is Multiclass or kernel == "precomputed" or scope.separable:
+            return None
+        problems = filter(scope.admits, (datasets.with_near_duplicates(dice, p) for p in problems))
+    if (problem := next(problems, None)) is None:
+        return None
+    after = _earlier(dice, scope, problem, turn) if purpose is Purpose.SAME_ROWS else None
+    return Example(problem, purpose, after)
+
+
+def _earlier(dice: Dice, scope: Scope, problem: Problem, turn: int) -> Problem:
+    """The same rows with, in turn, another kernel, another C or ν, and another γ."""
+    kernel: Any = problem.kernel
+    changes: list[dict[str, Any]] = []
+    others = [name for name in scope.kernels if name not in (kernel.name, "precomputed")]
+    if others and kernel.takes_features:
+        name = dice.pick(others)
+        changes.append({"kernel": dice.pick(scope.fixed_as(name) or [_kernel(dice, name, 1)])})
+    if scope.C is None:
+        name = "nu" if problem.has_nu else "C"
+        changes.append({name: problem.scalars[name] * (0.5 if problem.has_nu else 4)})
+    if hasattr(kernel, "gamma") and not scope.fixed_as(kernel.name):
+        changes.append({"kernel": replace(kernel, gamma=kernel.gamma / 2)})
+    variants = [replace(problem, **change) for change in changes]
+    first = turn % max(len(variants), 1)
+    return next(filter(scope.admits, variants[first:] + variants[:first]), problem)
+
+
+def draw_problem(
+    dice: Dice,
+    scope: Scope,
+    task: str,
+    kernel: str,
+    n: int,
+    d: int | None = None,
+    shape: Shape | None = None,
+) -> Problem | None:
+    """A problem of n rows that the scope admits or, seldom, None.
+
+    With a `shape`, the parameters are mild and the hard level changes nothing.
+    """
+    try:
+        problem = _problem(dice, scope, task, kernel, n, d, shape)
+        if scope.level == "hard" and shape is None:
+            problem = replace(datasets.hardened(dice, problem), **scope.settings(task))
+    except InvalidInput:
+        return None
+    if kernel == "precomputed":
+        problem = replace(problem, X=problem.kernel(problem.X), kernel=Precomputed())
+    elif fixed := scope.fixed_as(kernel):
+        problem = replace(problem, kernel=dice.pick(fixed))
+    variants = [problem] if scope.approximate else _eased(problem)
+    return next(filter(scope.admits, variants), None)
+
+
+def _problem(
+    dice: Dice, scope: Scope, task: str, kernel: str, n: int, d: int | None, shape: Shape | None
+) -> Problem:
+    kind, mild = TASKS[task], shape is not None or scope.approximate
+    shape = datasets.separable if scope.separable else shape or dice.pick(datasets.SHAPES)
+    d = d or dice.pick([2, 3, 5, 7] if scope.approximate else [1, 2, 2, 2, 3, 3, 5, 8])
+    d = min(max(d, scope.min_features), scope.max_features or math.inf)
+    if kind is Multiclass:
+        X, labels = datasets.clusters(dice, n, d, scope.separable)
+    elif scope.approximate:
+        X, labels = datasets.clouds(dice, n, d, scope.separable)
+    else:
+        X, labels = datasets.scattered(dice, n, d, shape)
+    X = X / 2 ** (d // 8).bit_length() if d > 8 else X  # Long rows keep a modest length.
+    y = datasets.targets(dice, X, labels) if kind.is_regression else labels
+    scale = 1 if kernel == "poly" or mild else dice.pick([1, 1, 1, 1, 10, 0.1])
+    given: dict[str, Any] = {
+        "X": X if mild else np.round(X * scale, 6) + 0,  # Adding zero turns −0.0 into 0.0.
+        "kernel": _kernel(dice, kernel, scale),
+        "sample_weight": _weights(dice, labels) if scope.weights else None,
+    }
+    if not kind.is_one_class:
+        given["y"] = np.round(y, 6) + 0
+    scalars = {
+        "C": dice.pick(MILD_COSTS if mild else COSTS),
+        "epsilon": dice.pick([0.5, 0.1, 1, 0.25, 0.01, 0, 3]),
+        "nu": dice.pick([0.5, 0.25, 0.75, 0.1, 0.4, 0.9]),
+    }
+    v = given["sample_weight"] if scope.weights else np.ones(n)
+    if scope.approximate:
+        scalars["C"] = float(f"{1 / (dice.pick(LAMBDAS) * v.sum()):.2g}")
+    if kind.is_classification:
+        totals = np.bincount(np.unique(labels, return_inverse=True)[1], v)
+        most = 2 * totals.min() / (totals.min() + totals.max())
+        scalars["nu"] = float(f"{scalars['nu'] * most:.2g}")
+    given |= {name: scalars[name] for name in scope.scalar_names(task)}
+    return kind(**given | scope.settings(task))
+
+
+def _kernel(dice: Dice, name: str, scale: float) -> Kernel:
+    if name == "precomputed":
+        name = dice.pick(["linear", "rbf"])
+    if name == "rbf":
+        return RBF(gamma=round(dice.pick(GAMMAS) / scale**2, 6))
+    if name == "poly":
+        return Polynomial(dice.pick([2, 3, 1, 4]), dice.pick(GAMMAS[2:]), dice.pick([1, 0, 2, 0.5]))
+    return KERNELS[name]()
+
+
+def _weights(dice: Dice, labels: Array) -> Array:
+    if dice.roll(0, 2) == 2:
+        return np.where(labels > 0, dice.pick(WEIGHTS), dice.pick(WEIGHTS))
+    return dice.picks(WEIGHTS, len(labels))
+
+
+def _eased(problem: Any) -> Iterator[Problem]:
+    """The problem, and then variants that float32 and a loose tolerance disturb less."""
+    yield problem
+    if problem.kernel.linear and LARGE_COST <= problem.scalars.get("C", 0) < math.inf:
+        # Rows a tenth the size act like a hundredth of C, and the large bound is still reached.
+        yield replace(problem, X=np.round(problem.X / 10, 7))
+    for power in (1, 2, 3):
+        if "C" in problem.scalars:
+            yield replace(problem, C=float(f"{min(problem.C, 1e4) / 10**power:.6g}"))
+        else:
+            most = getattr(problem, "max_nu", 1)
+            yield replace(problem, nu=float(f"{(0.3 * power) * most:.2g}"))
