@@ -15,12 +15,14 @@ nav:
       - II. More about kernels and machines:
           - book/valid-kernels.md
           - book/rbf.md
+          - book/convexity.md
           - book/regression.md
           - book/other-machines.md
       - IV. Practice:
           - book/floating-point.md
           - book/experiments.md
       - Appendices:
+          - book/playground.md
           - book/mistakes.md
           - book/notation.md
           - book/glossary.md
@@ -46,9 +48,11 @@ nav:
 exclude_docs: |
   /literate/
   /figures/
+  /overrides/
+  /assets/playground/figure.html
   __pycache__/
 
-watch: [tests/claims]
+watch: [svmref, tests/claims]
 
 validation:
   omitted_files: warn
@@ -58,6 +62,7 @@ validation:
 
 theme:
   name: material
+  custom_dir: docs/overrides
   font: false # No page asks another host for anything.
   icon:
     logo: material/vector-line
@@ -82,8 +87,14 @@ theme:
 
 extra:
   generator: false
-extra_css: [assets/theme.css, assets/book.css, assets/maths.css]
-extra_javascript: [assets/slider.js]
+extra_css:
+  - assets/theme.css
+  - assets/book.css
+  - assets/maths.css
+  - assets/map.css
+  - assets/playground/style.css
+extra_javascript:
+  - { path: assets/page.js, type: module }
 
 markdown_extensions:
   - admonition
@@ -93,19 +104,24 @@ markdown_extensions:
   - md_in_html
   - tables
   - toc: { permalink: true, toc_depth: 3 }
-  - pymdownx.highlight
+  - pymdownx.highlight: { pygments_lang_class: true }
   - pymdownx.snippets: { check_paths: true }
   - pymdownx.superfences
   - pymdownx.tabbed: { alternate_style: true }
   - docs.literate
 
 plugins:
-  - search
+  - search:
+      separator: '[\s\-,:;!?=\[\]()"“”/·、，（）]+|\.(?!\d)|&[lg]t;'
   - mkdocstrings:
       handlers:
         python:
           options:
             docstring_section_style: list
+            extensions:
+              - docs.literate.api:
+                  constructed: [Problem, Multiclass, Kernel, Candidate, Command, SavedModel, BaseEstimator]
+            filters: ["!^_"]
             heading_level: 3
             line_length: 400 # The page wraps long signatures, so no formatter is needed.
             members_order: source

@@ -2,8 +2,10 @@
 
 import functools
 import graphlib
+import importlib
 import re
 import sys
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,9 @@ from docs.literate.status import passing_tests, stamp
 from docs.literate.syntax import BLOCK, Block, names
 
 OPTIONS = {"title", "code", "needs", "star", "myth"}
+CODE = ("svmref", "tests", "docs/figures", "docs/examples")
+
+_imported: dict[Path, Hashable] = {}  # For each root, the state of the code that was imported.
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ class Claim:
     def link(self, text: str = "") -> str:
         """A Markdown link to the claim that works from any page."""
         return f"[{text or self.title}](/{self.page}#{self.id})"
+
+    def map_link(self) -> str:
+        """A Markdown link to the map of claims, with this one chosen."""
+        return f"[Show on the map](/claims.md?claim={self.id}#map)"
 
 
 class Book:
@@ -95,21 +104,29 @@ class Book:
 
 def current_book(root: Path, only: str) -> Book:
     """The book, read again only when a file has changed, as happens under `mkdocs serve`."""
-    _forget_figures(stamp(root, "docs/figures/*.py"))
-    return _book(
-        root, only, stamp(root, "docs/book/*.md", "docs/figures/*.py", "tests/claims/*.py")
-    )
+    code = stamp(root, *(f"{folder}/**/*.py" for folder in CODE))
+    if _imported.setdefault(root, code) != code:
+        _imported[root] = code
+        _forget_modules(root)
+    return _book(root, only, (code, stamp(root, "docs/book/*.md", "mkdocs.yml")))
 
 
 @functools.lru_cache(maxsize=1)
-def _book(root: Path, only: str, _stamp: object) -> Book:
+def _book(root: Path, only: str, _stamp: Hashable) -> Book:
     return Book(root, only)
 
 
-@functools.lru_cache(maxsize=1)
-def _forget_figures(_stamp: object) -> None:
-    for module in [name for name in sys.modules if name.startswith("docs.figures.")]:
-        del sys.modules[module]
+def _forget_modules(root: Path) -> None:
+    """Make the next import read the source afresh, for every module that the pages show or run."""
+    for name, module in list(sys.modules.items()):
+        path = Path(getattr(module, "__file__", None) or "")
+        if any(path.is_relative_to(root / folder) for folder in CODE):
+            del sys.modules[name]
+            # `from package import module` would otherwise find the old one on its package.
+            package, _, attribute = name.rpartition(".")
+            if package in sys.modules:
+                vars(sys.modules[package]).pop(attribute, None)
+    importlib.invalidate_caches()
 
 
 def prose(block: Block) -> dict[str, Any]:

@@ -15,20 +15,27 @@ LONG = 24  # Code past this many lines starts folded, so that the test stays in 
 def claim_section(book: Book, claim: Claim, stash: Stash) -> str:
     """The claim as Markdown."""
     care = f"**Care.** It is often said: “{claim.myth}” {claim.care}" if claim.care else ""
+    # Search finds headings, so the id is part of this one. No element around code may have an id:
+    # the theme would give it to every code block inside, and each would copy the first.
+    heading = f"#### {claim.title}{star(claim)} <code hidden>{claim.id}</code> {{ #{claim.id} }}"
     argument = wrap(
         "div",
         'class="argument"',
-        wrap("div", 'class="statement"', f"**{claim.title}.**{star(claim)} {claim.statement}"),
+        heading,
+        wrap("div", 'class="statement"', claim.statement),
         claim.derivation,
         care and wrap("div", 'class="care"', care),
     )
-    evidence = aside(stash(_evidence(book, claim)), _rests_on(book, claim))
-    return wrap("section", f'class="claim" id="{claim.id}"', argument, evidence)
+    evidence = aside(
+        stash(_evidence(book, claim)), _command(book, claim, stash), _rests_on(book, claim)
+    )
+    return wrap("section", 'class="claim"', argument, evidence)
 
 
 def star(claim: Claim) -> str:
     """The mark of a headline claim."""
-    return ' <span class="star" title="A headline claim">★</span>' if claim.star else ""
+    mark = ' <span class="star" title="A headline claim" data-search-exclude>★</span>'
+    return mark if claim.star else ""
 
 
 def badge(book: Book, claim: Claim) -> str:
@@ -68,7 +75,6 @@ def _evidence(book: Book, claim: Claim) -> str:
     for name, text in code.items():
         lines += text.count("\n")
         listings.append(listing("Code", name, text, is_open=lines <= LONG or not listings))
-    command = f"pytest {tests.path.as_posix()} --claim {claim.id}"
     parts = [
         f'<p class="label"><a href="#{claim.id}">#{claim.id}</a>{badge(book, claim)}</p>',
         *listings,
@@ -77,9 +83,14 @@ def _evidence(book: Book, claim: Claim) -> str:
             test_listing("Control", control, shown | tests.test.helpers.keys(), is_open=False)
             for control in tests.controls
         ),
-        f'<div class="highlight run"><pre><code>{command}</code></pre></div>',
     ]
     return "".join(parts)
+
+
+def _command(book: Book, claim: Claim, stash: Stash) -> str:
+    command = f"pytest {book.tests_of(claim).path.as_posix()} --claim {claim.id}"
+    where = "**Run** in a [clone of the repository](/index.md#install)"
+    return wrap("div", 'class="run"', where, stash(highlighted(command, "text")))
 
 
 def _rests_on(book: Book, claim: Claim) -> str:
@@ -89,4 +100,5 @@ def _rests_on(book: Book, claim: Claim) -> str:
             links.append(book[need].link())
         except Fault as fault:
             report(f"{fault}, which {claim.id} needs")
-    return f"**Rests on** {' · '.join(links)}\n{{ .needs }}" if links else ""
+    needs = f"**Rests on** {' · '.join(links)} · " if links else ""
+    return f"{needs}{claim.map_link()}\n{{ .needs }}"

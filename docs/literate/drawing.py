@@ -19,26 +19,35 @@ STYLE: Any = {
 }
 
 
-def figure(name: str) -> str:
+def figure(name: str, caption_id: str) -> str:
     """The Axes or Figure that the function `name` of docs/figures returns."""
     with matplotlib.rc_context(STYLE):
-        return f'<div class="drawing">{_svg(evaluate(f"{name}()"), name)}</div>'
+        svg = _svg(evaluate(f"{name}()"), name)
+    return f'<div class="drawing" role="img" aria-labelledby="{caption_id}">{svg}</div>'
 
 
-def slider(name: str, start: int) -> str:
-    """The (label, drawing) frames that the function `name` yields, with a control to pick one."""
+def slider(name: str, caption_id: str, start: int, quantity: str) -> str:
+    """The (label, drawing) frames that the function `name` yields, with a control to pick one.
+
+    A screen reader calls the control by its `quantity`, or else by the caption.
+    """
     with matplotlib.rc_context(STYLE):
-        labels, drawings = zip(*evaluate(f"list({name}())"), strict=True)
-        frames = "".join(
-            f'<div class="drawing" data-label="{escape(label)}"{" hidden" * (i != start)}>'
-            f"{_svg(drawing, f'{name} {i}')}</div>"
-            for i, (label, drawing) in enumerate(zip(labels, drawings, strict=True))
-        )
-    return (
-        f'<div class="slider">{frames}<label>'
-        f'<input type="range" min="0" max="{len(labels) - 1}" value="{start}" autocomplete="off">'
-        f"<output>{escape(labels[start])}</output></label></div>"
+        frames = [
+            (escape(label), _svg(drawing, f"{name} {i}"))
+            for i, (label, drawing) in enumerate(evaluate(f"list({name}())"))
+        ]
+    drawings = "".join(
+        f'<div class="drawing" role="img" aria-label="{label}" aria-describedby="{caption_id}"'
+        f"{'' if i == start else ' hidden'}>{svg}</div>"
+        for i, (label, svg) in enumerate(frames)
     )
+    label = frames[start][0]
+    called = f'aria-label="{escape(quantity)}"' if quantity else f'aria-labelledby="{caption_id}"'
+    control = (
+        f'<input type="range" min="0" max="{len(frames) - 1}" value="{start}" autocomplete="off"'
+        f' {called} aria-valuetext="{label}"><output aria-hidden="true">{label}</output>'
+    )
+    return f'<div class="slider">{drawings}{control}</div>'
 
 
 def _svg(drawing: Any, salt: str) -> str:
@@ -58,4 +67,4 @@ def _svg(drawing: Any, salt: str) -> str:
         (r"\s+", " "),
     ]:
         svg = re.sub(pattern, replacement, svg)
-    return svg.replace("<svg", '<svg role="img" data-search-exclude', 1)
+    return svg.replace("<svg", '<svg aria-hidden="true" data-search-exclude', 1)

@@ -5,13 +5,16 @@ import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement
 
 from markdown import Extension, Markdown
 from markdown.preprocessors import Preprocessor
+from markdown.treeprocessors import Treeprocessor
 
 from docs.literate import drawing, overview
 from docs.literate.book import Book, current_book, prose
 from docs.literate.claims import aside, claim_section, listing
+from docs.literate.code_blocks import CodeBlocks
 from docs.literate.faults import Fault, report
 from docs.literate.inline import with_maths, with_values
 from docs.literate.source import source_of
@@ -31,9 +34,12 @@ class Literate(Extension):
         super().__init__(**options)
 
     def extendMarkdown(self, md: Markdown) -> None:
-        """Run after fenced code is set aside (25), and before HTML blocks are read (20)."""
+        """Each pass has its place among Markdown's own, which run from high priority to low."""
         book = current_book(Path(self.getConfig("root")).resolve(), self.getConfig("only"))
+        # After fenced code is set aside (25), and before HTML blocks are read (20).
         md.preprocessors.register(_Expander(md, book), "literate", 22)
+        md.treeprocessors.register(_Terms(md), "terms", 7)  # Before headings get their ids (5).
+        md.postprocessors.register(CodeBlocks(md), "code_blocks", 10)  # Once code is back (30).
         md.ESCAPED_CHARS.append("$")
 
 
@@ -42,7 +48,7 @@ class _Expander(Preprocessor):
         super().__init__(md)
         self.book = book
         self.stash = md.htmlStash.store
-        self.exercises = itertools.count(1)
+        self.exercises, self.figures = itertools.count(1), itertools.count(1)
 
     def run(self, lines: list[str]) -> list[str]:
         text = BLOCK.sub(self._block, "\n".join(lines))
@@ -69,21 +75,26 @@ class _Expander(Preprocessor):
                 return wrap("section", 'class="claim"', argument, aside(*map(self.stash, code)))
             case "exercise":
                 return _exercise(block, next(self.exercises))
-            case "figure":
-                return self._figure(drawing.figure(block.argument), block.body)
-            case "slider":
-                start = int(block.options.get("start", 0))
-                return self._figure(drawing.slider(block.argument, start), block.body)
+            case "figure" | "slider":
+                return self._figure(block)
             case "index":
                 return overview.index(self.book)
             case "map":
-                return self.stash(overview.dependency_map(self.book))
+                return overview.dependency_map(self.book)
             case "mistakes":
                 return overview.mistakes(self.book, self.stash)
         raise Fault(f"there is no block of the kind {block.kind}")
 
-    def _figure(self, html: str, caption: str) -> str:
-        caption = wrap("figcaption", 'class="caption"', caption)
+    def _figure(self, block: Block) -> str:
+        name, caption_id = block.argument, f"caption-{next(self.figures)}"
+        if not block.body:
+            raise Fault(f"the {block.kind} {name} has no caption, which screen readers need")
+        if block.kind == "figure":
+            html = drawing.figure(name, caption_id)
+        else:
+            start, quantity = int(block.options.get("start", 0)), block.options.get("name", "")
+            html = drawing.slider(name, caption_id, start, quantity)
+        caption = wrap("figcaption", f'class="caption" id="{caption_id}"', block.body)
         return wrap("figure", 'class="plot"', self.stash(html), caption)
 
     def _reference(self, match: re.Match[str]) -> str:
@@ -101,7 +112,24 @@ def _exercise(block: Block, number: int) -> str:
     title = block.options.get("title")
     if not title or not solution.strip():
         raise Fault(f"exercise {number} needs a `title:` and a `Solution:` paragraph")
-    folded = wrap("details", 'class="solution"', "<summary>Solution</summary>", solution.strip())
+    folded = wrap("details", 'class="fold"', "<summary>Solution</summary>", solution.strip())
     anchor = block.argument or f"exercise-{number}"
-    attributes = f'class="exercise" id="{anchor}"'
-    return wrap("div", attributes, f"**{number}. {title}.** {question}", folded)
+    return wrap(
+        "div", 'class="exercise"', f"**{number}. {title}.**{{ #{anchor} }} {question}", folded
+    )
+
+
+class _Terms(Treeprocessor):
+    """Make each term of a definition list a heading, which links and searches can lead to."""
+
+    def run(self, root: Element) -> None:
+        for terms in list(root.iter("dl")):
+            parts = list(terms)
+            terms.clear()
+            terms.tag = "div"
+            terms.set("class", "terms")
+            for part in parts:
+                if part.tag == "dt":
+                    SubElement(terms, "div")
+                part.tag = "h4" if part.tag == "dt" else "div"
+                terms[-1].append(part)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
+from pygments.lexers import get_lexer_by_name
 
 from docs.literate.faults import Fault, report
 
@@ -26,9 +26,9 @@ def source_of(name: str) -> str:
         raise Fault(f"no source for the name {name}: {error}") from error
 
 
-def highlighted(code: str) -> str:
-    """Python code as HTML."""
-    return highlight(code, PythonLexer(), HtmlFormatter(wrapcode=True))
+def highlighted(code: str, language: str = "python") -> str:
+    """Code as HTML."""
+    return highlight(code, get_lexer_by_name(language), HtmlFormatter(wrapcode=True))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ See [[square-sign]].
 
 /// claim square-sign
 title: The sign of a square
-code: textwrap.dedent
+code: statistics.fmean
 star: yes
 myth: A square is positive.
 
@@ -50,15 +50,16 @@ def test_square_sign_control():
     return pinned(x=-1).but(power=cube)
 '''
 TESTS = f"""
+from statistics import fmean
 from hypothesis import strategies as st
 from tests.claims.harness import claim, control, pinned
 
 def cube(x):
     return x**3
 
-@claim(x=st.integers())
+@claim(x=st.integers(-9, 9))
 def test_square_sign(x, power=lambda x: x * x):
-    assert power(x) >= 0
+    assert fmean([power(x)]) >= 0
 {CONTROL}"""
 
 
@@ -77,7 +78,9 @@ def built(tmp_path, monkeypatch):
             (tmp_path / name).write_text(text.replace(old, new), "utf-8")
         for name in ("mkdocs.yml", "docs/claims.md", "docs/book/mistakes.md"):
             shutil.copy(ROOT / name, tmp_path / name)
-        nav = ["book/squares.md", "book/mistakes.md", "claims.md"]
+        shutil.copytree(ROOT / "docs/overrides", tmp_path / "docs/overrides")
+        (tmp_path / "docs/index.md").write_text("# Home\n\n## Install", "utf-8")
+        nav = ["index.md", "book/squares.md", "book/mistakes.md", "claims.md"]
         config = load_config(str(tmp_path / "mkdocs.yml"), nav=nav, watch=[], plugins=[])
         config.mdx_configs["docs.literate"] = {"root": str(tmp_path)}
         build(config)
@@ -90,16 +93,16 @@ def test_a_sound_book_builds(built):
     page = built()
     chapter = page("book/squares")
     assert chapter.count('id="square-sign"') == 1
-    assert '<section class="claim" id="square-sign">' in chapter
+    assert '<h4 id="square-sign">The sign of a square' in chapter
     assert '<span class="status passes">' in chapter
     assert "pytest tests/claims/test_a.py --claim square-sign" in chapter
-    for function in ("dedent", "test_square_sign", "test_square_sign_control", "cube"):
+    for function in ("fmean", "test_square_sign", "test_square_sign_control", "cube"):
         assert f'<span class="nf">{function}</span>' in chapter
     assert "×</mo><msup><mn>10</mn>" in chapter
     assert "or −0.25, <code>$x$</code> is code, and $5 is money" in chapter
-    assert "<code>a fence" in chapter
-    assert "<strong>1. Cubes.</strong>" in chapter
-    assert '<details class="solution">\n<summary>Solution</summary>\n<p>Yes, it is −8' in chapter
+    assert ">a fence" in chapter
+    assert '<strong id="exercise-1">1. Cubes.</strong>' in chapter
+    assert '<details class="fold">\n<summary>Solution</summary>\n<p>Yes, it is −8' in chapter
     assert 'id="square-sign"' in page("claims")
     assert 'href="../book/squares/#square-sign"' in page("claims")
     assert "zero is a square" in page("book/mistakes")
@@ -108,11 +111,11 @@ def test_a_sound_book_builds(built):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("code: textwrap.dedent\n", "", "claim square-sign has no code"),
+        ("code: statistics.fmean\n", "", "claim square-sign has no code"),
         (TESTS, "", "claim square-sign has no test"),
         (CONTROL, "", "claim square-sign has no control"),
         (CHAPTER, "# Squares", "no page shows the test of claim square-sign"),
-        ("textwrap.dedent", "textwrap.undent", "no source for the name textwrap.undent"),
+        ("statistics.fmean", "statistics.fmeant", "no source for the name statistics.fmeant"),
         (r"\ge", r"\gee", r"bad TeX in $x^2 \gee 0$"),
         (r"\ge 0$", r"\ge 0", "a $ is not closed"),
         ("[[square-sign]]", "[[cube-sign]]", "no chapter states the claim cube-sign"),
@@ -122,6 +125,8 @@ def test_a_sound_book_builds(built):
         ("-0.25", "nowhere.value", "cannot compute"),
         ("square.\n///", "square.", "not closed"),
         ("Solution: Yes", "Yes", "exercise 1 needs"),
+        ("fmean([power(x)])", "power(x)", "runs the listing statistics.fmean"),
+        ("## Square sign", "/// figure a.b\n///", "the figure a.b has no caption"),
         ("x * x", "-x * x", "claim square-sign does not pass"),
         ("x**3", "x**4", "the claim accepts its negative control"),
         ("    assert", "    __import__('pytest').skip()\n    assert", "does not pass"),

@@ -12,6 +12,8 @@ from pathlib import Path
 import matplotlib
 import pytest
 
+from docs.literate.code_blocks import COMMAND
+
 ROOT = Path(__file__).parents[2]
 FENCE = re.compile(r"^( *)(`{3,})(\w*)(.*)\n((?:.*\n)*?)\1\2$", re.MULTILINE)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -42,7 +44,7 @@ def run_page(text, name):
 
 def run_commands(transcript):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    for command, shown in re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", transcript):
+    for command, shown in COMMAND.findall(transcript):
         run = subprocess.run(
             command,
             shell=True,
@@ -56,6 +58,8 @@ def run_commands(transcript):
             pytest.skip(f"needs a program that is not installed: {command}")
         matches = doctest.OutputChecker().check_output(shown, run.stdout, FLAGS)
         assert matches if shown.strip() else run.returncode == 0, f"$ {command}\n{run.stdout}"
+        if "Traceback" not in shown:  # Or `...` would match a crash after some right output.
+            assert not re.search(r"^(Traceback|Node\.js v)", run.stdout, re.MULTILINE), run.stdout
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +89,7 @@ def test_examples(page):
         "```pycon\n>>> 1 + 1\n3\n```",
         "```console\n$ echo 2\n3\n```",
         "```console\n$ exit 1\n```",
+        "```console\n$ python -uc 'print(2); 1 / 0'\n2\n...\n```",
         '```text title="a.txt"\n2\n```\n\n  ```console\n  $ cat a.txt\n  3\n  ```',
     ],
 )
