@@ -18,7 +18,12 @@ nav:
           - book/convexity.md
           - book/regression.md
           - book/other-machines.md
+      - III. Learning:
+          - book/generalisation.md
+          - book/losses.md
+          - book/multiclass.md
       - IV. Practice:
+          - book/scaling-up.md
           - book/floating-point.md
           - book/experiments.md
       - Appendices:
