@@ -1,34 +1,46 @@
-"""The default campaign catches each faulty solver, on a small case and for the right reason."""
+"""A campaign passes each right style, and tells each faulty solver its cause and a mend that works."""
 
+from functools import partial
 from statistics import median
 
 import pytest
 
-from tests.oracle.campaign.zoo import ZOO
+import svmref
+from svmref.oracle.diagnosis.causes import CAUSES
+from tests.oracle.campaign.zoo import RIGHT, ZOO
+
+
+def named(failure):
+    ids = {id for cause in failure.report.causes for id in (cause.id, cause.also) if id}
+    return ids or {failure.kind}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_a_right_solver_passes(name, deep):
+    fit, options = RIGHT[name]
+    for seed in range(20 if deep else 1):
+        assert svmref.check(fit, seed=seed, **options)
 
 
 @pytest.mark.parametrize("name", ZOO)
-def test_a_faulty_solver_is_caught(name, caught, deep, record_property):
+def test_a_faulty_solver_is_told_its_cause(name, caught, deep, record_property):
     specimen, seeds = ZOO[name], range(20 if deep else 1)
-    failures = [caught(specimen.fit, seed=s, **specimen.options).outcome.failures[0] for s in seeds]
-    rows, explained = [failure.problem.n for failure in failures], 0
-    for failure in failures:
-        said = {cause.id for cause in failure.report.causes} or {failure.kind}
-        explained += bool(said.intersection(specimen.causes))
-        assert not failure.certain or said <= set(specimen.causes)
+    words = [specimen.says, specimen.mend.words if specimen.mend else ""]
+    rows, explained = [], 0
+    for seed in seeds:
+        outcome = caught(specimen.fit, seed=seed, **specimen.options).outcome
+        failure, text = outcome.failures[0], " ".join(str(outcome).split())
+        rows.append(failure.problem.n)
+        explained += named(failure) >= set(specimen.causes) and all(w in text for w in words)
+        assert not failure.certain or named(failure) <= set(specimen.causes)
     record_property("rows", rows)
     record_property("explained", explained)
-    assert median(rows) <= 4
-    assert explained >= 0.9 * len(seeds) or not specimen.causes
+    assert explained >= 0.9 * len(seeds)
+    assert median(rows) <= specimen.rows
 
 
-def test_a_look_alike_that_fits_the_first_cases_is_not_certain(caught):
-    # Least squares is the squared hinge wherever every row is a support vector.
-    failure = caught(ZOO["least_squares_svm"].fit, seed=6).outcome.failures[0]
-    assert failure.others > 8
-    assert not failure.certain
-
-
-def test_the_zoo_is_large_and_nine_in_ten_have_a_cause():
-    assert len(ZOO) >= 25
-    assert sum(bool(specimen.causes) for specimen in ZOO.values()) >= 0.9 * len(ZOO)
+@pytest.mark.parametrize("name", [name for name in ZOO if ZOO[name].mend])
+def test_the_mend_as_worded_gives_a_pass(name):
+    specimen = ZOO[name]
+    mended = partial(specimen.fit, **specimen.mend.parts)
+    assert svmref.check(mended, **specimen.options | specimen.mend.options)

@@ -3,12 +3,11 @@
 from dataclasses import replace
 from itertools import combinations
 
-import clarabel
 import numpy as np
 from numba import njit
-from scipy import sparse
 
 from svmref import Candidate, Classification, solve
+from tests.oracle.campaign import peers
 
 
 def right(problem, **changes):
@@ -159,14 +158,7 @@ def _platt(
 
 def interior_point(problem):
     """The coefficients αy."""
-    n, y = problem.n, problem.y.astype(float)
-    Q = sparse.csc_matrix(np.triu(problem.kernel(problem.X) * np.outer(y, y)))
-    A = sparse.vstack([y[None], -sparse.eye(n), sparse.eye(n)], format="csc")
-    b = np.concatenate([np.zeros(n + 1), problem.C * problem.weights])
-    cones = [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(2 * n)]
-    settings = clarabel.DefaultSettings()
-    settings.verbose, settings.max_step_fraction = False, 0.9
-    return y * clarabel.DefaultSolver(Q, -np.ones(n), A, b, cones, settings).solve().x
+    return problem.y * peers.interior_point(problem).alpha
 
 
 def qp(problem, bias=order_statistic, threshold=0.0):
