@@ -188,7 +188,7 @@ def predictions_negated(failed: Assessment) -> Hypotheses:
 def predictions_bias(failed: Assessment) -> Hypotheses:
     """Where labels are all that the program shows, our own model stands in for its model."""
     wrong, model = _wrong_predictions(failed), failed
-    if failed.optimum and failed.outputs[0].labels is not None:
+    if failed.optimum and not failed.residuals and failed.outputs[0].labels is not None:
         wrong, solution = list(failed.outputs), failed.optimum.solution
         model = failed.with_answer(coef=solution.coef, bias=solution.bias)
     if wrong and model.answer.bias is not None:

@@ -24,6 +24,7 @@ from svmref.oracle.diagnosis.hypothesis import (
     mistake,
     nearest_optimum,
 )
+from svmref.oracle.diagnosis.solver import OUTSIDE_BOX
 from svmref.problems import TwoClasses
 from svmref.solvers import solve
 
@@ -167,6 +168,15 @@ def no_upper_bound(failed: Assessment) -> Hypotheses:
     yield from for_problem(failed, message, C=math.inf)
 
 
+@mistake("outside-box", Rank.FITTED)
+def past_the_bound(failed: Assessment) -> Hypotheses:
+    """One multiplier beyond its bound does not tell another C from a step that overshoots."""
+    problem, coef = failed.problem, coef_of(failed)
+    if coef is not None and "box" in failed.broken and not problem.has_nu and not _capped(failed):
+        wider = np.maximum(problem.weights, np.abs(coef) / problem.scalars["C"])
+        yield from for_problem(failed, OUTSIDE_BOX, sample_weight=wider)
+
+
 @mistake("other-C", Rank.FITTED, on="either")
 def other_C(failed: Assessment) -> Hypotheses:
     """A plane's C is worth finding at any size, as LIBLINEAR's models show nothing else."""
@@ -255,8 +265,8 @@ def _optimal_for(symbol: str, found: float, stated: float) -> str:
 
 
 def _capped(failed: Assessment) -> bool:
-    assert failed.residuals is not None
-    sizes = np.abs(failed.residuals.c) / np.maximum(failed.problem.weights, 1e-300)
+    """Whether several multipliers share the largest value, as they do on a bound."""
+    sizes = np.abs(FLOAT64.lift(failed.answer.coef)) / np.maximum(failed.problem.weights, 1e-300)
     return failed.problem.n > 2 and np.count_nonzero(sizes > 0.9999 * sizes.max()) > 1
 
 

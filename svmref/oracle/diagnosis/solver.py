@@ -23,6 +23,10 @@ from svmref.problems import Problem
 CANDIDATES = 128
 #: The largest violation that a solver's stopping tolerance is taken to allow.
 LOOSE = 0.5
+OUTSIDE_BOX = (
+    "The solver lets a multiplier go outside its box, 0 ≤ α ≤ C·weight. In SMO, it is the limits "
+    "L and H of each step that keep both multipliers inside."
+)
 FLAT_ADVICE = (
     "Never skip a pair for its η, or test η == 0. Use max(η, 1e-12), which steps to L or H."
 )
@@ -124,11 +128,7 @@ def negative_curvature(failed: Assessment) -> Hypotheses:
 @mistake("outside-box", Rank.SYMPTOM)
 def outside_box(failed: Assessment) -> Hypotheses:
     if "box" in failed.broken:
-        message = (
-            "The solver lets a multiplier go outside its box, 0 ≤ α ≤ C·weight. In SMO, it is the "
-            "limits L and H of each step that keep both multipliers inside."
-        )
-        yield Hypothesis(message, tested=False)
+        yield Hypothesis(OUTSIDE_BOX, tested=False)
 
 
 @mistake("unbalanced", Rank.SYMPTOM)

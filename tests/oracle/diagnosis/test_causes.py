@@ -1,7 +1,9 @@
 """Each known mistake gets its cause, and a cause is named only when it fits."""
 
 import math
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +12,10 @@ from sklearn import svm
 
 import svmref
 from svmref import RBF, Candidate, NotCertified, Polynomial, solve
+from svmref.formats.problem_json import problem_from_json
 from svmref.oracle.audit import audit
 from svmref.oracle.audit.assessment import assess
-from svmref.oracle.diagnosis.causes import causes_that_fit
+from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit
 from tests.oracle.audit.machines import (
     LABELS,
     LINEAR,
@@ -250,3 +253,155 @@ def test_class_weights_that_nobody_asked_for():
     (cause,) = audit(SVC, Candidate(coef=s.coef, bias=s.bias)).causes
     assert cause.id == "class-weights"
     assert f"{3 * SVC.C:g} for class -1" in cause.message
+
+
+@pytest.mark.parametrize("form", [answer, function])
+@pytest.mark.parametrize("problem", [replace(SVC, C=0.5), SVR], ids=lambda p: p.task)
+@pytest.mark.parametrize("loss", [0, 1, -1])
+@pytest.mark.parametrize("beta", [0, 1, math.inf])
+def test_the_option_that_is_named_passes_the_answer(problem, form, loss, beta):
+    member = {"loss": problem.losses[loss], "bias_penalty": beta}
+    if loss == beta == 0:
+        problem = replace(problem, loss=problem.losses[1], bias_penalty=1)
+    candidate = form(problem, **member)
+    (cause,) = audit(problem, candidate).causes
+    options = eval(f"dict({re.search(r'program with (.*) [(]--', cause.message)[1]})")
+    assert options == {k: v for k, v in member.items() if v != getattr(problem, k)}
+    assert audit(replace(problem, **options), candidate)
+
+
+@pytest.mark.parametrize("form", ["coef", "w", "decision_function"])
+def test_a_mean_loss_with_a_penalised_bias_is_not_called_another_C(form):
+    problem = replace(LINEAR, X=X + 2, C=20)
+    s = solve(replace(problem, C=20 / 40, bias_penalty=1))
+    bias = None if form == "decision_function" else s.bias
+    (cause,) = audit(problem, Candidate(**{form: getattr(s, form)}, bias=bias)).causes
+    assert (cause.id, cause.also) == ("bias-regularised", "mean-loss")
+    assert "bias_penalty=1" in cause.message
+    assert "C/n = 0.5" in cause.message
+
+
+def test_another_kernel_and_another_C_at_once():
+    (cause,) = audit(SVC, answer(SVC, kernel=laplacian, C=1)).causes
+    assert (cause.id, cause.also, cause.value) == ("distance-not-squared", "other-C", 1)
+
+
+@pytest.mark.parametrize("scale_X", [False, True])
+@pytest.mark.parametrize("units", ["given", "standardised", "predictions alone"])
+def test_standardised_targets(scale_X, units):
+    problem = replace(SVR, y=10 * SVR.y)
+    mean, sd = problem.y.mean(), problem.y.std(ddof=1)
+    centre, scale = (X.mean(axis=0), X.std(axis=0, ddof=1)) if scale_X else (0, 1)
+    s = solve(replace(problem, X=(X - centre) / scale, y=(problem.y - mean) / sd))
+    numbers = {
+        "given": {"coef": sd * s.coef, "bias": mean + sd * s.bias},
+        "standardised": {"coef": s.coef, "bias": s.bias},
+    }.get(units, {})
+    candidate = Candidate(**numbers, predict=lambda Z: mean + sd * s.predict((Z - centre) / scale))
+    (cause,) = audit(problem, candidate).causes
+    assert cause.id == "standardised-targets"
+    assert ("features" in cause.message) == scale_X
+
+
+def test_rows_divided_by_a_scale():
+    (cause,) = audit(LINEAR, answer(LINEAR, X=X / 2.3)).causes
+    assert (cause.id, cause.value) == ("kernel-scale", 2.3)
+
+
+@pytest.mark.parametrize("problem", [SVC, LINEAR])
+def test_rows_of_unit_length(problem):
+    s = solve(replace(problem, X=X / np.linalg.norm(X, axis=1, keepdims=True)))
+    vectors = Candidate(support_vectors=s.support_vectors, coef=s.coef[s.support], bias=s.bias)
+    assert causes(problem, Candidate(coef=s.coef, bias=s.bias)) == ["unit-rows"]
+    assert causes(problem, vectors) == ["unit-rows"]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_w_as_one_support_vector(sign):
+    s = solve(LINEAR)
+    candidate = Candidate(support_vectors=[sign * s.w], alpha=[1], bias=sign * s.bias)
+    (cause,) = audit(LINEAR, candidate).causes
+    assert cause.id == "w-as-support-vector"
+    assert ("w=−coef" in cause.message) == (sign < 0)
+
+
+def test_four_decimals_are_not_blamed_on_the_solver():
+    problem = replace(LINEAR, X=100 * X, C=0.001)
+    right = answer(problem)
+    (cause,) = audit(problem, replace(right, coef=right.coef.round(4))).causes
+    assert cause.id == "coef-rounded"
+    assert "4 decimals" in cause.message
+
+
+def test_a_bias_of_six_digits_is_not_blamed_on_a_formula():
+    problem = replace(SVR, y=SVR.y + 20200.34)
+    right = answer(problem)
+    assert causes(problem, replace(right, bias=float(f"{right.bias:g}"))) == ["bias-rounded"]
+
+
+def test_an_unknown_function_is_given_no_cause():
+    f = solve(SVC).decision_function
+    assert causes(SVC, Candidate(decision_function=lambda Z: f(Z) + np.sin(3 * Z[:, 0]))) == []
+
+
+def least_loss(problem, values, g):
+    return min(values, key=lambda b: problem.total_loss(g + b))
+
+
+def at_the_largest(problem, c, g):
+    k, tube = np.abs(c).argmax(), problem.scalars.get("epsilon", 0)
+    return (problem.targets - g - c / (2 * problem.C * problem.weights) - tube * np.sign(c))[k]
+
+
+ADVICE = [
+    (WEIGHTED, "y − g which gives the least loss", lambda p, c, g: least_loss(p, p.y - g, g)),
+    (
+        replace(SVR, sample_weight=WEIGHTED.weights),
+        "y − g ± ε which gives the least loss",
+        lambda p, c, g: least_loss(p, np.append(p.y - g - 0.2, p.y - g + 0.2), g),
+    ),
+    (replace(WEIGHTED, loss="squared-hinge"), "coef/(2C·weight) at the row", at_the_largest),
+    (replace(SVC, loss="least-squares"), "coef/(2C·weight) at the row", at_the_largest),
+    (replace(SVR, loss="squared-epsilon"), "− ε·sign(coef) at the row", at_the_largest),
+    (replace(SVC, bias_penalty=4), "Σ coef/β", lambda p, c, g: c.sum() / 4),
+]
+
+
+@pytest.mark.parametrize("C", [0.001, 3])
+@pytest.mark.parametrize(("problem", "words", "formula"), ADVICE)
+def test_the_advice_on_the_bias_works_for_each_objective(problem, words, formula, C):
+    problem = replace(problem, C=C)
+    coef = solve(problem).coef
+    (cause,) = audit(problem, Candidate(coef=coef, bias=17.3)).causes
+    assert words in cause.message
+    bias = formula(problem, coef, problem.kernel(X) @ coef)
+    assert audit(problem, Candidate(coef=coef, bias=bias))
+
+
+#: Words in a recorded answer's reason, and words that its diagnosis must then hold.
+RECORDED = {
+    "bias taken from the first": "one support vector",
+    "bias averaged over all": "mean over all support vectors",
+    "y - sign(f)": "y − sign(g)",
+    "sums over all points": "sum over all rows",
+    "exp(-sqrt(gamma)": "distance is not squared",
+    "min-max": "min-max",
+    "leave the box": "outside its box",
+    "iteration cap": "stopped early",
+}
+
+
+def test_the_answers_of_real_programs_get_their_causes(recorded):
+    checked = set()
+    for case in recorded("answers"):
+        for reason in (reason for reason in RECORDED if reason in case["why"]):
+            problem = problem_from_json(case["problem"])
+            report = audit(problem, Candidate.from_json(case["candidate"]))
+            assert RECORDED[reason] in " ".join(map(str, report.causes)), case["name"]
+            checked.add(reason)
+    assert checked == set(RECORDED)
+
+
+def test_every_cause_is_documented():
+    page = (Path(__file__).parents[3] / "docs/reference/causes.md").read_text("utf-8")
+    assert [id for id in CAUSES if f"`{id}`" not in page] == []
