@@ -106,10 +106,10 @@ def leading(fits: Iterable[Fit]) -> list[Fit]:
     fits = sorted(fits, key=lambda fit: not fit.cause.tested)
     suspected = [fit for fit in fits if fit.cause.id in ROUNDING and not fit.cause.tested]
     best = min((fit.rank for fit in fits if fit not in suspected), default=None)
-    shown: dict[str, Fit] = {}
+    shown: dict[tuple[str, str], Fit] = {}
     for fit in fits:
         if fit.rank == best or fit in suspected:
-            shown.setdefault(fit.cause.id, fit)
+            shown.setdefault((fit.cause.id, fit.cause.also), fit)
     return list(shown.values())
 
 

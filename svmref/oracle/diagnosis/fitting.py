@@ -158,7 +158,7 @@ def best_values(misfit: Callable[[float], float], guess: float, points: int) -> 
         return []
     refined = minimize_scalar(at, bounds=(x - step, x + step), options={"xatol": 1e-4})
     least, x = min((least, x), (refined.fun, refined.x))
-    rounder = (v for v in roundings(math.exp(x), 0.2) if at(math.log(v)) <= least + abs(least) / 2)
+    rounder = (v for v in roundings(math.exp(x), 0.2) if at(math.log(v)) <= max(1.5 * least, 0))
     return [next(rounder, math.exp(x))]
 
 

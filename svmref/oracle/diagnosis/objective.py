@@ -25,7 +25,7 @@ from svmref.oracle.diagnosis.hypothesis import (
     nearest_optimum,
 )
 from svmref.oracle.diagnosis.solver import OUTSIDE_BOX
-from svmref.problems import TwoClasses
+from svmref.problems import Classification, TwoClasses
 from svmref.solvers import solve
 
 LOSSES = {
@@ -117,8 +117,8 @@ def _other_loss(failed: Assessment, losses: Iterable[str]) -> Hypotheses:
 
 def _bias_penalties(failed: Assessment) -> list[float]:
     """0, 1, ∞ and, before the last, any other β that the answer shows by βb = Σc."""
-    coef, bias = coef_of(failed), float(failed.answer.bias or 0)
-    beta = float(f"{coef.sum() / bias:.2g}") if coef is not None and bias else 0
+    coef, bias = coef_of(failed), failed.answer.bias
+    beta = float(f"{coef.sum() / float(bias):.2g}") if coef is not None and bias else 0
     return list(dict.fromkeys([0.0, 1.0, beta if 1e-5 < beta < 1e5 else 0.0, math.inf]))
 
 
@@ -297,7 +297,7 @@ def weights_swapped(failed: Assessment) -> Hypotheses:
 def class_weights(failed: Assessment) -> Hypotheses:
     """Weights that nobody asked for lift one class's multipliers past their bound."""
     problem, coef = failed.problem, coef_of(failed)
-    if not isinstance(problem, TwoClasses) or coef is None or "box" not in failed.broken:
+    if not isinstance(problem, Classification) or coef is None or "box" not in failed.broken:
         return
     low, high = fitting.class_costs(problem, coef)
     if min(low, high) > 0 and not math.isclose(low, high, rel_tol=0.01):

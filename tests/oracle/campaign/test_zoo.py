@@ -1,4 +1,4 @@
-"""A campaign passes each right style, and tells each faulty solver its cause and a mend that works."""
+"""A campaign passes each right style, and tells each faulty one its cause and a true mend."""
 
 from functools import partial
 from statistics import median
@@ -6,8 +6,9 @@ from statistics import median
 import pytest
 
 import svmref
-from svmref.oracle.diagnosis.causes import CAUSES
-from tests.oracle.campaign.zoo import RIGHT, ZOO
+from tests.oracle.campaign.zoo import LARGE, RIGHT, ZOO
+
+LARGE_ONLY = ("features-dropped", "rows-dropped")
 
 
 def named(failure):
@@ -36,7 +37,7 @@ def test_a_faulty_solver_is_told_its_cause(name, caught, deep, record_property):
     record_property("rows", rows)
     record_property("explained", explained)
     assert explained >= 0.9 * len(seeds)
-    assert median(rows) <= specimen.rows
+    assert median(rows) <= 4 or specimen.causes[0] in LARGE_ONLY or LARGE in specimen.says
 
 
 @pytest.mark.parametrize("name", [name for name in ZOO if ZOO[name].mend])

@@ -674,7 +674,9 @@ def steps_with_a_wrong_curvature(problem, terms=4.0):
 def predictions_without_the_bias(problem, factor=0):
     solution = solve(problem)
     shift = (factor - 1) * solution.bias
-    return replace(right(problem), decision_function=lambda Z: solution.decision_function(Z) + shift)
+    return replace(
+        right(problem), decision_function=lambda Z: solution.decision_function(Z) + shift
+    )
 
 
 @faulty("predictions-negated", mend=change(GREATER, sign=1))

@@ -115,7 +115,9 @@ def _platt(
     for _ in range(max_sweeps):
         idle += 1
         for i in range(n):
-            if not ((y[i] * E[i] < -2e-4 and alpha[i] < C) or (y[i] * E[i] > 2e-4 and alpha[i] > 0)):
+            if not (
+                (y[i] * E[i] < -2e-4 and alpha[i] < C) or (y[i] * E[i] > 2e-4 and alpha[i] > 0)
+            ):
                 continue
             first = np.random.randint(n) if partners == "random" else np.abs(E[i] - E).argmax()  # noqa: NPY002
             offset = np.random.randint(n)  # noqa: NPY002
@@ -139,7 +141,13 @@ def _platt(
                     steps[count], count = alpha, count + 1
                 change = (alpha[i] - a_i) * y[i] * K[i] + (new - a_j) * y[j] * K[j]
                 shift_i, shift_j = -E[i] - change[i], -E[j] - change[j]
-                shift = shift_i if 0 < alpha[i] < C else shift_j if 0 < new < C else (shift_i + shift_j) / 2
+                shift = (
+                    shift_i
+                    if 0 < alpha[i] < C
+                    else shift_j
+                    if 0 < new < C
+                    else (shift_i + shift_j) / 2
+                )
                 b += shift
                 if refresh == "all":
                     E += change + shift

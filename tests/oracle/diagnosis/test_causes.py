@@ -256,7 +256,7 @@ def test_class_weights_that_nobody_asked_for():
 
 
 @pytest.mark.parametrize("form", [answer, function])
-@pytest.mark.parametrize("problem", [replace(SVC, C=0.5), SVR], ids=lambda p: p.task)
+@pytest.mark.parametrize("problem", [replace(LINEAR, X=X + 2), SVR], ids=lambda p: p.task)
 @pytest.mark.parametrize("loss", [0, 1, -1])
 @pytest.mark.parametrize("beta", [0, 1, math.inf])
 def test_the_option_that_is_named_passes_the_answer(problem, form, loss, beta):

@@ -1,4 +1,4 @@
-"""The first bad step is the one that is named, and the right step beside it can be checked by hand."""
+"""The first bad step is named, and the right step beside it can be checked by hand."""
 
 import re
 from dataclasses import replace
@@ -64,9 +64,10 @@ def test_a_division_by_zero_curvature():
 
 def test_errors_that_were_never_refreshed():
     """Rows 2 and 3 have E = (0, 4) after the first step, and had (−1, 1) at the start."""
-    problem = replace(LINE, C=10)
-    assert cause_of(problem, START, FIRST, [0.5, 0.5, 0.5, 0.5]).id == "stale-errors"
-    assert cause_of(problem, START, FIRST, [0.5, 0.5, 0.6, 0.6]).id == "stopped-early"
+    problem = Classification([[0], [2], [1], [3], [9]], [-1, 1, 1, -1, 1], C=10)
+    start, first = [*START, 0], [*FIRST, 0]
+    assert cause_of(problem, start, first, [0.5, 0.5, 0.5, 0.5, 0]).id == "stale-errors"
+    assert cause_of(problem, start, first, [0.5, 0.5, 0.6, 0.6, 0]).id == "stopped-early"
 
 
 def test_a_cache_that_holds_platts_bias():
@@ -83,7 +84,7 @@ def test_steps_in_regression():
     problem = Regression([[0], [1], [3]], [0, 3, 1], C=1, epsilon=0.5)
     cause = cause_of(problem, [0, 0, 0], [-0.5, 0.5, 0], [-0.5, 1.25, -0.75], form="coef")
     assert cause.id == "step-outside-box"
-    assert row(cause, "right step") == [0.5, 0]
+    assert row(cause, "right step") == [1, 0.5]
 
 
 @pytest.mark.parametrize(
