@@ -9,7 +9,7 @@ import numpy as np
 
 from svmref import Candidate
 
-STEPS = 4000
+STEPS = 10_000
 
 
 def fit(problem):
