@@ -61,6 +61,16 @@ class Answer:
     ambiguous: bool = False
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def has_formula(self) -> bool:
+        """Whether there are coefficients or a w, from which we can compute f ourselves."""
+        return self.coef is not None or self.w is not None
+
+    @property
+    def lacks_bias(self) -> bool:
+        """Whether that formula gives f only up to a constant."""
+        return self.has_formula and self.bias is None
+
     def decision_values(self, problem: Problem, Z: Matrix, precision: Precision = FLOAT64) -> Array:
         """f at the points Z in float64, from the coefficients or else from w."""
         bias = 0.0 if self.bias is None else self.bias
@@ -93,7 +103,7 @@ class Answer:
     def with_implied_bias(self, problem: Problem, precision: Precision = FLOAT64) -> Answer:
         """This answer with its bias or, if it gave none, the one that its own values imply."""
         values = next((output for output in self.outputs if output.labels is None), None)
-        if self.bias is not None or values is None or (self.coef is None and self.w is None):
+        if not self.lacks_bias or values is None:
             return self
         answer = replace(self, bias=precision.lift(0.0))
         for _ in range(2):  # The second pass finds the digits that a huge bias hid.

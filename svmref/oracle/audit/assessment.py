@@ -35,6 +35,11 @@ TOL = 0.01
 #: The largest. At twice this, f could be wrong by the whole margin.
 MAX_TOL = 0.1
 
+_RIDGE_NOTE = (
+    "The Gram matrix is indefinite only by its own rounding, so the verdict is on K + δI, "
+    "with δ = {:.2g}."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
@@ -98,7 +103,7 @@ class Assessment:
 
     def f(self, Z: Matrix) -> Array:
         """The answer's own function at the points Z. Without coef or w, at its first output's."""
-        if self.answer.coef is None and self.answer.w is None:
+        if not self.answer.has_formula:
             return self.outputs[0].values
         precision = self.residuals.response.precision if self.residuals else FLOAT64
         return self.answer.decision_values(self.problem, Z, precision)
@@ -107,8 +112,7 @@ class Assessment:
         """How an output differs from the answer's own function, if it does."""
         f, answer = self.f(output.Z), self.answer
         allowed = _agreement(self, f)
-        unbiased = answer.bias is None and (answer.coef is not None or answer.w is not None)
-        f = replace(output, floating=output.floating or unbiased).aligned(f, allowed)
+        f = replace(output, floating=answer.lacks_bias).aligned(f, allowed)
         source = f"{self.outputs[0].name} gives" if answer.coef is None else "its coefficients give"
         if answer.w is not None and output is self.outputs[0]:
             return output.mismatch(f, allowed, "w", "w-recovery", source)
@@ -125,8 +129,8 @@ class Assessment:
         """The same problem with other fields in the answer, judged quickly."""
         answer = replace(self.answer, **changes)
         response = self.residuals.response if self.residuals and "coef" not in changes else None
-        case = Assessment(self.problem, answer, self.tol, True, self.candidate, optima=self.optima)
-        return _judge(case, response)
+        a = Assessment(self.problem, answer, self.tol, True, self.candidate, optima=self.optima)
+        return _judge(a, response)
 
 
 def as_tolerance(tol: Any) -> float:
@@ -155,7 +159,7 @@ def assess(
         answer = read_answer(problem, given)
         if given.decision_function is None and given.predict is None:
             return _judge(replace(a, answer=answer))
-        if answer.coef is not None or answer.w is not None:
+        if answer.has_formula:
             points = probes(problem, FEW)
         elif given.decision_function is not None or problem.is_regression:
             points = probes(problem, MANY)
@@ -173,46 +177,46 @@ def assess(
 @np.errstate(over="ignore", invalid="ignore")
 def _judge(a: Assessment, response: Response | None = None) -> Assessment:
     """Fill in the reports on the model and on the predictions. `response` saves Kc."""
-    problem, coef = a.problem, a.answer.coef
+    problem, coef, tol = a.problem, a.answer.coef, a.tol
     if isinstance(problem, Multiclass):
         return _judge_multiclass(a, problem)
     if coef is None:
         a = replace(a, answer=a.answer.with_implied_bias(problem))
-        model, optimum = judge_function(
-            problem, a.outputs[0], a.answer.w, a.tol, a.optimum, a.quick
-        )
+        first, *others = a.outputs
+        model, optimum = judge_function(problem, first, a.answer.w, tol, a.optimum, a.quick)
     else:
-        response = response or response_to(problem, coef, a.tol)
+        response = response or response_to(problem, coef, tol)
         answer = a.answer.with_implied_bias(problem, response.precision)
         try:
-            r = residuals_of(problem, coef, answer.bias, a.tol, response)
+            r = residuals_of(problem, coef, answer.bias, tol, response)
         except Unusable as error:
             return replace(a, model=Report((error.finding,)))
         a = replace(a, answer=answer, residuals=r)
         model, optimum = judge_coefficients(problem, answer, r, a.optimum, a.quick)
+        others = list(a.outputs)
+    if problem.ridge:
+        model = model.adding(notes=[_RIDGE_NOTE.format(problem.ridge)])
     a = replace(a, model=model, optima=[optimum] if optimum else ())
-
-    others = a.outputs if coef is not None else a.outputs[1:]
     return replace(a, predictions=_on_predictions([a.departure(output) for output in others]))
 
 
 def _judge_multiclass(a: Assessment, problem: Multiclass) -> Assessment:
     """Judge each machine, or the joint model, and then the choice of a class."""
-    labels = next((output for output in a.outputs if output.labels is not None), None)
-    only_labels = a.answer.coef is None and labels is a.outputs[0]
+    labels = next((output for output in a.answer.outputs if output.labels is not None), None)
+    only_labels = labels and not a.answer.has_formula and len(a.answer.outputs) == 1
     if problem.joint or only_labels:
         optima = a.optima or optima_of(problem, a.tol, a.quick)
         if isinstance(optima, Report):
             return replace(a, model=optima)
         a = replace(a, optima=optima)
     if labels and only_labels:
-        machines = [replace(a, problem=o.problem, answer=Answer(), optima=[o]) for o in a.optima]
+        machines = [Assessment(o.problem, Answer(), a.tol, optima=[o]) for o in a.optima]
         model = compare_votes(problem, a.optima, labels, a.tol)
         return replace(a, model=model, machines=() if problem.joint else tuple(machines))
+
+    a = replace(a, answer=a.answer.with_implied_bias(problem))
     a = _judge_joint(a, problem) if problem.joint else _judge_machines(a, problem)
-    if labels is None or any("not-finite" in machine.broken for machine in a.machines):
-        return a
-    if a.answer.bias is None and (a.answer.coef is not None or a.answer.w is not None):
+    if labels is None or a.answer.lacks_bias or "not-finite" in a.broken:
         return a
     f = a.f(labels.Z)
     allowed = np.column_stack([_agreement(a, column) for column in f.T])
@@ -221,41 +225,36 @@ def _judge_multiclass(a: Assessment, problem: Multiclass) -> Assessment:
 
 
 def _judge_machines(a: Assessment, problem: Multiclass) -> Assessment:
-    machines, rows_of = {}, {}
-    with progress("Auditing", "machines", len(problem.machine_names)) as tick:
+    names, machines, rows_of = problem.machine_names, {}, {}
+    with progress("Auditing", "machines", len(names)) as tick:
         for m, (rows, machine) in enumerate(problem.machines()):
-            name, answer = problem.machine_names[m], machine_answer(problem, a.answer, m, rows)
-            machines[name], rows_of[name] = assess(machine, answer, a.tol, quick=a.quick), rows
+            answer, rows_of[names[m]] = machine_answer(problem, a.answer, m, rows), rows
+            machines[names[m]] = assess(machine, answer, a.tol, quick=a.quick)
             tick("")
     models = {name: Report(m.answer.findings) + m.model for name, m in machines.items()}
-    predictions = Report.merge({name: m.predictions for name, m in machines.items()}, rows_of)
+    predictions = {name: m.predictions for name, m in machines.items()}
     return replace(
         a,
-        answer=replace(a.answer, bias=_biases(list(machines.values()))),
         model=Report.merge(models, rows_of),
-        predictions=Report(predictions.findings),
+        predictions=Report(Report.merge(predictions, rows_of).findings),
         machines=tuple(machines.values()),
     )
 
 
 def _judge_joint(a: Assessment, problem: Multiclass) -> Assessment:
     """The functions of the classes are compared with the optimum, whatever form they come in."""
-    a = replace(a, answer=a.answer.with_implied_bias(problem))
     outputs = [output for output in a.outputs if output.labels is None]
     if a.answer.coef is not None:
         outputs.insert(0, a.answer.as_output(problem, *probes(problem, MANY)))
     model = compare_joint(problem, a.optima, outputs[0], a.tol).adding(doubts=outputs[0].doubts)
     departures = (
-        output.column(m).mismatch(f, _agreement(a, f), "predictions", "sparse-decision", "it has")
+        output.column(m).mismatch(
+            f, _agreement(a, f), "predictions", "sparse-decision", "its model has"
+        )
         for output in outputs[1:]
         for m, f in enumerate(a.f(output.Z).T)
     )
     return replace(a, model=model, predictions=_on_predictions(list(departures)))
-
-
-def _biases(machines: list[Assessment]) -> Array | None:
-    biases = [machine.answer.bias for machine in machines]
-    return None if any(bias is None for bias in biases) else np.array(biases)
 
 
 def _on_predictions(departures: list[Finding | None]) -> Report:

@@ -157,25 +157,20 @@ def _not_convex(error: InvalidInput, findings: tuple[Finding, ...]) -> Report:
 
 
 def _qualified(problem: Problem, answer: Answer, r: Residuals, report: Report) -> Report:
-    """The report, with what limits it: rounded support vectors, no bias, or a rounded kernel."""
+    """The report, with what limits it: rounded support vectors, or no bias."""
     if answer.ambiguous and report.findings:
         doubt = (
             "The support vectors are rounded so much that they fit several rows. With the nearest "
             "rows the answer fails. Give the rows as support, or more digits."
         )
         return Report(doubts=(doubt,))
-    notes = []
     if (moved := _effect_of_rounded_vectors(problem, answer)) > function_tolerance(r.tol) * r.u:
-        notes.append(
+        note = (
             "The support vectors were matched to the training rows, and the verdict is on those. "
             f"Their rounding moves f by {moved:.3g}, so keep more digits in a model that predicts."
         )
-    if problem.ridge:
-        notes.append(
-            "The Gram matrix is indefinite only by its own rounding, so the verdict is on K + δI, "
-            f"with δ = {problem.ridge:.2g}."
-        )
-    return report.adding(notes=notes, doubts=[NO_BIAS] if r.bias is None else [])
+        report = report.adding(notes=[note])
+    return report.adding(doubts=[NO_BIAS]) if r.bias is None else report
 
 
 def _effect_of_rounded_vectors(problem: Problem, answer: Answer) -> float:

@@ -214,19 +214,23 @@ def compare_labels(optimum: Optimum, output: Output, tol: float) -> Report:
     f, near = optimum.at(output.Z), np.where(output.rows >= 0, optimum.near(tol), optimum.band(tol))
     if finding := _wrong_labels(output, f, near, optimum.shifts):
         return Report((finding,))
-    return boundary_seen(output, optimum.band(tol), probed=bool((output.errors(f) <= near).all()))
+    probed = bool((output.errors(f) <= near).all())
+    return boundary_seen(output, np.sign(f[np.abs(f) > near]), optimum.band(tol), probed)
 
 
-def boundary_seen(output: Output, band: float, probed: bool) -> Report:
-    """The report on labels that are right for some optimal bias: if `probed`, for our own."""
+def boundary_seen(output: Output, certain: Array, band: float, probed: bool) -> Report:
+    """The report on labels that are right for some optimal bias and, if `probed`, for our own.
+
+    `certain` holds the optimum's labels at the points that are not within `band` of its boundary.
+    """
     report = Report(confirmed=(f"At {len(output.rows)} points, the labels are the optimum's.",))
     if not output.thorough:
         doubt = (
             "Labels at these points do not show where the boundary lies. Give predict as a "
             "function, or its labels at svmref.probe_points(problem)."
         )
-    elif len(np.unique(output.values)) < 2:
-        doubt = "Every point has the same label, so no boundary was seen. Give coef and bias."
+    elif len(np.unique(certain)) < 2:
+        doubt = "The optimum has no clear boundary among these points. Give coef and bias."
     elif not probed:
         doubt = (
             "Many biases are optimal, and the boundary is not that of the middle one, where it was "

@@ -12,7 +12,7 @@ from svmref.numerics.arrays import Array
 from svmref.oracle.audit.answer import Answer
 from svmref.oracle.audit.function import Optimum, boundary_seen, flat_doubts
 from svmref.oracle.audit.outputs import Output
-from svmref.oracle.audit.probes import labels_between, optimal_range, tied
+from svmref.oracle.audit.probes import certain_labels, labels_between, optimal_range, tied
 from svmref.oracle.report import Finding, Report, worst
 from svmref.problems import Multiclass
 
@@ -57,15 +57,13 @@ def compare_votes(
     problem: Multiclass, optima: Sequence[Optimum], output: Output, tol: float
 ) -> Report:
     """Whether these labels are those of the optimal machines, except near their boundaries."""
-    at_any_bias, at_ours = (
-        judge_vote(
-            problem, output, *optimal_range(problem, optima, output.Z, tol, any_bias), *_OPTIMUM
-        )
-        for any_bias in (True, False)
-    )
-    if at_any_bias and not (problem.joint and _has_many_biases(problem, optima, tol)):
-        return Report((at_any_bias,))
-    report = boundary_seen(output, max(o.band(tol) for o in optima), probed=not at_ours)
+    finding = judge_vote(problem, output, *optimal_range(problem, optima, output.Z, tol), *_OPTIMUM)
+    if finding and not (problem.joint and _has_many_biases(problem, optima, tol)):
+        return Report((finding,))
+    at_our_biases = optimal_range(problem, optima, output.Z, tol, any_bias=False)
+    probed = not judge_vote(problem, output, *at_our_biases, *_OPTIMUM)
+    certain = certain_labels(problem, *at_our_biases)
+    report = boundary_seen(output, certain[certain >= 0], max(o.band(tol) for o in optima), probed)
     may_tie = problem.strategy == "one-vs-one" and len(problem.classes) > 2
     if may_tie and not tied(problem, optima, output.Z, tol).any():
         return report.adding(notes=["No vote was tied, so the rule for ties was not tried."])

@@ -47,8 +47,7 @@ def boundary_probes(
     for any_bias in {False, any(max(map(abs, o.shifts)) > o.band(tol) for o in optima)}:
 
         def label_at(Z: Matrix, any_bias: bool = any_bias) -> Array:
-            low, high = optimal_range(problem, optima, Z, 1.1 * tol, any_bias)
-            return _only(labels_between(problem, low, high))
+            return certain_labels(problem, *optimal_range(problem, optima, Z, 1.1 * tol, any_bias))
 
         parts.append(_last_certain(Z, label_at, count=min(128 * len(optima), 1024)))
     if isinstance(problem, Multiclass):
@@ -102,12 +101,13 @@ def tied(problem: Multiclass, optima: Sequence[Optimum], Z: Matrix, tol: float) 
     """Whether the optimal vote at each point is tied, and its winner beyond doubt all the same."""
     low, high = optimal_range(problem, optima, Z, tol)
     f = (low + high) / 2
-    is_tie = _only(labels_between(problem, f, f, any_tie=True)) < 0
-    return is_tie & (_only(labels_between(problem, low, high)) >= 0)
+    is_tie = certain_labels(problem, f, f, any_tie=True) < 0
+    return is_tie & (certain_labels(problem, low, high) >= 0)
 
 
-def _only(possible: Array) -> Array:
+def certain_labels(problem: Problem, low: Array, high: Array, any_tie: bool = False) -> Array:
     """The one class that can win at each point, or −1 if several can."""
+    possible = labels_between(problem, low, high, any_tie)
     return np.where(possible.sum(axis=1) == 1, possible.argmax(axis=1), -1)
 
 

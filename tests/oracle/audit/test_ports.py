@@ -59,6 +59,12 @@ def test_labels_cannot_pass_where_the_optimum_has_no_boundary():
     assert audit(problem, Candidate(predict=solve(problem).predict)).verdict == "inconclusive"
 
 
+def test_random_labels_do_not_pass_where_the_classes_are_all_but_level():
+    problem = replace(CLASSES, strategy="one-vs-rest", C=1e-6)
+    at_random = Candidate(predict=lambda Z: np.resize(problem.classes, len(Z)))
+    assert audit(problem, at_random).verdict == "inconclusive"
+
+
 def test_labels_pass_only_at_the_middle_of_many_optimal_biases():
     """f = x/5 + b is optimal for every b from −0.8 to 0.8."""
     problem = Classification([[-1], [1]], [-1, 1], C=0.1)
