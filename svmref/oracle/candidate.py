@@ -10,7 +10,7 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.multiclass import MulticlassModel
-from svmref.numerics.arrays import is_sparse
+from svmref.numerics.arrays import Array, is_sparse
 from svmref.solution import Solution
 
 
@@ -82,7 +82,8 @@ class Candidate:
             return cls(coef=answer.coef, bias=answer.bias)
         if isinstance(answer, MulticlassModel):
             solutions = answer.solutions
-            coef = np.zeros((len(solutions), answer.n), max(s.precision for s in solutions).dtype)
+            dtype = max(solution.precision for solution in solutions).dtype
+            coef: Array = np.zeros((len(solutions), answer.n), dtype)
             for m, rows in enumerate(answer.rows):
                 coef[m, rows] = solutions[m].coef
             return cls(coef=coef, bias=[solution.bias for solution in solutions])

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from svmref.formats.problem_json import problem_to_json
 from svmref.kernels import RBF, Polynomial, Precomputed
 from svmref.numerics.arrays import Array
 from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.campaign.scope import Names, Scope
+from svmref.oracle.campaign.scope import Names, kernel_names, task_names
 from svmref.problems import (
     Classification,
     NuClassification,
@@ -163,7 +164,7 @@ EXAMPLES = [
 
 def vectors(tasks: Names = "all", kernels: Names = "all") -> dict[str, Any]:
     """The file of test vectors, as a JSON object."""
-    kinds = Scope.of(tasks, kernels, False, "default").kinds
+    kinds = set(product(task_names(tasks), kernel_names(kernels)))
     chosen = [e for e in EXAMPLES if (e.problem.task, e.problem.kernel.name) in kinds]
     if not chosen:
         raise InvalidInput("no vector has one of these tasks with one of these kernels")

@@ -114,7 +114,7 @@ class Assessment:
         allowed = _agreement(self, f)
         f = replace(output, floating=answer.lacks_bias).aligned(f, allowed)
         source = f"{self.outputs[0].name} gives" if answer.coef is None else "its coefficients give"
-        if answer.w is not None and output is self.outputs[0]:
+        if output not in answer.outputs:  # It is w's.
             return output.mismatch(f, allowed, "w", "w-recovery", source)
         return output.mismatch(f, allowed, "predictions", "sparse-decision", source)
 
