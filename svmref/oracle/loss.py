@@ -72,7 +72,7 @@ class LossOutcome:
     @property
     def expected(self) -> Answer | None:
         """The right "loss" and "gradient" at `problem`."""
-        return self.problem and self.problem.right_answer(self.factor)
+        return None if self.problem is None else self.problem.right_answer(self.factor)
 
     def __bool__(self) -> bool:
         return bool(self.report)
@@ -241,10 +241,9 @@ def _shrunk(case: LossInput, fails: Callable[[LossInput], bool], most_calls: int
 
     def rounder(case: LossInput) -> Iterator[LossInput]:
         yield from (replace(case, reg=reg) for reg in (0.0, 1.0))
-        for name, rounded in product(
-            "WX", (rounded_at_once, rounded_in_turn) if is_small(case) else ()
-        ):
-            yield from (replace(case, **{name: values}) for values in rounded(getattr(case, name)))
+        for rounded in (rounded_at_once, rounded_in_turn) if is_small(case) else ():
+            yield from (replace(case, W=W) for W in rounded(case.W))
+            yield from (replace(case, X=X) for X in rounded(case.X))
 
     def size(case: LossInput) -> tuple[float, ...]:
         digits = sum(map(total_ugliness, (case.W, case.X, case.reg))) if is_small(case) else 0
