@@ -14,7 +14,7 @@ STEPS = 10_000
 
 def fit(problem):
     w = np.zeros(problem.X.shape[1])
-    # The labels ±1 are problem.signs. Find λ from problem.C. Then, for
-    # t = 1, …, STEPS, draw one point and step against the subgradient
-    # of its objective, with the step length 1/(λt).
+    # The labels ±1 are problem.signs. Find λ from problem.C.
+    # For t = 1, …, STEPS, draw one point, and step against
+    # its objective's subgradient, with the length 1/(λt).
     return Candidate(w=w, bias=0)
