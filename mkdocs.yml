@@ -36,6 +36,7 @@ nav:
       - guides/solve.md
       - guides/validate.md
       - guides/pytest.md
+      - guides/ports.md
       - guides/other-languages.md
       - guides/kernels.md
       - guides/audit-models.md

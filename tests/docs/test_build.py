@@ -1,6 +1,11 @@
-"""A small book builds, and each kind of fault in it fails the strict build."""
+"""A small book builds, each kind of fault in it fails the build, and a server follows its edits."""
 
-import shutil
+import os
+import re
+import socket
+import subprocess
+import sys
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
@@ -63,25 +68,31 @@ def test_square_sign(x, power=lambda x: x * x):
 {CONTROL}"""
 
 
+def write_book(root, chapter, tests):
+    """A book of one chapter, under the site's own settings."""
+    files = {
+        "docs/index.md": "# Home\n\n## Install",
+        "docs/book/squares.md": chapter,
+        "tests/claims/test_a.py": tests,
+        "mkdocs.yml": f"INHERIT: {ROOT / 'mkdocs.yml'}\nwatch: [tests/claims]\nplugins: []\n"
+        "nav: [index.md, book/squares.md, book/mistakes.md, claims.md]",
+    }
+    for name in ("docs/claims.md", "docs/book/mistakes.md", "docs/overrides/main.html"):
+        files[name] = (ROOT / name).read_text("utf-8")
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, "utf-8")
+
+
 @pytest.fixture
 def built(tmp_path, monkeypatch):
-    """Build the small book with the site's own settings, after one edit to its page or tests."""
+    """Build the small book after one edit to its page or tests."""
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
 
     def build_with(old="", new=""):
         assert old in CHAPTER + TESTS
-        for name, text in {
-            "docs/book/squares.md": CHAPTER,
-            "tests/claims/test_a.py": TESTS,
-        }.items():
-            (tmp_path / name).parent.mkdir(parents=True)
-            (tmp_path / name).write_text(text.replace(old, new), "utf-8")
-        for name in ("mkdocs.yml", "docs/claims.md", "docs/book/mistakes.md"):
-            shutil.copy(ROOT / name, tmp_path / name)
-        shutil.copytree(ROOT / "docs/overrides", tmp_path / "docs/overrides")
-        (tmp_path / "docs/index.md").write_text("# Home\n\n## Install", "utf-8")
-        nav = ["index.md", "book/squares.md", "book/mistakes.md", "claims.md"]
-        config = load_config(str(tmp_path / "mkdocs.yml"), nav=nav, watch=[], plugins=[])
+        write_book(tmp_path, CHAPTER.replace(old, new), TESTS.replace(old, new))
+        config = load_config(str(tmp_path / "mkdocs.yml"))
         config.mdx_configs["docs.literate"] = {"root": str(tmp_path)}
         build(config)
         return lambda page: (tmp_path / "site" / page / "index.html").read_text("utf-8")
@@ -137,3 +148,69 @@ def test_a_fault_fails_the_build(built, caplog, old, new, message):
     with pytest.raises(Abort):
         built(old, new)
     assert message in caplog.text
+
+
+class Server:
+    """`mkdocs serve` as `nox -s serve` starts it."""
+
+    def __init__(self, root):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.process = subprocess.Popen(
+            [
+                sys.executable,
+                "-m",
+                "mkdocs",
+                "serve",
+                "--no-strict",
+                "--livereload",
+                "-a",
+                f"127.0.0.1:{self.port}",
+            ],
+            cwd=root,
+            env=os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"},
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def get(self, path):
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=300)  # In case it hangs.
+        connection.request("GET", path)
+        return connection.getresponse().read().decode()
+
+    def page_after(self, path, old, new):
+        """Edit a file, wait for the next build as a browser does, and give the chapter's text."""
+        build_number = re.search(r"livereload\((\d+)", self.get("/book/squares/"))[1]
+        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+        self.get(f"/livereload/{build_number}/0")
+        return re.sub(r"<[^>]+>", "", self.get("/book/squares/"))
+
+
+@pytest.fixture
+def server(tmp_path):
+    tests = TESTS.replace("fmean([power(x)])", "same(power(x))") + "\ndef same(x):\n    return x\n"
+    write_book(tmp_path, CHAPTER.replace("statistics.fmean", "tests.claims.test_a.same"), tests)
+    server = Server(tmp_path)
+    with server.process:
+        try:
+            assert any("Serving on" in line for line in server.process.stderr)
+            yield server
+        finally:
+            server.process.terminate()
+
+
+def test_a_running_server_shows_edited_and_added_helpers(server, tmp_path):
+    tests, chapter = tmp_path / "tests/claims/test_a.py", tmp_path / "docs/book/squares.md"
+    # A name that does not exist yet is a fault, after which the server goes on.
+    assert "(missing)" in server.page_after(
+        chapter, "test_a.same", "test_a.same, tests.claims.test_a.twice"
+    )
+    # The new helper takes the lines on which the old one stood.
+    both = "def twice(x):\n    return 2 * x\n\ndef same(x):\n    return twice(x) // 2"
+    page = server.page_after(tests, "def same(x):\n    return x", both)
+    assert "test_a.samedef same(x):\n    return twice(x) // 2" in page
+    assert "test_a.twicedef twice(x):\n    return 2 * x" in page
+    assert "#square-signpasses" in page
+    page = server.page_after(tests, "2 * x", "-2 * x")
+    assert "return -2 * x" in page
+    assert "#square-signfails" in page
