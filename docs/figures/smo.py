@@ -91,7 +91,7 @@ def steps() -> Iterator[tuple[str, Any]]:
         ax = plot.boundary(problem, answer, ax=canvas(height=3.4))
         ax.plot(*problem.X[list(state.pair or ())].T, color=plot.GREEN, linewidth=2)
         proof = state.certificate
-        yield f"step {k}: D = {proof.dual:.5f}, gap {proof.gap:.2g}", ax
+        yield f"step {k}: D = {proof.dual:.3f}, gap {proof.gap:.2g}", ax
 
 
 def _long_problem() -> Classification:
