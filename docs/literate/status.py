@@ -1,6 +1,7 @@
 """Which tests pass, found by running them."""
 
 import functools
+import re
 import subprocess
 import sys
 import tempfile
@@ -18,8 +19,11 @@ def stamp(root: Path, *patterns: str) -> Hashable:
 
 def passing_tests(root: Path, files: frozenset[Path]) -> set[str]:
     """Name the tests in the files that pass. They run again only if some code has changed."""
-    code = stamp(root, "svmref/**/*.py", "tests/**/*.py", "docs/figures/*.py")
-    return _run(root, files, code) if files else set()
+    code = stamp(root, "svmref/**/*.py", "tests/**/*.py", "docs/figures/*.py", "docs/examples/*.py")
+    # A claim's test is held to these two options, but not to the prose around them.
+    chapters = "".join(path.read_text("utf-8") for path in sorted(root.glob("docs/book/*.md")))
+    options = tuple(re.findall(r"(?m)^(?:/// claim|code:|star:) .*", chapters))
+    return _run(root, files, (code, options)) if files else set()
 
 
 @functools.lru_cache(maxsize=1)

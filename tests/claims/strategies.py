@@ -19,7 +19,6 @@ from svmref.dual import pour
 sizes = st.integers(2, 8)
 dimensions = st.integers(1, 3)
 penalties = st.sampled_from([1, 1, 0.01, 0.1, 0.5, 0.5, 3, 3, 10, 100])
-prices = penalties
 gammas = st.sampled_from([1, 0.05, 0.25, 4])
 factors = st.floats(1e-3, 1e3)
 numbers = st.integers(-256, 256).map(lambda k: k / 64)

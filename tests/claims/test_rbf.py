@@ -78,7 +78,7 @@ def test_rbf_separates_control():
 def test_rbf_large_gamma(problem, factor):
     n, delta = problem.n, pdist(problem.X).min()
     kernel = RBF(gamma=factor * math.log(2 * n) / delta**2)
-    assert len(solve(replace(problem, kernel=kernel)).support) == n
+    assert list(solve(replace(problem, kernel=kernel)).support) == list(range(n))
     assert close(kernel(problem.X), np.eye(n), (2 * n) ** -factor * (1 + TOL))
 
 

@@ -175,7 +175,7 @@ def test_smo_stop(problem, tol, run=smo):
     assert r[c < hi].max() - r[c > lo].min() <= 2 * f_error(problem, best)
 
     K, r, c, lo, hi, groups = smo_state(problem)
-    run(K, r, c, lo, hi, groups, tol, 10**8)
+    steps = run(K, r, c, lo, hi, groups, tol, 10**8)
     least, greatest = bias_limits(r, c, lo, hi, True)
     assert (least, greatest) == (r[c < hi].max(), r[c > lo].min())
     b = (least + greatest) / 2
@@ -184,6 +184,12 @@ def test_smo_stop(problem, tol, run=smo):
     proof = certify(problem, c, b)
     assert proof.gap <= most
     assert proof.kkt_violation <= tol / 2 + r_error(problem)
+
+    # It stops at the first chance: one step earlier, a pair still violates.
+    K, r, c, lo, hi, groups = smo_state(problem)
+    assert steps > 0
+    run(K, r, c, lo, hi, groups, tol, steps - 1)
+    assert r[c < hi].max() - r[c > lo].min() > tol
 
 
 @control(test_smo_stop)
@@ -195,7 +201,7 @@ def test_smo_stop_control():
 @claim(problem=classifications(C=modest, X=points()), tol=tolerances, seed=seeds)
 def test_smo_ends(problem, tol, seed, patience=10**8):
     K, r, c, lo, hi, groups = smo_state(problem)
-    assert smo(K, r, c, lo, hi, groups, tol, patience) < patience
+    assert 0 < smo(K, r, c, lo, hi, groups, tol, patience) < patience
     assert r[c < hi].max() - r[c > lo].min() <= tol
 
     # It also ends if each step takes any violating pair at all.
@@ -247,7 +253,7 @@ def test_smo_finish(case, polish=polish):
     r = problem.signs - K @ x.c
     assert close(r[x.free], r[x.free][:1], error)  # Those still free agree on one bias.
 
-    # One solve for each that leaves F, and a last one. Floats need a few refinements of each.
+    # One solve for each that leaves S, and a last one. Floats need a few refinements of each.
     assert solves <= (free.sum() - x.free.sum() + 1) * (1 + REFINEMENTS)
     # Only a violating pair with a member on a bound can keep D from the optimum.
     slopes = np.where((x.c < x.hi)[:, None] & (x.c > x.lo), r[:, None] - r, 0)

@@ -127,7 +127,9 @@ def test_outlier(clean, t, C, bound=lambda C: C):
     penalised = replace(spoilt, C=bound(C))
     soft, old = solve(penalised), solve(replace(clean, C=C))
     assert soft.coef[-1] <= C
-    most = old.certificate.primal + C * slack(spoilt, old.w, old.bias)[-1]
+    xi = slack(spoilt, old.w, old.bias)[-1]
+    assert close(xi, max(0, 1 - old.w @ outlier - old.bias), rounding(1, old.w * outlier, old.bias))
+    most = old.certificate.primal + C * xi
     assert soft.w @ soft.w / 2 <= most + value_error(penalised, soft)
 
 
