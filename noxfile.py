@@ -66,7 +66,7 @@ def claims(session: nox.Session) -> None:
 @nox.session
 def deep(session: nox.Session) -> None:
     """Test the claims, hard inputs and campaigns on many more examples, with fresh seeds."""
-    paths = ["tests/claims", "tests/solvers/test_hard.py", "tests/oracle/campaign"]
+    paths = ["tests/claims", "tests/solvers/test_hard.py", "tests/oracle"]
     run_pytest(session, *paths, "--hypothesis-profile=deep")
 
 

@@ -39,7 +39,9 @@ if TYPE_CHECKING:
     from svmref.oracle.campaign.command import Command as Command
     from svmref.oracle.campaign.kernel_check import check_kernel as check_kernel
     from svmref.oracle.campaign.outcome import CheckFailed as CheckFailed
+    from svmref.oracle.campaign.table import check_many as check_many
     from svmref.oracle.candidate import Candidate as Candidate
+    from svmref.oracle.loss import check_loss as check_loss
     from svmref.oracle.report import Cause as Cause
     from svmref.oracle.report import Finding as Finding
     from svmref.oracle.report import Report as Report
@@ -72,6 +74,8 @@ _EXPORTS = {
     "oracle.campaign.kernel_check": "check_kernel",
     "oracle.campaign.outcome": "CheckFailed",
     "oracle.candidate": "Candidate",
+    "oracle.campaign.table": "check_many",
+    "oracle.loss": "check_loss",
     "oracle.report": "Cause Finding Report",
     "problems": (
         "Classification Multiclass NuClassification NuRegression OneClass Problem Regression"

@@ -30,7 +30,9 @@ def inner_products(X: Matrix, Z: Matrix) -> Array:
 
 def squared_norms(X: Matrix) -> Array:
     """‖x‖² for each row x of X."""
-    return (X * X).sum(axis=1) if is_sparse(X) else np.vecdot(X, X)
+    if not is_sparse(X):
+        return np.vecdot(X, X)
+    return type(X)((X.data**2, X.indices, X.indptr), X.shape).sum(axis=1)
 
 
 def squared_distances(X: Matrix, Z: Matrix) -> Array:

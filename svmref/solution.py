@@ -87,15 +87,15 @@ class Solution:
                 f"w would have {self.n_features:,} entries, past the limit of "
                 f"{MAX_W_FEATURES:,}; use coef and support_vectors, which stay sparse"
             )
-        X, lift = self.support_vectors, self.precision.lift
+        X, c, lift = self.support_vectors, self.coef[self.support], self.precision.lift
+        if self.precision == FLOAT64 and self.centre is None:
+            return X.T @ c
         w = np.zeros(self.n_features)
         columns: Array | slice = slice(None)
         if is_sparse(X):
             columns, (X,) = used_columns(X)
         with self.precision.context():
-            X = X if is_sparse(X) and self.precision == FLOAT64 else lift(dense(X))
-            X = X if self.centre is None else X - lift(self.centre)
-            w[columns] = X.T @ self.coef[self.support]
+            w[columns] = (lift(dense(X)) - lift(0.0 if self.centre is None else self.centre)).T @ c
         return w
 
     @property
