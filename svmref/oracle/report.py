@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,8 +17,8 @@ from svmref.quoting import printable
 
 #: The most rows that a finding names.
 WORST_ROWS = 5
-#: The most findings that text and HTML show. JSON holds them all.
-SHOWN_FINDINGS = 12
+#: The most findings, and the most notes, that text and HTML show. JSON holds them all.
+SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -129,11 +130,9 @@ class Report:
         """
         if not reports:
             return Report(doubts=("There was no machine to judge.",))
-        findings = [
-            replace(f, where=name, rows=tuple(int(rows[name][i]) if rows else i for i in f.rows))
-            for name, report in reports.items()
-            for f in report.findings
-        ]
+        if rows:
+            reports = {name: report._renumbered(rows[name]) for name, report in reports.items()}
+        findings = [replace(f, where=name) for name, r in reports.items() for f in r.findings]
         passed = sum(map(bool, reports.values()))
         return Report(
             findings=tuple(findings),
@@ -142,6 +141,18 @@ class Report:
             notes=_remarks({name: report.notes for name, report in reports.items()}),
             confirmed=(f"Machines that pass: {passed} of {len(reports)}.",),
         )
+
+    def _renumbered(self, rows: Array) -> Report:
+        """This report on some rows of the data, with each row under its number in the whole."""
+
+        def text(message: str) -> str:
+            return re.sub(r"(?<=\b[Rr]ow )\d+(?=[ ,.)])", lambda i: str(rows[int(i[0])]), message)
+
+        findings = (
+            replace(f, message=text(f.message), rows=tuple(int(rows[i]) for i in f.rows))
+            for f in self.findings
+        )
+        return replace(self, findings=tuple(findings), notes=tuple(map(text, self.notes)))
 
     def to_json(self) -> dict[str, Any]:
         """The report in the types of strict JSON."""
@@ -175,10 +186,10 @@ class Report:
     def _entries(self) -> Iterator[tuple[str, str, str]]:
         """A label, a text and its details, for each line that a reader is shown."""
         yield from (("", text, "") for text in self.confirmed)
-        for finding in self.findings[:SHOWN_FINDINGS]:
+        for finding in self.findings[:SHOWN]:
             yield "Wrong: ", _placed(finding.where, finding.message), finding.details
-        if len(self.findings) > SHOWN_FINDINGS:
-            yield "", f"There are {len(self.findings) - SHOWN_FINDINGS} more findings.", ""
+        if len(self.findings) > SHOWN:
+            yield "", f"There are {len(self.findings) - SHOWN} more findings.", ""
         several = sum(cause.tested for cause in self.causes) > 1
         if several:
             yield "", "Several causes fit, and this answer does not tell them apart.", ""
@@ -187,7 +198,9 @@ class Report:
             text, _, details = cause.message.partition("\n")
             yield label if cause.tested else "Seen: ", text, details
         yield from (("Undecided: ", text, "") for text in self.doubts)
-        yield from (("Note: ", text, "") for text in self.notes)
+        yield from (("Note: ", text, "") for text in self.notes[:SHOWN])
+        if len(self.notes) > SHOWN:
+            yield "", f"There are {len(self.notes) - SHOWN} more notes.", ""
 
 
 _HEADLINES = {
@@ -196,13 +209,8 @@ _HEADLINES = {
     "inconclusive": "the answer can be neither passed nor failed.",
 }
 _COLOURS = {"pass": "#009e73", "fail": "#d55e00", "inconclusive": "#e69f00"}
-_SPELLINGS = dict(
-    zip(
-        "−≤≥≠≈·×½²³ᵢⱼᵀ‖∞√…→Σ",
-        "- <= >= != ~ * x 1/2 ^2 ^3 _i _j ^T || inf sqrt ... -> sum".split(),  # noqa: SIM905
-        strict=True,
-    )
-)
+_SPELLINGS = {"−": "-", "≤": "<=", "≥": ">=", "≠": "!=", "·": "*", "×": "x", "½": "1/2", "²": "^2"}
+_SPELLINGS |= {"ᵢ": "_i", "ⱼ": "_j", "ᵀ": "^T", "‖": "||", "∞": "inf", "…": "...", "Σ": "sum "}
 
 
 def encodable(text: str) -> str:

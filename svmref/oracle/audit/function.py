@@ -105,10 +105,8 @@ class Optimum:
 
         Only ν-classification has a choice of s, when a class has no free support vector.
         """
-        if (
-            not (self.problem.has_nu and self.problem.is_classification)
-            or output.labels is not None
-        ):
+        has_scale = self.problem.has_nu and self.problem.is_classification
+        if not has_scale or output.labels is not None:
             return 1, 0, self.shifts
         s, d = line_through(f, output.values, weights=1 / np.maximum(f**2, 1))
         if not s > 0:
@@ -179,9 +177,12 @@ def compare(
     if not finding and not problem.is_regression:
         near = np.where(output.rows >= 0, s * optimum.near(tol), 1e300)
         finding = _wrong_labels(output.as_labels(), ours, near, shifts)
-    if not finding and problem.is_one_class:
-        finding = _too_many_outliers(optimum, output, tol)
-    if finding:
+    outliers = (
+        _outliers(optimum, output, tol)
+        if problem.is_one_class and not output.floating
+        else Report()
+    )
+    if finding := finding or next(iter(outliers.findings), None):
         return _blame(optimum, output, ours, shifts, finding)
     if w is not None and (finding := _other_normal(optimum, w, s, tol)):
         return Report((finding,))
@@ -190,7 +191,7 @@ def compare(
         return Report(doubts=(f"The optimum itself is known only to {optimum.noise:.3g}.",))
     error = float((output.errors(f) * allowed.min() / allowed).max())
     measured = f"within {error:.2g} of the optimum (tolerance {allowed.min():.3g})"
-    return Report(confirmed=(f"At {len(f)} points, {output.name} is {measured}.",))
+    return Report(confirmed=(f"At {len(f)} points, {output.name} is {measured}.",)) + outliers
 
 
 def flat_doubts(optimum: Optimum, output: Output) -> tuple[str, ...]:
@@ -291,17 +292,21 @@ def _wrong_labels(
     return output.mismatch(f, near, "labels", "uniqueness", "the optimum has")
 
 
-def _too_many_outliers(optimum: Optimum, output: Output, tol: float) -> Finding | None:
+def _outliers(optimum: Optimum, output: Output, tol: float) -> Report:
     """Rows on the boundary may have either label, but not if many lie measurably outside it."""
     problem, nu = optimum.problem, optimum.problem.scalars["nu"]
     depth = tol / 5 * min(optimum.u, abs(float(optimum.solution.bias))) + optimum.noise
     outside = np.where(output.rows >= 0, -output.values, 0)
-    share = problem.weights[np.unique(output.rows[outside > depth])].sum() / problem.weights.sum()
-    if output.floating or share <= nu + max(0.1, 5 / problem.n):
-        return None
-    message = f"It rejects {share:.0%} of the training rows, where ν = {nu:g} is the most allowed."
-    rows = worst(outside - depth, output.rows)
-    return Finding("labels", message, "nu-property", float(outside.max()), depth, rows)
+    rejected, clearly = (
+        problem.weights[np.unique(output.rows[outside > least])].sum() / problem.weights.sum()
+        for least in (optimum.noise, depth)
+    )
+    message = f"It rejects {rejected:.0%} of the training rows, where ν is {nu:g}."
+    if clearly > (most := nu + max(0.1, 5 / problem.n)):
+        rows = worst(outside - depth, output.rows)
+        return Report((Finding("labels", message, "nu-property", outside.max(), depth, rows),))
+    note = f"{message} The surplus lie on the boundary, where the solver's tolerance decides."
+    return Report(notes=(note,) if rejected > most else ())
 
 
 def _blame(

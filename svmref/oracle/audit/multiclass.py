@@ -107,7 +107,7 @@ def _outsiders(coef: Array, outside: Array) -> tuple[Finding, ...]:
     excess = np.where(outside, sizes, 0) - 1e-6 * sizes.max()
     if not (rows := worst(excess, np.arange(len(coef)))):
         return ()
-    message = f"Row {rows[0]} is not one of this pair's rows, but has a coefficient."
+    message = f"Entry {rows[0]} of coef is not zero, but its row is not one of this pair's."
     return (Finding("support", message, "sparse-decision"),)
 
 

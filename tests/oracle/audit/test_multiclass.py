@@ -59,6 +59,7 @@ def test_a_finding_names_its_machine_and_the_rows_of_the_whole_data():
     given.coef[5, row] = 9
     finding = audit(CLASSES, given, diagnose=False).findings[0]
     assert (finding.id, finding.where, finding.rows) == ("box", "classes 'c' and 'd'", (row,))
+    assert f"row {row} is 9" in finding.message
 
 
 def test_a_pair_may_not_use_the_rows_of_another_class():

@@ -207,9 +207,9 @@ def test_the_optimum_stored_as_float32_passes():
 
 
 def test_four_decimals_are_not_taken_for_a_broken_sum():
-    problem = Classification(*heavy_tailed(80))
+    problem = Classification(*heavy_tailed(80, seed=2))
     right = answer(problem)
-    rounded = np.round(right.coef, 4)
+    rounded = np.round(right.coef.astype(float), 4)
     assert abs(rounded.sum()) > 1e-5
     assert broken(problem, replace(right, coef=rounded)) == ["optimality"]
 
@@ -254,6 +254,15 @@ def test_one_class_that_rejects_most_of_its_rows_fails(n, kernel):
     assert np.mean(kernel(rows) @ wrong.coef + wrong.bias < 0) > 0.5
     assert audit(problem, right)
     assert broken(problem, wrong) == ["bias"]
+
+
+def test_a_pass_says_if_many_rows_on_the_boundary_are_rejected():
+    problem = replace(ONE_CLASS, kernel=RBF(30), nu=0.05)
+    right = answer(problem)
+    assert not audit(problem, right).notes
+    report = audit(problem, replace(right, bias=1.001 * right.bias))
+    assert report
+    assert "lie on the boundary" in report.notes[0]
 
 
 def test_libsvms_tolerance_is_too_coarse_for_a_tiny_nu_only():
