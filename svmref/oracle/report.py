@@ -8,6 +8,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -145,14 +146,17 @@ class Report:
     def _renumbered(self, rows: Array) -> Report:
         """This report on some rows of the data, with each row under its number in the whole."""
 
-        def text(message: str) -> str:
-            return re.sub(r"(?<=\b[Rr]ow )\d+(?=[ ,.)])", lambda i: str(rows[int(i[0])]), message)
+        def number(found: re.Match[str]) -> str:
+            return str(rows[int(found[0])]) if int(found[0]) < len(rows) else found[0]
 
+        text = partial(re.sub, r"(?<=\b[Rr]ow )\d+", number)
         findings = (
             replace(f, message=text(f.message), rows=tuple(int(rows[i]) for i in f.rows))
             for f in self.findings
         )
-        return replace(self, findings=tuple(findings), notes=tuple(map(text, self.notes)))
+        causes = (replace(cause, message=text(cause.message)) for cause in self.causes)
+        notes = map(text, self.notes)
+        return replace(self, findings=tuple(findings), causes=tuple(causes), notes=tuple(notes))
 
     def to_json(self) -> dict[str, Any]:
         """The report in the types of strict JSON."""
