@@ -138,7 +138,7 @@ def _match_names(table: Table, free: list[int], target: int | None, like: Layout
 
 def _match_positions(table: Table, free: list[int], target: int | None, like: Layout) -> Columns:
     """Take the columns in the training file's order. Its target and ignored ones may be absent."""
-    roles = like.roles or ("feature",) * like.width
+    roles: Sequence[Role] = like.roles or ("feature",) * like.width
     orders: list[Sequence[Role]] = [[role for role in roles if role != "ignored"]]
     left_out = set(range(table.width)) - {*free, target}
     if any(role == "ignored" and j not in left_out for j, role in enumerate(roles)):

@@ -140,8 +140,10 @@ def _costs(model: TrainedModel, training: Training, by_class: bool = True) -> li
             groups *= 1 if model.joint else m + 1
             yield problem, groups, *_terms(problem, plane.w, plane.bias, model.l1)
 
-    sizes = [(groups.max() + 1, penalty, p.weights @ loss) for p, groups, penalty, loss in planes()]
-    count, total_penalty, total_loss = max(sizes)[0], *np.sum(sizes, axis=0)[1:]
+    count, total_penalty, total_loss = 0, 0.0, 0.0
+    for problem, groups, penalty, losses in planes():
+        count = max(count, groups.max() + 1)
+        total_penalty, total_loss = total_penalty + penalty, total_loss + problem.weights @ losses
     if not 0 < total_penalty < math.inf:
         return []
     scale = total_penalty / max(total_loss, 1)
