@@ -26,6 +26,7 @@ COMMANDS = {
     "check": "test your own SVM code on generated problems",
     "vectors": "write test problems with their certified answers",
     "kernel": "test whether a function is a valid kernel",
+    "loss": "test a function that returns the multiclass hinge loss and its gradient",
 }
 #: The commands that run a user's code, which may print.
 RUN_USER_CODE = ("check", "kernel", "loss")

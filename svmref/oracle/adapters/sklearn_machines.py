@@ -20,6 +20,7 @@ from svmref.oracle.adapters.model import (
 from svmref.oracle.adapters.sklearn_attributes import kernel_model, linear_model, support_rows
 from svmref.oracle.adapters.sklearn_objective import is_sgd
 from svmref.oracle.adapters.training import Training, machine_problems
+from svmref.oracle.audit.approximate import audit_approximate
 from svmref.oracle.audit.matching import agree
 from svmref.oracle.audit.probes import possible_labels
 from svmref.oracle.report import Cause, Finding, Report, worst
@@ -77,12 +78,16 @@ def audit_linear_estimator(fitted: Any, training: Training, tol: float) -> Repor
             f"X has {width} features, but the model was fitted on {model.layout.width}"
         )
     if is_sgd(fitted):
-        raise InvalidInput("an SGD estimator is an inexact solver, which this audit does not judge")
-    training = training.stating(C=fitted.C)
-    report = with_early_stop(
-        audit_model(model, training, tol),
-        "Standardise the features, raise max_iter, or lower tol.",
-    )
+        if not fitted.alpha > 0:
+            raise InvalidInput("with alpha = 0 there is no penalty, so this is not an SVM")
+        training = training.stating(C=1 / (fitted.alpha * n))
+        report = audit_model(model, training, tol, lambda *answer, **_: audit_approximate(*answer))
+    else:
+        training = training.stating(C=fitted.C)
+        report = with_early_stop(
+            audit_model(model, training, tol),
+            "Standardise the features, raise max_iter, or lower tol.",
+        )
     report = report.adding(notes=[objective_note(model, model.settings.get("epsilon"))])
     if any(finding.id == "not-finite" for finding in report.findings):
         return report

@@ -232,6 +232,14 @@ def test_one_against_the_rest_must_choose_the_largest_f():
     assert [finding.id for finding in audit_estimator(fitted, X, y).findings] == ["predictions"]
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_sgd_is_judged_as_an_inexact_solver_with_C_from_alpha(classes):
+    X, y = data(classes)
+    fitted = SGDClassifier(alpha=0.1, tol=None, max_iter=300, random_state=0).fit(X, y)
+    assert audit_estimator(fitted, X, y)
+    assert audit_estimator(fitted.set_params(alpha=1), X, y).verdict == "fail"
+
+
 def test_a_linear_model_that_did_not_converge_fails():
     X, y = data(2)
     fitted = svm.LinearSVC(loss="hinge", max_iter=20, random_state=0).fit(100 * X, y)
