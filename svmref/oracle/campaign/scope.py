@@ -13,7 +13,7 @@ import numpy as np
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
 from svmref.formats.problem_json import kernel_to_json
-from svmref.kernels import KERNELS, Kernel
+from svmref.kernels import KERNELS, Kernel, squared_norms
 from svmref.numerics.arrays import as_number
 from svmref.numerics.precision import FLOAT32_ROUNDING
 from svmref.oracle.adapters.sklearn_fit import Capabilities
@@ -43,6 +43,8 @@ LIBSVM_TOLERANCE = 1e-3
 MAX_SHARE_OF_NU = 0.95
 #: Where a one-class f varies less than this, LIBSVM's tolerance can move the boundary far.
 MIN_ONE_CLASS_SPREAD = 0.05
+#: The most that C Σ v(‖x‖² + 1/β) may be, which bounds the condition of a linear problem.
+MAX_LINEAR_CONDITION = 300
 #: A hard problem that takes our own solver more steps than this is not posed.
 MAX_HARD_STEPS = 50_000
 #: An inexact solver is asked only where the optimum is this far below the best constant model.
@@ -221,7 +223,9 @@ class Scope:
             solve(replace(problem, C=math.inf))  # It raises if the classes overlap.
         if self.level == "hard":
             return bool(solve(problem, max_iter=MAX_HARD_STEPS))
-        return self.approximate or is_ordinary(problem)
+        if self.approximate:
+            return True
+        return (self.C is not None or _suits_liblinear(problem)) and is_ordinary(problem)
 
 
 def _machines(problem: Problem) -> list[Problem]:
@@ -253,6 +257,14 @@ def is_ordinary(problem: Problem) -> bool:
         return False
     u, noise = problem.unit(K @ c), FLOAT32_ROUNDING * (np.abs(K) @ np.abs(c)).max()
     return bool(u * STOPPING_ALLOWANCE >= LIBSVM_TOLERANCE and u * FLOAT32_ALLOWANCE >= noise)
+
+
+def _suits_liblinear(problem: Any) -> bool:
+    """Whether LIBLINEAR's methods converge at their default settings, if it is their problem."""
+    if not (problem.kernel.linear and problem.bias_penalty):
+        return True
+    curvatures = squared_norms(problem.X) + 1 / problem.bias_penalty
+    return bool(problem.C * problem.weights @ curvatures <= MAX_LINEAR_CONDITION)
 
 
 def _least_nu(problem: NuClassification) -> float:

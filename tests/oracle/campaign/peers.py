@@ -33,8 +33,10 @@ def svm_train(folder):
         data = write_data(folder / "data", problem.X, getattr(problem, "y", np.ones(problem.n)))
         tool("svm-train", "-q", *flags, data, folder / "model")
         model = read_model(folder / "model")
-        vectors = model.vectors.matrix(1, problem.X.shape[1])
-        return Candidate(support_vectors=vectors, coef=model.coef.ravel(), bias=-model.rho[0])
+        (machine,) = model.aligned(problem.X, 1)[0].machines
+        return Candidate(
+            support_vectors=machine.support_vectors, coef=machine.coef, bias=machine.bias
+        )
 
     return fit
 
