@@ -160,3 +160,47 @@ def test_bad_input_is_refused_with_its_cause(change, message):
 def test_new_rows_must_be_as_wide():
     with pytest.raises(InvalidInput, match="takes 3"):
         OneVsOne.solve(X, Y).predict(Z[:, :2])
+
+
+def three_classes():
+    rng = np.random.default_rng(0)
+    code = np.arange(45) % 3
+    return 2 * np.eye(3)[code] + rng.normal(size=(45, 3)), np.array(["c", "a", "b"])[code]
+
+
+@pytest.mark.parametrize("strategy", ["one-vs-one", "one-vs-rest"])
+@pytest.mark.parametrize("loss", ["hinge", "least-squares"])
+def test_each_machine_is_its_own_two_class_optimum(strategy, loss):
+    X, y = three_classes()
+    settings = {"kernel": svmref.RBF(0.3), "C": 5, "loss": loss, "bias_penalty": 1}
+    problem = svmref.Multiclass(X, y, strategy=strategy, **settings)
+    model = svmref.solve(problem)
+    if strategy == "one-vs-one":
+        parts = [(X[y != out], y[y != out]) for out in "cba"]
+    else:
+        parts = [(X, y == label) for label in "abc"]
+    alone = [svmref.solve(svmref.Classification(*part, **settings)) for part in parts]
+    f = np.column_stack([solution.decision_function(X) for solution in alone])
+    assert model.decision_function(X) == pytest.approx(f, abs=1e-9)
+    assert (model.predict(X) == y).mean() > 0.8
+    assert svmref.certify(problem, model).primal == pytest.approx(model.certificate.primal)
+    assert model.certificate.primal == pytest.approx(sum(s.certificate.primal for s in alone))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"strategy": "ovo"}, "strategy must be one of 'one-vs-one'"), ({"C": 0}, "C must be")],
+)
+def test_a_multiclass_problem_is_checked_when_it_is_made(settings, message):
+    with pytest.raises(svmref.InvalidInput, match=message):
+        svmref.Multiclass(*three_classes(), **settings)
+
+
+def test_certify_refuses_an_answer_of_another_shape():
+    problem = svmref.Multiclass(*three_classes())
+    with pytest.raises(svmref.InvalidInput, match="has 3 machines"):
+        svmref.certify(problem, np.zeros(45), 0)
+    with pytest.raises(svmref.InvalidInput, match="a row that it does not have"):
+        svmref.certify(problem, np.ones((3, 45)), np.zeros(3))
+    with pytest.raises(svmref.InvalidInput, match="and a bias, or a model"):
+        svmref.certify(problem, np.ones((3, 45)))

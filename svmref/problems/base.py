@@ -102,12 +102,12 @@ class Problem(ABC):
     @property
     def has_nu(self) -> bool:
         """Whether ν is one of the machine's parameters."""
-        return "nu" in self.scalars
+        return getattr(self, "nu", None) is not None
 
     @property
     def hard_margin(self) -> bool:
         """Whether C is infinite."""
-        return self.scalars.get("C") == math.inf
+        return getattr(self, "C", None) == math.inf
 
     @property
     def solved_by_hulls(self) -> bool:

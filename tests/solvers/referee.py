@@ -15,6 +15,7 @@ from svmref import RBF, Linear, Polynomial
 DIGITS = 200
 TINY = Decimal("1e-70")
 RIDGE = Decimal("1e-100")
+INFINITY = Decimal("Infinity")
 decimals = np.frompyfunc(Decimal, 1, 1)
 
 
@@ -68,19 +69,40 @@ def gram(problem):
 def truth(problem, start):
     """The optimum of a classification or a regression, searched for from these coefficients."""
     with localcontext(prec=DIGITS):
-        K, n = gram(problem), problem.n
-        most = np.array([Decimal(problem.C) * w if w else w for w in decimals(problem.weights)])
+        K, n, beta = gram(problem), problem.n, Decimal(problem.bias_penalty)
+        cost = np.array([Decimal(problem.C) * v if v else v for v in decimals(problem.weights)])
         zero, c = decimals(np.zeros(n)), np.array([_decimal(x) for x in start])
+        most, D = cost, zero
+        if problem.loss not in ("hinge", "epsilon"):
+            most = np.array([INFINITY if x else x for x in cost])
+            D = np.array([1 / (2 * x) if x else x for x in cost])
         if problem.task == "regression":
             y, epsilon = decimals(problem.y), Decimal(problem.epsilon)
-            p, c, K = np.r_[y - epsilon, y + epsilon], np.r_[c, c], np.tile(K, (2, 2))
-            lo, hi = np.r_[zero, -most], np.r_[most, zero]
+            p, c, H = np.r_[y - epsilon, y + epsilon], np.r_[c, c], np.tile(K, (2, 2))
+            lo, hi, D = np.r_[zero, -most], np.r_[most, zero], np.r_[D, D]
         else:
-            p = decimals(np.where(problem.y == problem.y.max(), 1.0, -1.0))
-            lo, hi = np.where(p > 0, zero, -most), np.where(p > 0, most, zero)
-        c, r, least, greatest = _maximise(K, p, lo, hi, _feasible(c, lo, hi))
-        f = (p - r)[:n] + (least + greatest) / 2
-        return Truth(float(c @ (p + r) / 2), f.astype(float), max(float(greatest - least) / 2, 0))
+            p = y = decimals(np.where(problem.y == problem.y.max(), 1.0, -1.0))
+            H, other = K, most if problem.loss == "least-squares" else zero
+            lo, hi = np.where(p > 0, -other, -most), np.where(p > 0, most, other)
+        if beta:
+            H, D = np.pad(H, (0, 1), constant_values=zero[0]), np.append(D, 1 / beta)
+            p, c = np.append(p, zero[0]), np.append(c, -c[:n].sum())
+            lo, hi = np.append(lo, -INFINITY), np.append(hi, INFINITY)
+        c, r, least, greatest = _maximise(H + np.diag(D), p, lo, hi, _feasible(c, lo, hi))
+        b, value = (least + greatest) / 2, c @ (p + r) / 2
+        f = (H @ c)[:n] + b
+        if math.inf > problem.C:
+            # The primal, as the docs state it, vouches for the dual that was set up above.
+            penalty = beta * b * b / 2 if beta < INFINITY else 0
+            primal = c @ H @ c / 2 + penalty + cost @ _losses(problem, y, f)
+            assert abs(primal - value) <= Decimal("1e-30") * (1 + abs(value))
+        return Truth(float(value), f.astype(float), max(float(greatest - least) / 2, 0))
+
+
+def _losses(problem, y, f):
+    xi = abs(y - f) - Decimal(problem.epsilon) if problem.task == "regression" else 1 - y * f
+    xi = xi if problem.loss == "least-squares" else np.maximum(xi, 0)
+    return xi if problem.loss in ("hinge", "epsilon") else xi * xi
 
 
 def hulls_meet(problem, witness):
