@@ -7,7 +7,7 @@ of middling size, and those that fit are then tried on many more.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from svmref.numerics.arrays import spaced
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.audit.function import Optimum, optimum_of
 from svmref.oracle.campaign.shrinking import size
-from svmref.oracle.diagnosis.causes import Fit, fits_of, leading
+from svmref.oracle.diagnosis.causes import CAUSES, Fit, fits_of, leading
 from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank
 from svmref.oracle.report import Cause
 from svmref.problems import Multiclass, Problem
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 FIRST_CASES, ALL_CASES = 6, 40
 #: Of the problems with more rows than this, only a few are diagnosed.
 LARGE_ROWS, LARGE_CASES = 100, 3
+#: From this many rows on, a mistake without a free parameter seldom fits by chance.
+TELLING_ROWS = 10
 #: A cause is certain only if it alone fits every problem tried, and they are at least this many.
 CONFIRMATIONS = 4
 #: The audit's rules, from the most basic. A failure of any other counts as one of optimality.
@@ -105,17 +107,18 @@ class Explanation:
         """Whether a failed trial has these causes or, with none, breaks the same rule."""
         if not self.suspects:
             return _rule(trial) == _rule(self.starts[0])
-        return self._shown(trial.problem, self._fits(trial))
+        return _shows(trial.problem, self._fits(trial), self.suspects, self.pattern)
 
     def causes(self, trial: Trial) -> tuple[Cause, ...]:
         """The causes, in the numbers of a trial that shows them."""
         if self.second_call:
             return (SECOND_CALL,)
-        causes = [fit.cause for fit in self._fits(trial)]
         told = f" Over the failing problems, it is {self.pattern}." if self.pattern else ""
         return tuple(
-            replace(c, message=c.message + told) if _patterns(trial.problem, c) else c
-            for c in causes
+            replace(fit.cause, message=fit.cause.message + told)
+            if _patterns(trial.problem, [fit])
+            else fit.cause
+            for fit in self._fits(trial)
         )
 
     def _fits(self, trial: Trial) -> list[Fit]:
@@ -124,10 +127,6 @@ class Explanation:
         ids = set().union(*(fit.ids for fit in self.suspects))
         fits = fits_of(trial.assessment, ids, in_pairs=self.suspects[0].second is not None)
         return [fit for fit in fits if fit in self.suspects]
-
-    def _shown(self, problem: Problem, fits: list[Fit]) -> bool:
-        patterns = [words for fit in fits for words in _patterns(problem, fit.cause)]
-        return set(self.suspects) <= set(fits) and self.pattern in ("", *patterns)
 
 
 def explain(failed: Sequence[Trial], trials: Sequence[Trial], rerun: Rerun) -> Explanation:
@@ -164,66 +163,71 @@ def explain(failed: Sequence[Trial], trials: Sequence[Trial], rerun: Rerun) -> E
 
 
 def _by_vote(failed: Sequence[Trial]) -> Explanation:
-    judged = [trial for trial in failed if trial.assessment]
-    small = [trial for trial in judged if trial.problem.n <= LARGE_ROWS]
-    large = [trial for trial in judged if trial.problem.n > LARGE_ROWS][:LARGE_CASES]
-    first = _spread(small[len(small) // 4 :], FIRST_CASES)
-    first += large[: FIRST_CASES - len(first)]
-    with progress("diagnosing", "problems") as tick:
+    small = [t for t in failed if t.assessment and t.problem.n <= LARGE_ROWS]
+    large = [t for t in failed if t.assessment and t.problem.n > LARGE_ROWS][:LARGE_CASES]
+    first = (_spread(small[len(small) // 4 :], FIRST_CASES) + large)[:FIRST_CASES]
+    votes = _votes(first, CAUSES, ())
+    if not any(_support(fit, votes) == len(votes) for fit in _explanatory(votes)):
+        votes = {trial: votes[trial] + fits for trial, fits in _votes(first, (), CAUSES).items()}
 
-        def vote(cases: list[Trial], among: set[str], in_pairs: bool) -> Votes:
-            votes = {}
-            for trial in cases:
-                assert trial.assessment is not None
-                votes[trial] = fits_of(trial.assessment, among, in_pairs)
-                tick("")
-            return votes
-
-        every = {mistake.id for mistake in MISTAKES}
-        votes = vote(first, every, False)
-        if not any(_support(fit, votes) == len(votes) for fit in _explanatory(votes)):
-            votes = _joined(votes, vote(first, every, True))
-        likely, rest = _explanatory(votes), [t for t in _spread(small, ALL_CASES) if t not in votes]
-        rest = (large[len(first) :] if not small else []) + rest
-        alone = {mistake.id for mistake in MISTAKES if mistake.rank >= Rank.TRACED}
-        more = vote(rest, alone.union(*(fit.ids for fit in likely)), False)
-        if paired := set().union(*(fit.ids for fit in likely if fit.second)):
-            more = _joined(more, vote(rest, paired, True))
-    votes |= more
+    # A fitted parameter takes a search, so only the likely ones go on to the other problems.
+    likely = _explanatory(votes)
+    named = [fit for fits in votes.values() for fit in fits if fit.rank[0] == Rank.NAMED]
+    alone = {m.id for m in MISTAKES if m.rank >= Rank.TRACED}.union(
+        *(f.ids for f in likely + named)
+    )
+    paired = set().union(*(fit.ids for fit in likely if fit.second))
+    votes |= _votes([t for t in _spread(small, ALL_CASES) if t not in votes], alone, paired)
 
     suspects = _suspects(votes)
     agreeing = min((_support(fit, votes) for fit in suspects), default=0)
     fitted = {t: [fit for fit in votes[t] if fit in suspects] for t in failed if t in votes}
-    patterns = Counter(
-        words
-        for t, fits in fitted.items()
-        for fit in fits
-        for words in _patterns(t.problem, fit.cause)
-    )
-    pattern, count = (*patterns.most_common(1), ("", 0))[0]
-    pattern = pattern if count >= max(3, agreeing / 2) else ""
-    found = Explanation(failed, suspects, agreeing, len(votes), pattern)
-    starts = [trial for trial, fits in fitted.items() if found._shown(trial.problem, fits)]
-    return replace(found, starts=starts) if suspects and starts else Explanation(failed)
+    patterns = Counter(words for t in fitted for words in _patterns(t.problem, fitted[t]))
+    common = (words for words, count in patterns.most_common(1) if count >= max(3, agreeing / 2))
+    pattern = next(common, "")
+    starts = [t for t in fitted if _shows(t.problem, fitted[t], suspects, pattern)]
+    if not suspects or not starts:
+        return Explanation(failed)
+    return Explanation(starts, suspects, agreeing, len(votes), pattern)
+
+
+def _votes(trials: Sequence[Trial], alone: Collection[str], paired: Collection[str]) -> Votes:
+    """For each trial, which of some mistakes fit alone, and which of some others in pairs."""
+    votes = {}
+    with progress("diagnosing", "problems", len(trials)) as tick:
+        for trial in trials:
+            assert trial.assessment is not None
+            votes[trial] = fits_of(trial.assessment, alone) + fits_of(
+                trial.assessment, paired, True
+            )
+            tick("")
+    return votes
 
 
 def _suspects(votes: Votes) -> list[Fit]:
-    """The mistakes that fit the most problems. One that explains half beats any symptom."""
+    """The mistakes that fit the most problems. One that is tested beats any that is only seen."""
     counts = Counter(fit for fits in votes.values() for fit in fits)
     traced = [fit for fit in counts if fit.rank[0] == Rank.TRACED]
-    seen = [
-        fit for fit in counts if not fit.cause.tested and counts[fit] >= fit.mistake.least_cases
-    ]
-    pool = _explanatory(votes) + traced or seen
+    seen = [f for f in counts if not f.cause.tested and counts[f] >= f.mistake.least_cases]
+    plain = [f for f in counts if f.rank[0] == Rank.PATTERN and f.mistake.least_cases == 1]
+    pool = _explanatory(votes) + [fit for fit in traced if fit.cause.tested]
+    pool = pool or traced or [fit for fit in plain if 2 * counts[fit] >= len(votes)] or seen
     most = max((_support(fit, votes) for fit in pool), default=0)
     return leading(fit for fit in pool if _support(fit, votes) == most)
 
 
 def _explanatory(votes: Votes) -> list[Fit]:
-    """The tested mistakes that fit half the problems. Of two together, a third must need both."""
+    """The tested mistakes that fit too many of the problems for that to be chance."""
     counts = Counter(fit for fits in votes.values() for fit in fits)
-    tested = [fit for fit in counts if fit.cause.tested and fit.rank[0] < Rank.TRACED]
-    return [f for f in tested if min(3 * counts[f], 2 * _support(f, votes)) >= len(votes)]
+    telling = [fits for trial, fits in votes.items() if trial.problem.n >= TELLING_ROWS]
+
+    def enough(fit: Fit) -> bool:
+        # A program with several faults may show none of them alone on half its failures.
+        if fit.rank[0] == Rank.NAMED and sum(fit in f for f in telling) >= max(3, len(telling) / 5):
+            return True
+        return min(3 * counts[fit], 2 * _support(fit, votes)) >= len(votes)
+
+    return [f for f in counts if f.cause.tested and f.rank[0] < Rank.TRACED and enough(f)]
 
 
 def _support(fit: Fit, votes: Votes) -> int:
@@ -236,8 +240,8 @@ def _support(fit: Fit, votes: Votes) -> int:
     return sum(any(map(agrees, fits)) for fits in votes.values())
 
 
-def _joined(votes: Votes, more: Votes) -> Votes:
-    return {trial: fits + more[trial] for trial, fits in votes.items()}
+def _shows(problem: Problem, fits: list[Fit], suspects: Sequence[Fit], pattern: str) -> bool:
+    return set(suspects) <= set(fits) and pattern in ("", *_patterns(problem, fits))
 
 
 def _spread(trials: Sequence[Trial], count: int) -> list[Trial]:
@@ -250,17 +254,18 @@ def _rule(trial: Trial) -> str:
     return min(ids, key=RULES.index, default="optimality")
 
 
-def _patterns(problem: Problem, cause: Cause) -> list[str]:
-    """The rules that would give the parameter that a cause has found, the plainest first.
+def _patterns(problem: Problem, fits: list[Fit]) -> list[str]:
+    """The rules that would give the parameter that was fitted, the plainest first.
 
     On one problem, C = 2 in place of 1 may be twice the stated C, n times it, or a constant. Over
     many, only one rule holds.
     """
     stated = {f"other-{name}": value for name, value in problem.scalars.items()}
     stated["other-gamma"] = vars(problem.kernel).get("gamma", 0)
-    x, value = stated.get(cause.also or cause.id), cause.value
-    if x is None or value is None:
+    cause = next((f.cause for f in fits if (f.cause.also or f.cause.id) in stated), None)
+    if cause is None or cause.value is None:
         return []
+    x, value = stated[cause.also or cause.id], cause.value
     ratio = float(f"{value / x:.2g}") if x else 0
     rules = {
         "half the stated value": x / 2,

@@ -28,7 +28,9 @@ def right_formula(problem: Problem) -> str:
     """
     where = "With g = Σ coef·k at each training row,"
     if problem.bias_penalty:
-        return "Under bias_penalty = β, the bias is Σ coef/β."
+        if problem.bias_penalty == math.inf:
+            return "This machine has no bias, so return b = 0."
+        return "Under the penalty β, the bias is Σ coef/β."
     if problem.has_nu:
         return ""
     if problem.squared_loss:

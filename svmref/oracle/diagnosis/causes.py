@@ -26,12 +26,12 @@ from svmref.oracle.report import Cause, Report
 CAUSES = tuple(dict.fromkeys(mistake.id for mistake in MISTAKES))
 #: Where rounding is as large as the error, anything else may fit by chance, so it is always shown.
 ROUNDING = ("float32", "cancellation")
-#: The mistakes that are looked for on top of another: in C, and in the bias.
-SECOND = [
+#: The mistakes that are looked for on top of another.
+IN_C = [
     Mistake("mean-loss", objective.mean_loss, on="either"),
     Mistake("other-C", objective.likely_C, Rank.FITTED, on="either"),
-    *(mistake for mistake in MISTAKES if mistake.test.__module__ == bias.__name__),
 ]
+IN_BIAS = [mistake for mistake in MISTAKES if mistake.test.__module__ == bias.__name__]
 #: The most failing machines of a `Multiclass` that are diagnosed.
 MACHINES = 3
 
@@ -67,7 +67,8 @@ class Fit:
 def diagnose(failed: Assessment) -> Report:
     """The causes of a failed assessment, as a report to add to its own."""
     fits = [fit for fit in fits_of(failed) if fit.mistake.least_cases == 1]
-    if not any(fit.cause.tested and fit.rank[0] < Rank.COMBINED for fit in fits):
+    explained = any(fit.cause.tested and fit.rank[0] < Rank.COMBINED for fit in fits)
+    if not explained and not (failed.residuals and failed.broken <= {"bias"}):
         fits += fits_of(failed, in_pairs=True)
     causes = tuple(fit.cause for fit in leading(fits))
     if causes or failed.answer.coef is not None or failed.problem.n <= SEARCHED_ROWS:
@@ -89,13 +90,14 @@ def fits_of(
     failed: Assessment, among: Collection[str] = CAUSES, in_pairs: bool = False
 ) -> list[Fit]:
     """The mistakes with these ids that fit a failed assessment: each alone, or else in pairs."""
-    if not failed.report.findings:
+    if not among or not failed.report.findings:
         return []
-    failed, search = _stricter(failed), _in_pairs if in_pairs else _alone
+    failed = _stricter(failed)
     machines = [machine for machine in failed.machines if machine.report.findings][:MACHINES]
     # A multiclass model's machines are diagnosed one by one, and most of them must agree.
     kinds = ("multiclass",) if machines else ("machine", "multiclass", "either")
-    found = list(search(failed, [m for m in MISTAKES if m.id in among and m.on in kinds], among))
+    mistakes = [mistake for mistake in MISTAKES if mistake.id in among and mistake.on in kinds]
+    found = list(_in_pairs(failed, mistakes, among) if in_pairs else _alone(failed, mistakes))
     counts = Counter(fit for machine in machines for fit in fits_of(machine, among, in_pairs))
     found += [fit for fit, count in counts.items() if 2 * count > len(machines)]
     return list(dict.fromkeys(found))
@@ -113,7 +115,7 @@ def leading(fits: Iterable[Fit]) -> list[Fit]:
     return list(shown.values())
 
 
-def _alone(failed: Assessment, mistakes: list[Mistake], _: object = None) -> Iterator[Fit]:
+def _alone(failed: Assessment, mistakes: list[Mistake]) -> Iterator[Fit]:
     for mistake in mistakes:
         for h in mistake.hypotheses(failed):
             if _holds(h, failed):
@@ -124,18 +126,15 @@ def _alone(failed: Assessment, mistakes: list[Mistake], _: object = None) -> Ite
 
 def _in_pairs(failed: Assessment, mistakes: list[Mistake], among: Collection[str]) -> Iterator[Fit]:
     """Allow for one mistake, and explain what is left by a wrong C or a wrong bias."""
-    if not failed.broken - {"bias"}:
-        return
     cheap = failed.residuals is not None and failed.problem.n <= kernel.SCREENED_ROWS
     for first in mistakes:
         if first.rank != Rank.NAMED or not (cheap or first.test.__module__ == objective.__name__):
             continue
-        about_C = first.id in ("mean-loss", "no-upper-bound")
-        seconds = [m for m in SECOND[2 * about_C :] if m.id in among and m.id != first.id]
-        for h in first.hypotheses(failed):
-            if h.changed is None or h.changed.holds:
-                continue
-            for fit in _alone(h.changed, seconds):
+        seconds = [] if first.id in ("mean-loss", "no-upper-bound") else IN_C
+        seconds = seconds + (IN_BIAS if failed.broken != {"bias"} else [])
+        seconds = [second for second in seconds if second.id in among and second.id != first.id]
+        for h in first.hypotheses(failed) if seconds else ():
+            for fit in _alone(h.changed, seconds) if h.changed and h.changed.broken else ():
                 message = f"There are two mistakes. {h.message} {fit.cause.message}"
                 cause = Cause(first.id, message, fit.cause.value or h.value, also=fit.cause.id)
                 yield Fit(first, h.form, fit.mistake, cause)

@@ -36,7 +36,8 @@ def alpha_unsigned(failed: Assessment) -> Hypotheses:
     signed = "α − α*" if problem.is_regression else "α·y"
     if failed.holds:
         if not failed.with_answer(coef=np.abs(coef)).predictions.findings:
-            yield Hypothesis(f"The predictions use the multipliers α unsigned. Sum {signed}.")
+            what = "The predictions are" if failed.answer.w is None else "w is"
+            yield Hypothesis(f"{what} summed with the multipliers α unsigned. Use {signed}.")
     elif coef.min() >= -1e-6 * coef.max() and not _gave_alpha(failed):
         message = f"coef holds the multipliers α unsigned. It must be {signed}; or give alpha."
         if isinstance(problem, TwoClasses):
@@ -195,15 +196,6 @@ def predictions_bias(failed: Assessment) -> Hypotheses:
         for factor, fault in ((0, "leave out the bias"), (-1, "subtract the bias")):
             if not any(map(_times(model, bias=factor).departure, wrong)):
                 yield Hypothesis(f"The predictions {fault}, where f adds it.", form=fault)
-
-
-@mistake("w-unsigned")
-def w_unsigned(failed: Assessment) -> Hypotheses:
-    coef = coef_of(failed)
-    if coef is not None and failed.holds and failed.answer.w is not None:
-        w = failed.problem.X.T @ np.abs(coef)
-        if np.allclose(FLOAT64.lift(failed.answer.w), w, rtol=1e-4, atol=1e-4 * np.abs(w).max()):
-            yield Hypothesis("w is Σαx, without the labels. It must be Σαyx.")
 
 
 def _wrong_predictions(failed: Assessment) -> list[Output]:

@@ -31,9 +31,9 @@ class Rank(IntEnum):
     FITTED = 2
     #: Two parameters were fitted, or two mistakes combined.
     COMBINED = 3
-    #: The solver's own steps or values show where it goes wrong.
+    #: The solver's own steps show where it goes wrong.
     TRACED = 4
-    #: The violations that are left have something in common.
+    #: The violations of the KKT conditions follow a pattern.
     PATTERN = 5
     #: Only the kind of fault is known.
     SYMPTOM = 6
@@ -115,10 +115,10 @@ def for_problem(
 
 
 def can_restate(failed: Assessment) -> bool:
-    """Whether the model is wrong, and another problem would not need a long solve."""
+    """Whether the answer could be read, and another problem would not need a long solve."""
     cheap = failed.answer.coef is not None or failed.problem.n <= SOLVED_ROWS
     readable = failed.answer.coef is not None or bool(failed.outputs)
-    return cheap and readable and bool(failed.broken - {"not-finite"})
+    return cheap and readable and "not-finite" not in failed.broken
 
 
 def infeasible(failed: Assessment) -> bool:

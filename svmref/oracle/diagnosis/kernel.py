@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,7 +71,7 @@ def gamma_sigma(failed: Assessment) -> Hypotheses:
 @mistake("other-gamma", Rank.FITTED)
 def other_gamma(failed: Assessment) -> Hypotheses:
     kernel, X = failed.problem.kernel, failed.problem.X
-    if not isinstance(kernel, RBF | Polynomial) or infeasible(failed) or not failed.broken:
+    if not isinstance(kernel, RBF | Polynomial) or infeasible(failed):
         return
     if failed.residuals is None:
         found = nearest_optimum(
@@ -79,7 +79,16 @@ def other_gamma(failed: Assessment) -> Hypotheses:
         )
     else:
         misfit = sampled_misfit(failed)
-        found = best_values(lambda x: misfit(replace(kernel, gamma=x), X), kernel.gamma, points=57)
+        # Where every multiplier is on a bound, only the program's own values tell γ.
+        own = [o for o in failed.answer.outputs if o.labels is None and failed.departure(o)]
+
+        def errors(gamma: float) -> Iterator[float]:
+            other = replace(failed.problem, kernel=replace(kernel, gamma=gamma))
+            yield misfit(other.kernel, X)
+            for o in own:
+                yield np.abs(o.values[-32:] - failed.answer.decision_values(other, o.Z[-32:])).max()
+
+        found = best_values(lambda gamma: max(errors(gamma)), kernel.gamma, points=43)
     for gamma in found:
         message = f"The answer is optimal for gamma = {gamma:.4g}, not the stated {kernel.gamma:g}."
         yield from _for_kernel(failed, replace(kernel, gamma=gamma), message, gamma)
@@ -123,7 +132,7 @@ def kernel_ignored(failed: Assessment) -> Hypotheses:
         yield from _for_kernel(failed, Linear(), message)
 
 
-@mistake("other-kernel", Rank.TRACED)
+@mistake("other-kernel", Rank.PATTERN)
 def other_kernel(failed: Assessment) -> Hypotheses:
     """The solver did its work, if the program's own values of f meet the KKT conditions."""
     r = failed.residuals

@@ -92,24 +92,6 @@ def loss_not_squared(failed: Assessment) -> Hypotheses:
     return _other_loss(failed, failed.problem.losses[:1])
 
 
-@mistake("equality-dropped")
-def equality_dropped(failed: Assessment) -> Hypotheses:
-    """Gradient ascent that only clips solves the dual of a machine with no free bias."""
-    coef = coef_of(failed)
-    if coef is None or "balance" not in failed.broken or failed.problem.has_nu:
-        return
-    for beta, dual, b in ((math.inf, "K", "0"), (1.0, "K + 1", "Σαy")):
-        bias = coef.sum() / beta
-        if not math.isclose(failed.answer.bias or 0, bias, abs_tol=failed.tol):
-            message = (
-                f"The equality constraint Σαy = 0 is dropped: the multipliers are optimal for the "
-                f"dual of {dual} without it. That machine has b = {b}, but another bias was given. "
-                f"Return b = {b}, and test the program with {as_options(bias_penalty=beta)}."
-            )
-            changed = failed.with_problem(bias_penalty=beta).with_answer(bias=bias)
-            yield Hypothesis(message, changed, form=dual)
-
-
 def _other_loss(failed: Assessment, losses: Iterable[str]) -> Hypotheses:
     others = [loss for loss in losses if loss != failed.problem.loss]
     return _members(failed, others, _bias_penalties(failed))
@@ -127,16 +109,23 @@ def _members(failed: Assessment, losses: list[str], betas: list[float]) -> Hypot
     stated = failed.problem
     for loss, beta in ((loss, beta) for loss in losses for beta in betas):
         if not stated.has_nu and (loss, beta) != (stated.loss, stated.bias_penalty):
-            bias = {0: "a free bias", math.inf: "no bias, b = 0"}.get(
-                beta, f"a regularised bias, {beta:g}·½b², as a constant feature gives"
-            )
             member: dict[str, Any] = {"loss": loss, "bias_penalty": beta}
             options = as_options(**{k: v for k, v in member.items() if v != getattr(stated, k)})
             message = (
-                f"The answer is optimal for another objective: {LOSSES[loss]}, with {bias}. "
+                f"The answer is optimal for another objective: {LOSSES[loss]}, with {_bias(beta)}. "
                 f"If that is meant, test the program with {options}."
             )
             yield from for_problem(failed, message, None, options, **member)
+
+
+def _bias(beta: float) -> str:
+    if beta == math.inf:
+        return "no bias, which is what the dual gives without its equality constraint"
+    return (
+        f"a regularised bias, ½βb² for β = {beta:g}, as from a constant feature"
+        if beta
+        else "a free bias"
+    )
 
 
 # Another C, ν or ε.
@@ -156,9 +145,7 @@ def mean_loss(failed: Assessment) -> Hypotheses:
 
 @mistake("no-upper-bound")
 def no_upper_bound(failed: Assessment) -> Hypotheses:
-    """Two multipliers that share the largest value point to a higher bound, and not to none."""
-    problem, coef = failed.problem, coef_of(failed)
-    if not problem.is_classification or problem.has_nu or (coef is not None and _capped(failed)):
+    if not isinstance(failed.problem, Classification):
         return
     message = (
         "The answer is optimal for the hard margin: the upper bound α ≤ C is not enforced, or is "

@@ -148,7 +148,6 @@ def unbalanced(failed: Assessment) -> Hypotheses:
 def zero_curvature(failed: Assessment) -> Hypotheses:
     for pairs, violating in _violations(failed):
         flat = violating & pairs.curvatures()[1]
-        flat[1:, 1:] = False  # One of the two must be the worst violator on its side.
         if flat.any():
             yield _stopped(pairs, flat, f"at a pair whose η is zero. {FLAT_ADVICE}")
 

@@ -211,8 +211,9 @@ def equality_dropped(problem):
 
 
 @faulty(
-    "equality-dropped",
-    mend=Mend("Return b = 0", {"rule": lambda c, r: 0}, {"bias_penalty": math.inf}),
+    "bias-missing",
+    "bias-all-support",
+    mend=Mend("return b = 0", {"rule": lambda c, r: 0}, {"bias_penalty": math.inf}),
 )
 def clipped_ascent_with_a_bias(problem, rule=lambda c, r: r[c != 0].mean()):
     return with_bias(problem, rule, lambda problem: equality_dropped(problem).coef)
@@ -413,7 +414,7 @@ def compressed_as_by_opencv(problem, as_plane=False):
     return Candidate(support_vectors=[vector], coef=[coef], bias=bias)
 
 
-@faulty("w-unsigned", mend=change("It must be Σαyx", sign=same), kernels="linear")
+@faulty("alpha-unsigned", mend=change("Use α·y", sign=same), kernels="linear")
 def normal_without_the_labels(problem, sign=np.abs):
     return replace(answer := right(problem), w=sign(answer.coef) @ problem.X)
 
