@@ -7,8 +7,8 @@ import math
 from typing import Any
 
 from svmref.cli import options
+from svmref.cli.options import Statement, read_statement
 from svmref.cli.output import print_notes, print_report
-from svmref.cli.problem import Statement, read_statement
 from svmref.errors import InvalidInput
 from svmref.formats import TrainedModel, read_model
 from svmref.formats.model import bias_penalty_of

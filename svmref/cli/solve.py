@@ -13,8 +13,8 @@ import numpy as np
 
 from svmref.certificate import Certificate
 from svmref.cli import options
+from svmref.cli.options import Statement, read_statement, stated_task
 from svmref.cli.output import check_outputs, print_json, print_result
-from svmref.cli.problem import Statement, read_statement, stated_task
 from svmref.errors import InvalidInput
 from svmref.formats import SavedModel
 from svmref.formats.export import check_exportable, export_libsvm

@@ -154,15 +154,17 @@ class TrainedModel:
             first_index: The feature index of Z's first column, or None for a table's columns.
         """
         width = self.layout.width
-        if self.source in ("libsvm", "svmlight") and self.kernel.takes_features:
-            # Support vectors show neither how wide the data was, nor that it counted from 0.
+        # Support vectors in a sparse file show neither the data's width nor its first index.
+        open_ended = self.source in ("libsvm", "svmlight")
+        differs = Z.shape[1] < width or (Z.shape[1] > width and not open_ended)
+        if differs and (first_index is None or self.layout.roles):
+            raise InvalidInput(f"the model has {width} features, but the data has {Z.shape[1]}")
+        if open_ended and self.kernel.takes_features:
             if first_index == 1 and self.layout.first_index == 0:
                 raise InvalidInput("the model uses feature index 0, but the data counts from 1")
             before = int(first_index == 0 and self.layout.first_index != 0)
             width = max(width + before, Z.shape[1])
             return self.widened(width, before), padded(Z, width)
-        if Z.shape[1] != width and (first_index is None or self.layout.roles):
-            raise InvalidInput(f"the model has {width} features, but the data has {Z.shape[1]}")
         if Z.shape[1] <= width:
             return self, padded(Z, width)
         # Features that were zero in training add nothing to an inner product, but do to a distance.

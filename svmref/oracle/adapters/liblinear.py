@@ -90,6 +90,8 @@ def audit_liblinear(
     if report.findings and C is not None and (model.l1 or model.joint):
         report = _with_other_C(report, model, training, tol)
     report = with_early_stop(report, _advice(model))
+    if not all(cause.tested for cause in report.causes) and C and model.labels and not class_weight:
+        notes.append("If the model was trained with -w, give the audit the same.")
     return Report(notes=(objective_note(model, epsilon), *notes)) + report
 
 

@@ -14,7 +14,7 @@ from svmref.errors import InvalidInput
 from svmref.formats.model import TrainedModel
 from svmref.labels import as_labels, class_factors
 from svmref.numerics.arrays import Matrix, as_matrix, as_vector
-from svmref.oracle.adapters.model import audit_model, unused_note
+from svmref.oracle.adapters.model import audit_model, unused_note, with_early_stop
 from svmref.oracle.adapters.training import Training, require_labels, wrong_data
 from svmref.oracle.audit import audit
 from svmref.oracle.audit.assessment import TOL
@@ -74,12 +74,8 @@ def audit_libsvm(
     settings = {"C": C, "nu": nu, "epsilon": epsilon, **objective}
     training, notes = as_the_tool_reads(model, X, y, settings, class_weight)
     judge = partial(_audit_rounded, digits=BIAS_DIGITS[model.source])
-    report = audit_model(model, training, tol, judge)
-    if any(cause.id == "stopped-early" for cause in report.causes):
-        notes.append(
-            "The tool stops at its tolerance -e, which is absolute: train with a smaller one."
-        )
-    return report.adding(notes=notes)
+    advice = "Its tolerance -e is absolute, so train with a smaller one, such as 0.00001."
+    return with_early_stop(audit_model(model, training, tol, judge), advice).adding(notes=notes)
 
 
 def as_the_tool_reads(

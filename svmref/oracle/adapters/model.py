@@ -130,9 +130,15 @@ def objective_note(model: TrainedModel, epsilon: float | None) -> str:
     return f"{note} That differs from the SVM: {ways}." if ways else note
 
 
+def is_only_inexact(report: Report) -> bool:
+    """Whether the model fails, but only in ways that more steps of its solver could mend."""
+    broken = {finding.id for finding in report.findings}
+    return bool(broken) and broken <= {"optimality", "bias", "function", "labels", "w"}
+
+
 def with_early_stop(report: Report, advice: str) -> Report:
     """A failure that no tested cause explains, put down to the solver's stopping rule."""
-    if not report.findings or any(cause.tested for cause in report.causes):
+    if not is_only_inexact(report) or any(cause.tested for cause in report.causes):
         return report
     message = f"The solver may have stopped early. {advice}"
     return replace(report, causes=(Cause("stopped-early", message, tested=False),))
@@ -161,7 +167,7 @@ def _audit_machines(
             tick("")
     if len(reports) == 1:
         return reports[name]
-    causes = Report.merge({name: reports[name] for name in diagnosed}).causes
+    causes = Report.merge({name: reports[name] for name in diagnosed}, rows_of).causes
     return replace(Report.merge(reports, rows_of), causes=causes)
 
 

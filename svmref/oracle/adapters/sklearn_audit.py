@@ -11,13 +11,17 @@ import numpy as np
 from svmref.errors import InvalidInput
 from svmref.labels import as_labels, class_factors
 from svmref.numerics.arrays import Array, as_matrix, as_vector, dense
-from svmref.oracle.adapters.sklearn_attributes import solutions_of
+from svmref.oracle.adapters.sklearn_attributes import (
+    is_linear,
+    is_one_vs_rest,
+    kind_of,
+    solutions_of,
+)
 from svmref.oracle.adapters.sklearn_machines import (
     audit_kernel_estimator,
     audit_linear_estimator,
     choice_report,
 )
-from svmref.oracle.adapters.sklearn_objective import is_linear, is_one_vs_rest, kind_of
 from svmref.oracle.adapters.training import Training, require_labels
 from svmref.oracle.audit.assessment import TOL, as_tolerance
 from svmref.oracle.report import Finding, Report

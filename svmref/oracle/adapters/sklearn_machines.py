@@ -13,12 +13,17 @@ from svmref.formats.model import TrainedModel
 from svmref.numerics.arrays import Array, Matrix, as_matrix, dense, is_sparse, spaced, stacked
 from svmref.oracle.adapters.model import (
     audit_model,
+    is_only_inexact,
     objective_note,
     unmatched_support,
     with_early_stop,
 )
-from svmref.oracle.adapters.sklearn_attributes import kernel_model, linear_model, support_rows
-from svmref.oracle.adapters.sklearn_objective import is_sgd
+from svmref.oracle.adapters.sklearn_attributes import (
+    is_sgd,
+    kernel_model,
+    linear_model,
+    support_rows,
+)
 from svmref.oracle.adapters.training import Training, machine_problems
 from svmref.oracle.audit.approximate import audit_approximate
 from svmref.oracle.audit.matching import agree
@@ -231,7 +236,7 @@ def _early_stop(fitted: Any, model: TrainedModel, report: Report) -> Cause | Non
     if getattr(fitted, "fit_status_", 0) == 1:
         return Cause("stopped-early", "The solver stopped early, at max_iter. Raise or remove it.")
     tol = getattr(fitted, "tol", 0)
-    within = all(f.id in ("optimality", "bias") and (f.size or 0) <= tol for f in report.findings)
+    within = is_only_inexact(report) and all((f.size or 0) <= tol for f in report.findings)
     if not within or model.task == "nu-classification":  # It rescales its residuals after the stop.
         return None
     return Cause(
