@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+from dataclasses import replace
 from typing import Any
 
 from svmref.cli import options
@@ -113,7 +114,8 @@ def _audit_file(model: TrainedModel, stated: Statement, args: argparse.Namespace
     first_index = layout.first_index
     if first_index is None:
         first_index = 0 if args.zero_based or model.layout.first_index == 0 else 1
-    serials = layout.serials or None
+    # The stated kernel may have the digits that an old file lacks.
+    model, serials = replace(model, kernel=stated.kernel), layout.serials or None
     return audit_libsvm(model, data.X, data.y, first_index=first_index, serials=serials, **given)
 
 

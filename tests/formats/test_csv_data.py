@@ -211,6 +211,12 @@ def test_a_column_that_training_ignored_is_never_a_feature(file, text, choices):
         read_data(file("41,3,4\n"), like=like)
 
 
+def test_an_ignored_last_column_is_not_taken_for_a_feature_after_a_first_target(file):
+    like = read_data(file("1,5,6,41\n0,7,8,42\n"), label=1, ignore=[4]).layout
+    with pytest.raises(InvalidInput, match=r"ignore=\[3\] or label=1"):
+        read_data(file("3,4,43\n"), like=like)
+
+
 @pytest.mark.parametrize(
     ("training", "text", "cause"),
     [

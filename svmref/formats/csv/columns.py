@@ -138,15 +138,8 @@ def _match_names(table: Table, free: list[int], target: int | None, like: Layout
 
 def _match_positions(table: Table, free: list[int], target: int | None, like: Layout) -> Columns:
     """Take the columns in the training file's order. Its target and ignored ones may be absent."""
-    roles: Sequence[Role] = like.roles or ("feature",) * like.width
-    orders: list[Sequence[Role]] = [[role for role in roles if role != "ignored"]]
-    left_out = set(range(table.width)) - {*free, target}
-    if any(role == "ignored" and j not in left_out for j, role in enumerate(roles)):
-        orders.append(roles)
-    untargeted: list[Sequence[Role]] = [
-        [role for role in order if role != "target"] for order in orders
-    ]
-    orders = untargeted + orders if target is None and "target" in roles else untargeted
+    skipped = set(range(table.width)) - {*free, target}
+    orders = _possible_orders(like, skipped, has_target=target is not None)
     fitting = [_by_roles(order, free) for order in orders if len(order) == len(free)]
     if not fitting and target is None and len(free) == like.width + 1:
         target = _default_target(table, free, needed=True)
@@ -166,6 +159,24 @@ def _match_positions(table: Table, free: list[int], target: int | None, like: La
             f"the model has {like.width} features, but the file has {usable} columns for them"
         )
     return fitting[0] if target is None else Columns(fitting[0].features, target)
+
+
+def _possible_orders(like: Layout, skipped: set[int], has_target: bool) -> list[list[Role]]:
+    """The roles that a test file's columns may have, those without the target first.
+
+    Args:
+        like: The training file's layout.
+        skipped: The positions that are already left out of the test file.
+        has_target: Whether its target is already known.
+    """
+    roles: Sequence[Role] = like.roles or ("feature",) * like.width
+    optional: list[set[Role]] = [{"ignored"}]
+    if any(role == "ignored" and j not in skipped for j, role in enumerate(roles)):
+        optional.append(set())
+    absent = [left_out | {"target"} for left_out in optional]
+    if "target" in roles and not has_target:
+        absent += optional
+    return [[role for role in roles if role not in left_out] for left_out in absent]
 
 
 def _by_roles(roles: Sequence[Role], positions: Sequence[int]) -> Columns:

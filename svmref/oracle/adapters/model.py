@@ -55,19 +55,19 @@ def audit_model(
     tol, judge = as_tolerance(tol), judge or (audit_l1 if model.l1 else audit)
     if model.source == "svmref" and (width := training.X.shape[1]) != model.layout.width:
         raise wrong_data(f"the model has {model.layout.width} features, but the data has {width}")
-    if model.labels:
-        require_labels(model.labels, training.y[training.weights() > 0])
+    if model.labels:  # It may leave out a class that has no weight.
+        counted = (training.weights() > 0) | np.isin(training.y, model.labels)
+        require_labels(model.labels, training.y[counted])
     if len(rows := _support_in_other_classes(model, training)):
         return unmatched_support("have another label in the data than in the model", rows)
     needed, known = model.kind.scalar_names(), known_settings(model, training)
-    unused = [
-        key for key in SCALARS if key not in needed and training.settings.get(key) is not None
-    ]
+    stated = [name for name in SCALARS if training.settings.get(name) is not None]
     if missing := [name for name in needed if name not in known]:
         report = _audit_inferring(model, training, missing, tol, judge)
     else:
         report = _audit_machines(model, training, tol, judge)
-    return report.adding(notes=[unused_note(SYMBOLS[name], model.task) for name in unused])
+    unused = [SYMBOLS[name] for name in stated if name not in needed]
+    return report.adding(notes=[unused_note(symbol, model.task) for symbol in unused])
 
 
 def candidate_model(
