@@ -7,13 +7,13 @@ nox.options.reuse_venv = "yes"
 
 # Parallel tests do the work on every core, so threads inside NumPy would only compete with them.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+PARALLEL = ["--numprocesses=auto", "--dist=worksteal"]
 
 
 def run_pytest(session: nox.Session, *arguments: str) -> None:
     """Run pytest on all cores."""
     session.install("-e", ".[test]")
-    parallel = ["--numprocesses=auto", "--dist=worksteal"]
-    session.run("pytest", *parallel, *arguments, *session.posargs, env=ONE_THREAD)
+    session.run("pytest", *PARALLEL, *arguments, *session.posargs, env=ONE_THREAD)
 
 
 def run_mkdocs(session: nox.Session, *arguments: str) -> None:
@@ -28,6 +28,17 @@ def run_mkdocs(session: nox.Session, *arguments: str) -> None:
 def tests(session: nox.Session) -> None:
     """Run all tests."""
     run_pytest(session)
+
+
+@nox.session
+def oldest(session: nox.Session) -> None:
+    """Run the package's tests on the least version of each dependency that it declares."""
+    project = nox.project.load_toml("pyproject.toml")["project"]
+    extras = project["optional-dependencies"]
+    declared = [*project["dependencies"], *extras["sklearn"], *extras["plot"]]
+    least = [requirement.replace(">=", "==") for requirement in declared]
+    session.install("-e", ".", *least, "pandas", "pytest", "pytest-xdist")
+    session.run("pytest", *PARALLEL, "--ignore=tests/docs", *session.posargs, env=ONE_THREAD)
 
 
 @nox.session
@@ -76,6 +87,20 @@ def bench(session: nox.Session) -> None:
     has_wheels = "platform_machine in 'x86_64 AMD64' and sys_platform != 'darwin'"
     session.install("-e", ".[test]", f"scikit-learn-intelex; {has_wheels}")
     session.run("python", "-m", "tests.benchmarks", *session.posargs)
+
+
+@nox.session
+def libraries(session: nox.Session) -> None:
+    """Check other people's SVM libraries. docs/guides/libraries.md says what to install first."""
+    packages = ["scikit-learn-intelex", "opencv-python-headless>=4,<5", "mlpack", "torch"]
+    session.install("-e", ".[test]", *packages)
+    folder = session.cache_dir / "libraries"
+    session.run("npm", "install", "--silent", "--prefix", str(folder), "libsvm-js", external=True)
+    dlib = ["-y", "-q", "-p", str(folder / "dlib"), "-c", "conda-forge", "dlib=*=cpu*"]
+    session.run("micromamba", "create", *dlib, external=True)
+    found = {"NODE_PATH": folder / "node_modules", "DLIB_PYTHON": folder / "dlib/bin/python"}
+    environment = ONE_THREAD | {name: str(path.resolve()) for name, path in found.items()}
+    session.run("python", "-m", "tests.libraries", *session.posargs, env=environment)
 
 
 @nox.session
