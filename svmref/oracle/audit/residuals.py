@@ -208,15 +208,16 @@ def variation(problem: Problem, f: Array, noise: float = 0.0) -> float:
     """How much f varies over typical rows, which no outlier inflates.
 
     It is the median distance of f from its median, over the rows where that is more than noise.
-    With two classes, it is the distance between their medians if that is larger.
+    With two classes most rows may crowd one margin, so it is the upper quartile of that distance,
+    or the distance between the classes' medians if that is larger.
     """
     counted = problem.weights > 0
-    distances = np.abs(f[counted] - _lower_median(f[counted]))
-    spread = _lower_median(distances[distances > noise])
+    distances = np.abs(f[counted] - _quantile(f[counted], 0.5))
+    distances = distances[distances > noise]
     if not problem.is_classification or problem.targets is None:
-        return spread
+        return _quantile(distances, 0.5)
     negative, positive = (np.median(f[counted & (problem.targets == y)]) for y in (-1, 1))
-    return max(spread, float(abs(positive - negative)))
+    return max(_quantile(distances, 0.75), float(abs(positive - negative)))
 
 
 def half_widths(edges: list[tuple[float, float]], b: float) -> tuple[float, float]:
@@ -234,6 +235,6 @@ def _with_tube(r: Residuals, edges: list[tuple[float, float]]) -> Residuals:
     return replace(r, t=t, epsilon=epsilon, best_biases=best_biases(t, r.lo, r.hi, 0, BIAS_SLACK))
 
 
-def _lower_median(values: Array) -> float:
-    """The lesser of two middle values, since the greater may be an outlier. Of none, 0."""
-    return float(np.quantile(values, 0.5, method="lower")) if len(values) else 0.0
+def _quantile(values: Array, share: float) -> float:
+    """Between two values it is the lesser, since the greater may be an outlier. Of none, 0."""
+    return float(np.quantile(values, share, method="lower")) if len(values) else 0.0

@@ -51,9 +51,13 @@ class Trial:
 
     @property
     def variation(self):
-        """The median distance of the optimal f from its median; or between the classes' medians."""
+        """A typical distance of the optimal f from its median, or between the classes' medians."""
         distances = np.abs(self.best - np.quantile(self.best, 0.5, method="lower"))
-        spread = np.median(distances[distances > self.noise]) if distances.max() > self.noise else 0
+        distances, share = (
+            distances[distances > self.noise],
+            0.75 if self.problem.is_classification else 0.5,
+        )
+        spread = np.quantile(distances, share) if len(distances) else 0
         if not self.problem.is_classification:
             return spread
         negative, positive = (np.median(self.best[self.problem.y == y]) for y in (-1, 1))
