@@ -4,6 +4,7 @@ Each example is one problem with ten altered answers, so the deep profile tries 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from hypothesis import given
@@ -13,12 +14,13 @@ from svmref import Candidate, Problem, Solution, audit
 from tests.oracle.audit.altered import moved, rounded, solved_problem
 
 ANSWERS = 10
+FORMS = ["coef", "coef", "w", "function", "labels"]
 #: The share of u by which f may differ from the optimum, at the default tolerance.
 TOLERANCE = 0.05
 
 
 @dataclass
-class Trial:
+class Altered:
     """An altered answer beside the optimum, measured without the audit's code."""
 
     problem: Problem
@@ -38,7 +40,7 @@ class Trial:
             return Candidate(decision_function=self.f)
         return Candidate(coef=self.coef, bias=self.bias)
 
-    @property
+    @cached_property
     def best(self):
         return self.optimum.decision_function(self.problem.X)
 
@@ -53,10 +55,8 @@ class Trial:
     def variation(self):
         """A typical distance of the optimal f from its median, or between the classes' medians."""
         distances = np.abs(self.best - np.quantile(self.best, 0.5, method="lower"))
-        distances, share = (
-            distances[distances > self.noise],
-            0.75 if self.problem.is_classification else 0.5,
-        )
+        distances = distances[distances > self.noise]
+        share = 0.75 if self.problem.is_classification else 0.5
         spread = np.quantile(distances, share) if len(distances) else 0
         if not self.problem.is_classification:
             return spread
@@ -74,19 +74,22 @@ class Trial:
         least = (-self.best - near).max(where=positive, initial=-np.inf)
         return self.shift_reconciles(least, (near - self.best).min(where=~positive, initial=np.inf))
 
-    def allowed(self, best):
-        """u, or more where f is large. One-class's u is at least the lesser of 5 and |ρ|."""
-        if self.problem.is_regression:
-            return np.maximum(self.problem.unit(None), np.abs(best - np.median(self.best)) / 10)
-        return np.maximum(
-            min(abs(self.optimum.bias), 5) if self.problem.is_one_class else 1, abs(best)
+    @property
+    def u(self):
+        """The unit. One-class's is at least this."""
+        return (
+            min(abs(self.optimum.bias), 5) if self.problem.is_one_class else self.problem.unit(None)
         )
+
+    def allowed(self, best):
+        """u, or more where f is large."""
+        size = np.abs(best - np.median(self.best)) / 10 if self.problem.is_regression else abs(best)
+        return np.maximum(self.u, size)
 
     def predicts_as_the_optimum(self):
         if not self.problem.is_regression:
-            return self.labels_are_right(
-                self.variation * TOLERANCE + min(self.variation / 5, 0.001)
-            )
+            libsvms_tolerance = min(self.variation / 5, 0.001)
+            return self.labels_are_right(TOLERANCE * self.variation + libsvms_tolerance)
         lengths = np.sqrt(self.problem.kernel(self.problem.X).diagonal())
         allowed = TOLERANCE * self.allowed(self.best) * np.maximum(lengths / np.median(lengths), 1)
         error = self.f(self.problem.X) - self.best
@@ -99,39 +102,36 @@ class Trial:
         best = self.optimum.decision_function(Z)
         close = (np.abs(self.f(Z) - best) <= TOLERANCE / 10 * self.allowed(best)).all()
         if self.problem.is_one_class:  # Most rows may lie on the boundary, and must stay there.
-            close &= np.abs(self.f(X) - self.best)[abs(self.best) <= self.noise].max(
-                initial=0
-            ) <= 0.002 * min(abs(self.optimum.bias), 5)
+            on_boundary = np.abs(self.best) <= self.noise
+            close &= (np.abs(self.f(X) - self.best)[on_boundary] <= 0.002 * self.u).all()
         near = self.variation * TOLERANCE / 10
         return close and (self.problem.is_regression or self.labels_are_right(near))
 
 
-def trials(seed, alter):
+def audits(seed, alter):
     """Each altered answer, in a random form, with the report on it."""
     rng = np.random.default_rng(seed)
     problem, optimum = solved_problem(rng)
     for _ in range(ANSWERS):
-        trial = Trial(problem, optimum, *alter(rng, problem, optimum.coef, optimum.bias))
-        form = (
-            "coef" if alter is rounded else rng.choice(["coef", "coef", "w", "function", "labels"])
-        )
-        yield trial, audit(problem, trial.candidate(form), diagnose=False)
+        answer = Altered(problem, optimum, *alter(rng, problem, optimum.coef, optimum.bias))
+        form = "coef" if alter is rounded else rng.choice(FORMS)
+        yield answer, audit(problem, answer.candidate(form), diagnose=False)
 
 
 @given(seed=st.integers(0, 2**32))
 def test_a_pass_has_consequences(seed):
-    for trial, report in trials(seed, moved):
-        assert not report or trial.predicts_as_the_optimum(), report
+    for answer, report in audits(seed, moved):
+        assert not report or answer.predicts_as_the_optimum(), report
 
 
 @given(seed=st.integers(0, 2**32))
 def test_so_has_a_failure(seed):
-    for trial, report in trials(seed, rounded):
-        assert report or not trial.is_right_to_a_tenth(), report
+    for answer, report in audits(seed, rounded):
+        assert report or not answer.is_right_to_a_tenth(), report
 
 
 def test_the_altered_answers_fall_on_both_sides_of_each_property():
-    predicts = [t.predicts_as_the_optimum() for seed in range(10) for t, _ in trials(seed, moved)]
-    right = [t.is_right_to_a_tenth() for seed in range(10) for t, _ in trials(seed, rounded)]
+    predicts = [t.predicts_as_the_optimum() for seed in range(10) for t, _ in audits(seed, moved)]
+    right = [t.is_right_to_a_tenth() for seed in range(10) for t, _ in audits(seed, rounded)]
     assert 5 <= sum(predicts) <= 95
     assert 5 <= sum(right) <= 95
