@@ -9,8 +9,18 @@ paths.
 
 # Gram operators
 
-#: The entries of a tile of kernel values, which should stay in the processor's cache.
-TILE_ENTRIES = 1 << 17
+#: With fewer kernel values to make, loading Numba costs more than its loops save.
+MIN_COMPILED_ENTRIES = 10_000_000
+#: Below about half a millisecond of multiplications, waking a thread costs more than it saves.
+MIN_THREADED_WORK = 10_000_000
+#: Exponents are kept above this, since `exp` is fifty times slower when it underflows.
+LOWEST_EXPONENT = -60.0
+
+
+def tile_side(entry_work: int, is_slow_to_start: bool) -> int:
+    """A tile should stay in the processor's cache, unless fetching its rows is what costs."""
+    return 1024 if is_slow_to_start else 512 if entry_work > 100 else 200
+
 
 # The plain solver
 
@@ -24,6 +34,8 @@ VIOLATORS = 4
 REFINEMENTS = 4
 #: The columns of a large Cholesky factor that are made at once.
 PANEL = 192
+#: The polish copies so many entries of the Hessian at a time.
+STRIP_ENTRIES = 1 << 16
 
 # Working sets
 

@@ -51,7 +51,7 @@ def test_the_float32_twin_is_near_and_leaves_the_original_exact(kernel):
     X, _, c = data(700)
     gram = gram_operator(kernel, X)
     exact = gram.matvec(c)
-    assert 0 < abs(gram.quick.matvec(c) - exact).max() < 1e-5 * abs(exact).max()
+    assert 0 < abs(gram.in_float32.matvec(c) - exact).max() < 1e-5 * abs(exact).max()
     assert gram.matvec(c).tolist() == exact.tolist()
 
 

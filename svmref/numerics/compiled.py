@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
+from svmref.numerics.arrays import Array
+from svmref.tuning import LOWEST_EXPONENT
+
 F = TypeVar("F", bound=Callable[..., Any])
+#: Whether loops are really compiled. If not, NumPy is the faster way to a tile of kernel values.
+ENABLED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
@@ -27,3 +35,88 @@ def jit(function: F, **options: Any) -> F:
     with suppress(RuntimeError):  # Neither the package's folder nor the user's cache is writable.
         compiled._cache = _OptionalCache(function)  # `cache=True` does this with Numba's class.
     return compiled
+
+
+def gaussian(products: Array, left: Array, right: Array) -> Array:
+    """exp(productsᵢⱼ − leftᵢ − rightⱼ) in place, for exponents up to about zero.
+
+    Without AVX-512, NumPy's `exp` takes one number at a time, and most of a solve's time with it.
+    """
+    _gaussian(products, left, right, *_EXP_CONSTANTS[products.itemsize])
+    return products
+
+
+def _exp_constants(real: Any, integer: Any, degree: int) -> tuple[Any, ...]:
+    """Numba computes in float32 only with constants of that type, so they are passed in."""
+    bits = np.finfo(real).nmant
+    ln2_head = 0.693359375  # It has nine bits, so its product with k is exact.
+    ln2_tail = -2.121944400546905827679e-4
+    shifter = 1.5 * 2**bits + np.finfo(real).maxexp - 1
+    reals = np.array([LOWEST_EXPONENT, 1 / math.log(2), shifter, ln2_head, ln2_tail], real)
+    taylor = tuple(real(1 / math.factorial(k)) for k in range(degree, -1, -1))
+    return reals, taylor, np.array([bits], integer)
+
+
+_EXP_CONSTANTS = {
+    8: _exp_constants(np.float64, np.int64, 13),
+    4: _exp_constants(np.float32, np.int32, 6),
+}
+
+
+@partial(jit, fastmath={"contract"})
+def _gaussian(K: Array, left: Array, right: Array, reals: Array, taylor: Any, bits: Array) -> None:
+    """eˣ = 2ᵏ·eᵗ, where k is the whole number nearest to x / ln 2, and eᵗ is a Taylor sum.
+
+    Adding `shifter` rounds to k and leaves k plus the exponent's bias in the low bits. Shifting
+    those up makes the float 2ᵏ.
+    """
+    lowest, log2_e, shifter, ln2_head, ln2_tail = reals[0], reals[1], reals[2], reals[3], reals[4]
+    for i in range(len(K)):
+        row, left_i, shift = K[i], left[i], bits[0]
+        as_integers = row.view(bits.dtype)
+        for j in range(len(row)):
+            x = max(row[j] - left_i - right[j], lowest)
+            row[j] = x * log2_e + shifter
+            k = row[j] - shifter
+            as_integers[j] <<= shift
+            t, total = x - k * ln2_head - k * ln2_tail, taylor[0]
+            for n in range(1, len(taylor)):
+                total = total * t + taylor[n]
+            row[j] *= total
+
+
+@jit
+def polynomial(products: Array, gamma: float, coef0: float, degree: int) -> Array:
+    """(γ·products + coef0) ** degree in place, for a degree of 2 or more."""
+    base = np.empty(products.shape[1], products.dtype)
+    for i in range(len(products)):
+        row = products[i]
+        for j in range(len(row)):
+            base[j] = gamma * row[j] + coef0
+            row[j] = base[j] * base[j]
+        for _ in range(degree - 2):
+            for j in range(len(row)):
+                row[j] *= base[j]
+    return products
+
+
+@jit
+def sparse_products(A: tuple[Array, ...], B: tuple[Array, ...], out: Array) -> Array:
+    """Add A @ B to a dense matrix. Each factor is the data, indices and indptr of a CSR matrix."""
+    (a, a_columns, a_starts), (b, b_columns, b_starts) = A, B
+    for i in range(len(out)):
+        for k in range(a_starts[i], a_starts[i + 1]):
+            feature, value = a_columns[k], a[k]
+            for n in range(np.uint64(b_starts[feature]), np.uint64(b_starts[feature + 1])):
+                out[i, np.uint64(b_columns[n])] += value * b[n]
+    return out
+
+
+@jit
+def submatrix(K: Array, rows: Array, columns: Array) -> Array:
+    """K[np.ix_(rows, columns)], several times as fast."""
+    out = np.empty((len(rows), len(columns)))
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            out[i, j] = K[rows[i], np.uint64(columns[j])]
+    return out

@@ -6,8 +6,8 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import copy_context
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,41 +17,48 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _lock = threading.Lock()
-_holders = 0
-_allowed: dict[Any, int] = {}
+#: Inside `serial_blas`, the number of threads that are ours to use.
+_workers: ContextVar[int | None] = ContextVar("workers", default=None)
 
 
 @cache
-def _blas_libraries(scipy_is_loaded: bool) -> list[Any]:
+def _blas(scipy_is_loaded: bool) -> Any:
     """The BLAS libraries in this process. SciPy brings its own, so it renews the search."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def serial_blas() -> Iterator[int]:
-    """Hold BLAS to one thread, and give the number that it was allowed.
+    """Hold BLAS to one thread, and give the number of threads to use in its place.
 
     Its idle threads would spin against ours, and its rounding depends on how many it has.
-    The limit is the whole process's, so the last holder to leave lifts it.
+    The limit may be the whole process's, so only the caller that lowers it raises it again. One
+    that overlaps finds it at 1, leaves it alone, and has one worker.
     """
-    global _holders
-    with _lock:
-        _holders += 1
-        for library in _blas_libraries("scipy.linalg" in sys.modules):
-            if all(library.filepath != held.filepath for held in _allowed):
-                _allowed[library] = library.get_num_threads()
-                library.set_num_threads(1)
-        workers = min(_allowed.values(), default=1)
-    try:
-        yield workers
-    finally:
+    blas = _blas("scipy.linalg" in sys.modules)
+
+    def limits() -> list[int]:
+        return [library.get_num_threads() or 1 for library in blas.lib_controllers]
+
+    with ExitStack() as stack:
         with _lock:
-            _holders -= 1
-            while _holders == 0 and _allowed:
-                library, threads = _allowed.popitem()
-                library.set_num_threads(threads)
+            before = limits()
+            if max(before, default=1) > 1:
+                stack.enter_context(blas.limit(limits=1))
+                if max(limits()) > 1:  # Another thread holds the limits, so BLAS keeps its threads.
+                    stack.close()
+                    before = [1]
+        workers = _workers.get() or min(before, default=0) or _cores()
+        stack.callback(_workers.reset, _workers.set(workers))
+        yield workers
+
+
+def _cores() -> int:
+    """The threads to use where there is no BLAS to ask, as with Apple's Accelerate."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(int(limit), 1) if limit.isdecimal() else os.cpu_count() or 1
 
 
 @cache
@@ -65,31 +72,38 @@ def _pool(helpers: int, process: int) -> ThreadPoolExecutor:
 def for_each(work: Callable[[T], object], pieces: Sequence[T], threaded: bool = True) -> None:
     """Do the work on each piece, in threads if `threaded`.
 
-    The caller takes pieces too, so Ctrl-C is heard between pieces.
+    The caller takes pieces too, so Ctrl-C is heard between pieces. Inside a piece there is one
+    worker, so work that is nested there takes no more threads.
     """
-    waiting = iter(pieces)
-
-    def take_pieces() -> None:
-        try:
-            for piece in waiting:
-                work(piece)
-        finally:
-            list(waiting)  # After a failure, leave the other threads nothing to start.
-
     if len(pieces) <= 1 or not threaded:
         for piece in pieces:
             work(piece)
         return
+    waiting = iter(pieces)
+
+    def take_pieces() -> None:
+        _workers.set(1)
+        try:
+            with serial_blas():  # Some libraries keep a limit for each thread.
+                for piece in waiting:
+                    work(piece)
+        finally:
+            list(waiting)  # After a failure, leave the other threads nothing to start.
+
     with serial_blas() as workers:
         # The context carries NumPy's error settings into the threads.
         helpers = [
             _pool(workers - 1, os.getpid()).submit(copy_context().run, take_pieces)
             for _ in range(min(workers, len(pieces)) - 1)
         ]
-        take_pieces()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        try:
+            copy_context().run(take_pieces)
+        finally:
+            running = [helper for helper in helpers if not helper.cancel()]
+            for helper in running:
+                helper.exception()  # Wait, so that none outlives the limit on BLAS.
+        for helper in running:
+            helper.result()
 
 
 def even_slices(length: int, most: int, start: int = 0) -> list[slice]:

@@ -61,7 +61,7 @@ def solve_by_smo(
         for precision in PRECISIONS:
             with precision.context():
                 dual = hulls.working_dual(problem, precision)
-                gram = problem.gram(precision, problem.centre)
+                gram = problem.gram(precision, problem.centre).compile()
                 c = _warm_start(dual, gram, attempts[-1].c) if attempts else feasible_start(dual)
                 if _is_small(dual, gram, budget):
                     c, g = solve_small(dual, gram, c, budget)
@@ -162,7 +162,7 @@ def _failure(
 
 def _least_nu(problem: NuClassification, budget: Budget) -> float:
     """The largest ν with no margin. It is the limit of Σα / (CΣw), from above, as C grows."""
-    gram = problem.gram(FLOAT64, problem.centre)
+    gram = problem.gram(FLOAT64, problem.centre).compile()
     C = 1e9 / (float(gram.column_bounds @ problem.weights) or 1.0)
     dual = problem.soft_margin_dual(C)
     with serial_blas():

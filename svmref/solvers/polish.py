@@ -20,7 +20,7 @@ from svmref.numerics.arrays import Array, square
 from svmref.numerics.precision import FLOAT64, Precision
 from svmref.numerics.threads import even_slices, for_each
 from svmref.solvers.smo import Point
-from svmref.tuning import PANEL, REFINEMENTS, TILE_ENTRIES
+from svmref.tuning import PANEL, REFINEMENTS, STRIP_ENTRIES
 
 
 def polish(
@@ -114,7 +114,7 @@ class Newton:
             H[i, j] = rows.take(chosen[j], 1) - rows.take(pivot[j], 1)
 
         threaded = self.precision == FLOAT64 and len(H) > 4 * PANEL
-        for_each(fill, even_slices(len(H), 1 + TILE_ENTRIES // len(K)), threaded)
+        for_each(fill, even_slices(len(H), 1 + STRIP_ENTRIES // len(K)), threaded)
         H.flat[:: len(H) + 1] += ridge
         return H
 
@@ -175,7 +175,7 @@ def _newton_step(
 def _move(K: Array, x: Point, chosen: Array, c: Array) -> None:
     """Set the chosen variables to c and update r, a few rows of K at a time."""
     change, x.c[chosen] = c - x.c[chosen], c
-    for i in even_slices(len(chosen), 1 + TILE_ENTRIES // (2 * len(K))):
+    for i in even_slices(len(chosen), 1 + STRIP_ENTRIES // len(K)):
         x.r[:] -= change[i] @ K[chosen[i]]
 
 

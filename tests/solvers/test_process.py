@@ -70,7 +70,7 @@ def test_ctrl_c_ends_a_long_solve_and_leaves_nothing_behind():
 
 
 def test_the_number_of_threads_does_not_change_one_bit(monkeypatch):
-    monkeypatch.setattr("svmref.numerics.gram.base.THREADED_WORK", 0)
+    monkeypatch.setattr("svmref.tuning.MIN_THREADED_WORK", 0)
     problem = sample("classification", n=1500, kernel=svmref.RBF(0.5))
 
     def answer(threads):

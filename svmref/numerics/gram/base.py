@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from types import ModuleType
+from typing import Self
 
 import numpy as np
 
+from svmref import tuning
+from svmref.kernels import Kernel
 from svmref.numerics.arrays import Array, Matrix, dense, is_sparse
 from svmref.numerics.precision import FLOAT64, Precision
 from svmref.numerics.threads import even_slices, for_each
 
-TILE_ENTRIES = 1 << 17
-TILE_WIDTH = 512
-#: Below about a millisecond of multiplications, waking a thread costs more than it saves.
-THREADED_WORK = 30_000_000
 #: Measured errors of Kc reach twice ε·max|K||c|. The estimate allows twice that.
 SAFETY = 4
 
@@ -30,12 +28,22 @@ class Gram:
     This class serves any kernel that is given in float64. Its subclasses know more.
     """
 
-    #: The arrays whose product makes a tile.
-    operands: tuple[str, ...] = ()
+    #: Whether tiles can be made in several threads at once. A user's function may not be safe.
+    thread_safe = False
 
-    def __init__(self, kernel: Any, Z: Matrix, X: Matrix, precision: Precision) -> None:
+    def __init__(self, kernel: Kernel, Z: Matrix, X: Matrix, precision: Precision) -> None:
         self.kernel, self.Z, self.X, self.precision = kernel, Z, X, precision
         self.all_rows = np.arange(Z.shape[0])
+        self.loops: ModuleType | None = None
+        if Z.shape[0] * X.shape[0] >= tuning.MIN_COMPILED_ENTRIES and not kernel.linear:
+            self.compile()
+
+    def compile(self) -> Self:
+        """Make tiles with compiled `loops` from now on. Loading Numba takes half a second."""
+        from svmref.numerics import compiled
+
+        self.loops = compiled if compiled.ENABLED and self.precision == FLOAT64 else None
+        return self
 
     def tile(self, rows: Array, columns: Array) -> Array:
         """A small block, as a new array."""
@@ -43,7 +51,7 @@ class Gram:
 
     def block(self, rows: Array, columns: Array) -> Array:
         """The entries in the given rows and columns."""
-        if len(rows) * len(columns) <= TILE_ENTRIES:
+        if len(rows) * len(columns) <= self.tile_side**2:
             return self.tile(rows, columns)
         K: Array = np.empty((len(rows), len(columns)), self.precision.dtype)
 
@@ -56,16 +64,16 @@ class Gram:
     def matrix(self) -> Array:
         """The whole Gram matrix of the training rows."""
         rows = self.all_rows
-        if len(rows) ** 2 <= TILE_ENTRIES:
-            return self.tile(rows, rows)
+        if len(rows) <= 2 * self.tile_side:
+            return np.ascontiguousarray(self.tile(rows, rows))
         K: Array = np.empty((len(rows), len(rows)), self.precision.dtype)
         self.complete(K, rows, known=0)
         return K
 
     def complete(self, K: Array, rows: Array, known: int) -> None:
         """Fill in the symmetric block of these rows, given its `known` × `known` corner."""
-        strips = even_slices(len(rows) - known, 256, start=known)
-        pieces = [(i, j) for i in strips for j in even_slices(known, 256)]
+        strips = even_slices(len(rows) - known, self.tile_side, start=known)
+        pieces = [(i, j) for i in strips for j in even_slices(known, self.tile_side)]
         pieces += [(i, j) for k, i in enumerate(strips) for j in strips[: k + 1]]
 
         def fill(piece: tuple[slice, slice]) -> None:
@@ -96,45 +104,44 @@ class Gram:
             return coarse
         return scale * float(self._magnitudes(size).max())
 
-    def work(self, columns: Any) -> int:
-        """About how many multiplications Kc takes when c has that many non-zero entries."""
-        return len(self.all_rows) * columns
-
-    @cached_property
-    def quick(self) -> Gram:
-        """The same operator in float32, at twice the speed, or itself if it has no such form."""
-        operands = {name: getattr(self, name) for name in self.operands}
-        sizes = (0 if is_sparse(A) else max(A.max(), -A.min()) for A in operands.values())
-        if self.precision != FLOAT64 or not operands or self.column_bounds.max() > 1e20:
-            return self
-        if not all(1e-3 < size < 1e4 for size in sizes):
-            return self
-        twin = copy.copy(self)
-        vars(twin).update({name: A.astype(np.float32) for name, A in operands.items()})
-        return twin
-
-    def threaded(self, entries: int) -> bool:
-        """Whether threads should make so many entries.
-
-        Precise numbers and users' functions are not safe in threads.
-        """
-        safe = self.precision == FLOAT64 and type(self) is not Gram
-        return safe and entries * (self.work(1) / len(self.all_rows) + 16) >= THREADED_WORK
-
-    @property
-    def rank(self) -> float:
-        """An upper bound on the rank of K."""
-        return math.inf
-
     @cached_property
     def column_bounds(self) -> Array:
         """For each column, a float64 bound on its entries and on their errors in units of ε."""
         if self.kernel.psd:
             lengths = np.sqrt(np.abs(FLOAT64.lift(self.diagonal())))
             return lengths * lengths.max()
-        pieces = np.array_split(self.all_rows, len(self.all_rows) ** 2 // TILE_ENTRIES + 1)
+        pieces = np.array_split(self.all_rows, len(self.all_rows) ** 2 // self.tile_side**2 + 1)
         tiles = (self.tile(self.all_rows, columns) for columns in pieces if len(columns))
         return FLOAT64.lift(np.concatenate([np.abs(K).max(axis=0) for K in tiles]))
+
+    @property
+    def rank(self) -> float:
+        """An upper bound on the rank of K."""
+        return math.inf
+
+    @property
+    def in_float32(self) -> Gram:
+        """The same operator in float32, at twice the speed, or itself if it has no such form."""
+        return self
+
+    @property
+    def entry_work(self) -> int:
+        """About how many multiplications one entry takes."""
+        return 1
+
+    def work(self, columns: int | np.integer) -> int:
+        """About how many multiplications Kc takes when c has that many non-zero entries."""
+        return len(self.all_rows) * int(columns) * self.entry_work
+
+    @cached_property
+    def tile_side(self) -> int:
+        """The rows and the columns of a square tile."""
+        return tuning.tile_side(self.entry_work, is_sparse(self.X) or not self.thread_safe)
+
+    def threaded(self, entries: int) -> bool:
+        """Whether threads should make so many entries. Precise numbers are not safe in them."""
+        safe = self.thread_safe and self.precision == FLOAT64
+        return safe and entries * (self.entry_work + 32) >= tuning.MIN_THREADED_WORK
 
     def _magnitudes(self, size: Array) -> Array:
         """|K||c|, given size = |c|."""
@@ -154,21 +161,27 @@ class Gram:
 
     def _each_tile(self, work: Callable[[slice, slice], None], rows: int, columns: int) -> None:
         """Visit every tile. One thread does a whole strip of rows, so sums keep their order."""
-        across = even_slices(columns, TILE_WIDTH)
-        strips = even_slices(rows, TILE_ENTRIES // min(max(columns, 16), TILE_WIDTH))
+        width = min(max(columns, 16), 2 * self.tile_side)
+        across, strips = even_slices(columns, width), even_slices(rows, self.tile_side**2 // width)
 
         def do_strip(i: slice) -> None:
             for j in across:
                 work(i, j)
 
-        for_each(do_strip, strips, rows > 0 and self.threaded(rows * columns))
+        for_each(do_strip, strips, self.threaded(rows * columns))
 
 
 class StoredGram(Gram):
     """A precomputed matrix Z. X lists the columns of Z that are meant."""
 
+    thread_safe = True
+
     def tile(self, rows: Array, columns: Array) -> Array:
-        return self.precision.lift(dense(self.Z[np.ix_(rows, self.X[columns])]))
+        if is_sparse(self.Z):
+            return self.precision.lift(dense(self.Z[rows][:, self.X[columns]]))
+        if self.loops:
+            return self.loops.submatrix(self.Z, rows, self.X[columns])
+        return self.precision.lift(self.Z[np.ix_(rows, self.X[columns])])
 
 
 def used_rows(c: Array) -> Array:

@@ -86,7 +86,7 @@ def _solve_merged(
         rows=len(rows),
         diagonal=_sums(merged_into, dual.diagonal * share**2),
     )
-    smaller = gram_operator(gram.kernel, gram.X[rows])
+    smaller = gram_operator(gram.kernel, gram.X[rows]).compile()
     c, g = _solve_by_passes(merged, smaller, feasible_start(merged), budget)
     shared = c[merged_into] * share
     shared = np.where((c == merged.hi)[merged_into], dual.hi, shared)

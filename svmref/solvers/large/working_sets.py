@@ -124,7 +124,7 @@ class Decomposition:
         gram = self.gram
         if is_rough and len(outside) > max(len(W), tuning.MIN_FLOAT32_ENTRIES // len(W)):
             error = 2.0**-20 * np.linalg.norm(FLOAT64.lift(change) * self.bounds[W])
-            gram = gram.quick if error < self.rough else gram
+            gram = gram.in_float32 if error < self.rough else gram
             self.has_float32_error |= gram is not self.gram
         self.x.r[outside] -= self._product(gram, outside, W, change)
         self.budget.charge(gram.precision, gram.work(np.count_nonzero(change)))
