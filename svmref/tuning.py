@@ -7,12 +7,17 @@ percent. Choices rest on these fixed numbers and never on the clock, so equal in
 paths.
 """
 
+import math
+from typing import NamedTuple
+
 # Gram operators
 
 #: With fewer kernel values to make, loading Numba costs more than its loops save.
 MIN_COMPILED_ENTRIES = 10_000_000
 #: Below about half a millisecond of multiplications, waking a thread costs more than it saves.
 MIN_THREADED_WORK = 10_000_000
+#: A tile that is kept for later products is read from memory anyway, so it can be larger.
+KEPT_TILE_SIDE = 400
 #: Exponents are kept above this, since `exp` is fifty times slower when it underflows.
 LOWEST_EXPONENT = -60.0
 
@@ -25,9 +30,7 @@ def tile_side(entry_work: int, is_slow_to_start: bool) -> int:
 # The plain solver
 
 #: A dual of at most so many variables is solved whole: in float64, and beyond it.
-SMALL_DUAL, SMALL_PRECISE_DUAL = 400, 48
-#: The steps that SMO gets before each polish.
-SMO_STEPS_PER_VARIABLE = 6
+SMALL_DUAL, SMALL_PRECISE_DUAL = 800, 48
 #: The polish takes the free variables, and so many violators on each side.
 VIOLATORS = 4
 #: Newton steps with one factor. All but the first mend the error that the ridge causes.
@@ -36,6 +39,12 @@ REFINEMENTS = 4
 PANEL = 192
 #: The polish copies so many entries of the Hessian at a time.
 STRIP_ENTRIES = 1 << 16
+
+
+def smo_steps_before_polish(m: int) -> int:
+    """The steps that SMO gets in each turn of the plain loop, on m variables."""
+    return 4 * m + 400
+
 
 # Working sets
 
@@ -46,15 +55,26 @@ MAX_PRECISE_BLOCK, PRECISE_BATCH = 400, 8
 #: Rounds are rough until the violation has fallen to this share of the first.
 ROUGH = 1 / 200
 #: A rough round divides the violation by this: if it has all the violators, and if not.
-GAIN_WITH_ALL, GAIN_WITH_SOME = 50, 10
+GAIN_WITH_ALL, GAIN_WITH_SOME = 25, 10
 #: A variable is shrunk if its r is this many violations inside its KKT condition.
 SHRINKING_MARGIN = 0.7
 #: The factor on that margin in each pass. Nearly every solve ends after the first.
-PASS_MARGINS = (1, 100, 1e4, *[float("inf")] * 20)
+PASS_MARGINS = (1, 100, 1e4, *[math.inf] * 20)
 #: So many variables that nearly violate join a batch, and half as many as do violate.
 NEAR_VIOLATORS = 48
 #: With fewer kernel values to make, float32 saves nothing.
 MIN_FLOAT32_ENTRIES = 500_000
+#: With the Gram matrix stored, a batch on each side is the rows divided by this.
+STORED_BATCHES = 3
+#: Free variables have outgrown a block when they fill this share of it.
+CG_SHARE = 0.55
+#: A round of conjugate gradients takes at most so many products, and gains at most this factor.
+MAX_PRODUCTS, GAIN_IN_FLOAT32 = 100, 1e-5
+
+
+def storing_pays(entry_work: int, share: float) -> bool:
+    """Whether to store the Gram matrix, when this share of the rows support or violate."""
+    return share**2 * (entry_work - 40) > 0.25 * entry_work + 10
 
 
 def batch_size(variables: int, kernel_rows: float, free_share: float) -> int:
@@ -68,21 +88,35 @@ def batch_size(variables: int, kernel_rows: float, free_share: float) -> int:
 
 def smo_burst(m: int, steps_so_far: int) -> int:
     """The steps between two looks at SMO's progress in a block of m. Ctrl-C waits for them."""
-    if not steps_so_far:
-        return 300 + m
-    return min(max(250, m // 2, steps_so_far // 4), 300_000_000 // smo_step_cost(m))
+    return min(max(300 + m // 2, steps_so_far // 4), 100_000_000 // m)
 
 
-def smo_step_cost(m: int) -> int:
-    """The nanoseconds of one step in a block of m variables."""
-    return m + 60
+class Costs(NamedTuple):
+    """The nanoseconds that each method would take to finish a block."""
+
+    smo: float
+    polish: float
+    cg: float
 
 
-def factor_cost(f: int) -> float:
-    """The nanoseconds to make and factorise the Hessian of f free variables."""
-    return 150_000 + 3 * f * f + f**3 / 300
+def costs(m: int, f: int, changes: int, steps_so_far: int, steps_to_come: float) -> Costs:
+    """The costs in a block of m variables, f of them free.
+
+    `changes` variables met or left a bound in SMO's last burst, and as many are expected to in
+    the polish. While that would cost more than SMO has so far, SMO is the way to settle them.
+    Conjugate gradients also need the free variables settled, and most of the block to be free.
+    """
+    step = 100 + m * (0.7 + min(m, 3000) / 1500)  # Large blocks are read from main memory.
+    bounds = changes * (60_000 + f * f / 2)
+    polish = 300_000 + 6 * f * f + f**3 / 130 + bounds
+    cg = cg_products(f, steps_to_come) * (60_000 + m * m / 5)
+    return Costs(
+        smo=1.5 * step * steps_to_come,  # SMO slows down as it goes.
+        polish=polish if 2 * bounds < step * steps_so_far else math.inf,
+        cg=cg if f > m / 2 and changes < f / 30 and steps_to_come < math.inf else math.inf,
+    )
 
 
-def bound_cost(f: int) -> float:
-    """The nanoseconds for each variable that meets a bound in a polish of f variables."""
-    return 25_000 + f * f / 5
+def cg_products(f: int, smo_steps: float) -> float:
+    """The products that conjugate gradients need where SMO needs so many steps."""
+    return 10 + 8 * smo_steps / max(f, 1)

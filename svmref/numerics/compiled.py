@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import Any, TypeVar
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -35,6 +35,17 @@ def jit(function: F, **options: Any) -> F:
     with suppress(RuntimeError):  # Neither the package's folder nor the user's cache is writable.
         compiled._cache = _OptionalCache(function)  # `cache=True` does this with Numba's class.
     return compiled
+
+
+def jit_for_floats(function: F) -> F:
+    """The function, compiled if its first argument holds floats. It takes precise numbers too."""
+    compiled = jit(function)
+
+    @wraps(function)
+    def either(first: Array, *rest: Any) -> Any:
+        return (function if first.dtype == object else compiled)(first, *rest)
+
+    return cast(F, either)
 
 
 def gaussian(products: Array, left: Array, right: Array) -> Array:
@@ -71,6 +82,7 @@ def _gaussian(K: Array, left: Array, right: Array, reals: Array, taylor: Any, bi
     those up makes the float 2ᵏ.
     """
     lowest, log2_e, shifter, ln2_head, ln2_tail = reals[0], reals[1], reals[2], reals[3], reals[4]
+    t = np.empty(K.shape[1], K.dtype)
     for i in range(len(K)):
         row, left_i, shift = K[i], left[i], bits[0]
         as_integers = row.view(bits.dtype)
@@ -79,9 +91,11 @@ def _gaussian(K: Array, left: Array, right: Array, reals: Array, taylor: Any, bi
             row[j] = x * log2_e + shifter
             k = row[j] - shifter
             as_integers[j] <<= shift
-            t, total = x - k * ln2_head - k * ln2_tail, taylor[0]
+            t[j] = x - k * ln2_head - k * ln2_tail
+        for j in range(len(row)):
+            total = taylor[0]
             for n in range(1, len(taylor)):
-                total = total * t + taylor[n]
+                total = total * t[j] + taylor[n]
             row[j] *= total
 
 

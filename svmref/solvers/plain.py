@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from scipy.linalg.blas import dnrm2
 
+from svmref import tuning
 from svmref.dual import Dual, spread
 from svmref.numerics.arrays import Array, largest
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64, MAX_PRECISE_WORK, Precision
 from svmref.solvers.polish import pivots, polish
 from svmref.solvers.smo import Point, smo
-from svmref.tuning import SMO_STEPS_PER_VARIABLE, VIOLATORS
 
 
 def solve_small(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, Array]:
@@ -30,47 +30,44 @@ def solve_small(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array
     return c, K @ dual.coef(c)
 
 
-def maximise(
-    H: Array, p: Array, x: Point, rule: StoppingRule, budget: Budget, scratch: Array | None = None
-) -> None:
+def maximise(H: Array, p: Array, x: Point, rule: StoppingRule, budget: Budget) -> None:
     """Maximise p·c − ½ cᵀHc from the feasible point x, which is changed in place."""
-    violators = VIOLATORS
+    burst = tuning.smo_steps_before_polish(len(p))
     for _ in range(100 + 20 * len(p)):
         x.r[:] = p - H @ x.c  # Afresh, since each update adds its rounding error.
         if rule.is_met(x) or budget.spent:
             return
         # SMO is compiled for float64. On a well-conditioned problem it needs no help.
-        burst = SMO_STEPS_PER_VARIABLE * (len(p) + 30)
-        if rule.precision == FLOAT64 and run_smo(H, x, rule.tolerance, burst, budget):
+        if rule.precision == FLOAT64 and run_smo(H, x, rule.biases, rule.tolerance, burst, budget):
             continue
-        before, chosen = x.c.copy(), free_and_violators(x, violators, rule.tolerance)
-        steps = polish(H, x, chosen, rule.tolerance, rule.precision, budget.steps_left, scratch)
-        budget.charge_polish(rule.precision, steps, len(chosen), len(p))
         # Several violators can block each other at their bounds. A single pair always moves.
-        violators = VIOLATORS if (x.c != before).any() else 1
+        if not run_polish(H, x, tuning.VIOLATORS, rule, budget):
+            run_polish(H, x, 1, rule, budget)
 
 
-def run_smo(H: Array, x: Point, tol: float, steps: int, budget: Budget) -> bool:
+def run_smo(H: Array, x: Point, biases: list[Any], tol: float, steps: int, budget: Budget) -> bool:
     """Take at most so many steps of SMO, and say whether the violation came down to tol."""
-    steps = min(steps, budget.steps_left)
-    # Less its bias r is small, so the many tiny updates to it are not rounded away.
-    bias = spread(x.groups, x.violation()[1])
-    r = x.r - bias
+    steps, b = min(steps, budget.steps_left), spread(x.groups, biases)
+    r = x.r - b  # This is small, so the many tiny updates to it are not rounded away.
     taken = smo(H, r, x.c, x.lo, x.hi, x.groups, float(tol), steps)
-    np.add(r, bias, out=x.r)
+    np.add(r, b, out=x.r)
     budget.steps += taken
     return taken < steps
 
 
-def free_and_violators(x: Point, count: int, tol: Any) -> Array:
-    """The free variables, and so many violators on each side in the group that has the worst."""
-    free, slopes = x.free, x.slopes()
-    group = x.groups[x.groups[:, np.maximum(*slopes).argmax()].argmax()]
-    chosen = free.copy()
+def run_polish(H: Array, x: Point, violators: int, rule: StoppingRule, budget: Budget) -> bool:
+    """Polish the free variables and so many violators on each side. Say whether c changed.
+
+    The violators are the worst ones, in the group that has the worst of all.
+    """
+    free, slopes, before = x.free, x.slopes(), x.c.copy()
+    group, chosen = x.groups[x.groups[:, np.maximum(*slopes).argmax()].argmax()], free.copy()
     for slope in slopes:
-        worst = largest(np.where(group & ~free, slope, -math.inf), count)
-        chosen[worst[slope[worst] > tol / 4]] = True
-    return chosen.nonzero()[0]
+        worst = largest(np.where(group & ~free, slope, -math.inf), violators)
+        chosen[worst[slope[worst] > rule.tolerance / 4]] = True
+    steps = polish(H, x, chosen.nonzero()[0], rule.tolerance, rule.precision, budget.steps_left)
+    budget.charge_polish(rule.precision, steps, int(chosen.sum()), len(H))
+    return bool((x.c != before).any())
 
 
 class StoppingRule:
@@ -82,6 +79,7 @@ class StoppingRule:
         target: A violation that is good enough, even if it is far above the rounding level.
         level: The rounding level at the last point that was tested.
         violation: The violation there.
+        biases: Each group's bias there.
         tolerance: The violation to aim for from there.
     """
 
@@ -89,22 +87,27 @@ class StoppingRule:
         self.bounds, self.precision, self.target = bounds, precision, target
         self.level = self.tolerance = 0.0
         self.violation = self._least = math.inf
+        self.biases: list[Any] = []
         self._allowance = 1.0
 
     def is_met(self, x: Point, whole: Array | None = None) -> bool:
         """Test the solver's latest point. If x has only some of the variables, c is `whole`."""
-        self.violation, biases = x.violation()
-        c, eps = FLOAT64.lift(x.c if whole is None else whole), self.precision.eps
-        self.level = 2 * eps * (dnrm2(c * self.bounds) + max(map(abs, biases)) + self.violation)
+        self.violation, self.biases = x.violation()
+        size = np.abs(FLOAT64.lift(x.c if whole is None else whole))
+        terms = dnrm2(size * self.bounds) + max(map(abs, self.biases)) + self.violation
+        self.level = 2 * self.precision.eps * terms
         # The level is an estimate. It is raised while the violation stays near it and stalls.
         stalled = self._least / 2 < self.violation <= 1000 * self._allowance * self.level
         self._allowance *= 2 if stalled else 1
-        self._least = min(self._least, self.violation)
-        # The gap is about the violation times the free variables' boxes, so wide ones ask for less.
-        widths = FLOAT64.lift((x.hi - x.lo)[x.free]).sum()
-        share = min(1, 30 * np.abs(c).sum() / widths + 0.01) if 0 < widths < math.inf else 1
-        self.tolerance = max(self.target, share * self._allowance * self.level)
-        return self.violation <= max(self.tolerance, stalled * self._allowance * self.level)
+        self._least, level = min(self._least, self.violation), self._allowance * self.level
+        if self.target >= level:
+            self.tolerance = self.target
+        else:
+            # The gap is about the violation times the free variables' boxes: wide ones need less.
+            widths = float((x.hi - x.lo)[x.free].sum())
+            share = min(1, 30 * size.sum() / widths + 0.01) if 0 < widths < math.inf else 1
+            self.tolerance = max(self.target, share * level)
+        return self.violation <= max(self.tolerance, level if stalled else 0)
 
 
 @dataclass

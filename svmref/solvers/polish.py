@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from svmref.dual import spread
-from svmref.numerics.arrays import Array, square
+from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64, Precision
 from svmref.numerics.threads import even_slices, for_each
 from svmref.solvers.smo import Point
@@ -30,17 +30,16 @@ def polish(
     tol: Any,
     precision: Precision,
     max_steps: int,
-    scratch: Array | None = None,
 ) -> int:
     """Maximise the dual over the chosen variables, until their residuals agree to within tol.
 
-    Changes x in place, and gives the number of linear solves. Any `scratch` holds the factor.
+    Changes x in place, and gives the number of linear solves.
     """
     steps, newton = 0, None
     while len(chosen) > 1 and steps < max_steps:
         face = x[chosen]
         if newton is None:
-            newton, refinements = Newton(K, chosen, face, precision, scratch), 0
+            newton, refinements = Newton(K, chosen, face, precision), 0
         gradient = newton.reduced_gradient(face.r)
         if refinements == REFINEMENTS or np.abs(gradient).max() <= tol / 2:
             break
@@ -87,9 +86,7 @@ class Newton:
     Fixing a variable is a linear constraint on z, which we project out; no new factor is needed.
     """
 
-    def __init__(
-        self, K: Array, chosen: Array, face: Point, precision: Precision, scratch: Array | None
-    ) -> None:
+    def __init__(self, K: Array, chosen: Array, face: Point, precision: Precision) -> None:
         f, diagonal = len(chosen), K[chosen, chosen]
         self.groups, self.precision = face.groups[face.groups.any(axis=1)], precision
         self.pivots = pivots(face, diagonal)
@@ -99,8 +96,7 @@ class Newton:
         size = np.abs(diagonal) + np.abs(K[chosen, chosen[self.pivot_of]])
         size = size + size[self.pivot_of]
         ridge = 4 * precision.eps * (size + precision.eps * (size.max() or 1))
-        fits = scratch is not None and f * f <= len(scratch)
-        H = square(scratch, f) if scratch is not None and fits else np.empty((f, f), K.dtype)
+        H = np.empty((f, f), K.dtype)
         while (L := cholesky(self._reduced_hessian(K, chosen, ridge, H))) is None:
             ridge = ridge * max(16, precision.eps**-0.05) + 1e-300
         self.L = L

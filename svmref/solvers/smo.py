@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from svmref.dual import bias_limits, middle, spread
+from svmref.dual import middle, spread
 from svmref.numerics.arrays import Array
-from svmref.numerics.compiled import jit
+from svmref.numerics.compiled import jit, jit_for_floats
 
 #: Stands in for a curvature of zero, or below, when pairs are compared.
 MIN_CURVATURE = 1e-200
@@ -131,8 +131,8 @@ class Point:
 
     def violation(self) -> tuple[Any, list[Any]]:
         """rᵢ − rⱼ of the maximal violating pair, or 0; and each group's least violating bias."""
-        limits = [self._limits(group) for group in self.groups]
-        return max(0, *(a - b for a, b in limits)), [middle(a, b) for a, b in limits]
+        limits = [_limits(self.r, self.c, self.lo, self.hi, group) for group in self.groups]
+        return max(0, *[a - b for a, b in limits]), [middle(a, b) for a, b in limits]
 
     def slopes(self) -> tuple[Array, Array]:
         """The dual's slope as each variable rises, and as it falls; −∞ where it has no room to.
@@ -140,11 +140,18 @@ class Point:
         That is ±(r − b), with b the mean r of the group's free variables if it has any.
         """
         free, biases = self.free, []
-        for group in self.groups:
+        for k, group in enumerate(self.groups):
             r = self.r[free & group]
-            biases.append(r.sum() / len(r) if len(r) else middle(*self._limits(group)))
+            biases.append(r.sum() / len(r) if len(r) else self.violation()[1][k])
         e = self.r - spread(self.groups, biases)
         return np.where(self.c < self.hi, e, -math.inf), np.where(self.c > self.lo, -e, -math.inf)
 
-    def _limits(self, group: Array) -> tuple[Any, Any]:
-        return bias_limits(self.r, self.c, self.lo, self.hi, group)
+
+@jit_for_floats
+def _limits(r: Array, c: Array, lo: Array, hi: Array, group: Array) -> tuple[Any, Any]:
+    """In a group, the largest r of a variable that can rise, and the least that can fall."""
+    top, bottom = -math.inf, math.inf
+    for k in range(len(r)):
+        top = max(top, r[k] if group[k] & (c[k] < hi[k]) else -math.inf)
+        bottom = min(bottom, r[k] if group[k] & (c[k] > lo[k]) else math.inf)
+    return top, bottom

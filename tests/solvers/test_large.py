@@ -72,7 +72,6 @@ def test_the_block_survives_growing_shrinking_and_turnover(n):
         assert set(wanted) <= set(block.members)
         assert len(set(block.members)) == len(block.members)
         np.testing.assert_allclose(block.H, H[np.ix_(block.members, block.members)], atol=1e-13)
-        block.spare[:] = np.nan
 
 
 @every_machine

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +26,7 @@ from svmref.kernels import (
 from svmref.numerics.arrays import Array, Matrix, dense, is_sparse, used_columns
 from svmref.numerics.gram.base import Gram, StoredGram, used_rows
 from svmref.numerics.precision import FLOAT64, MAX_PRECISE_WORK, Precision
-from svmref.numerics.threads import even_slices, for_each
+from svmref.numerics.threads import even_slices
 
 __all__ = ["Gram", "gram_operator"]
 
@@ -101,25 +102,8 @@ class FormulaGram(Gram):
         g, rest = np.empty(len(rows)), c.copy()
         rest[support := rows[both]] = 0
         g[~both] = super().matvec(c, rows[~both])
-        g[both] = super().matvec(rest, support) + self._symmetric_product(support, c[support])
+        g[both] = super().matvec(rest, support) + self.restricted(support)(c[support])
         return g
-
-    def _symmetric_product(self, rows: Array, c: Array) -> Array:
-        """Each of a fixed number of shares has its own sum, so threads do not change the order."""
-        strips, shares = even_slices(len(rows), self.tile_side), 32
-        sums = np.zeros((shares, len(rows)))
-
-        def add_strip(k: int) -> None:
-            i, total = strips[k], sums[k % shares]
-            for j in strips[: k + 1]:
-                K = self.tile(rows[i], rows[j])
-                total[i] += K @ c[j].astype(K.dtype, copy=False)
-                if j is not i:
-                    total[j] += c[i].astype(K.dtype, copy=False) @ K
-
-        for stop in range(len(strips), 0, -shares):
-            for_each(add_strip, range(stop)[::-1][:shares], self.threaded(len(rows) ** 2 // 2))
-        return sums.sum(axis=0)
 
     @cached_property
     def column_bounds(self) -> Array:
@@ -131,7 +115,10 @@ class FormulaGram(Gram):
 
     def _inner_products(self, rows: Array, columns: Array) -> Array:
         if not is_sparse(self.left):
-            return self.left.take(rows, axis=0) @ self.right.take(columns, axis=0).T
+            A = self.left.take(rows, axis=0)
+            # NumPy halves the work of A @ A.T, but copying the other half costs 100 features.
+            same = self.features > 100 and self.left is self.right and np.array_equal(rows, columns)
+            return A @ (A if same else self.right.take(columns, axis=0)).T
         if not self.loops:
             return inner_products(self.left[rows], self.right[columns])
         factors = self.left[rows], self.right[columns].tocsc()
@@ -192,6 +179,10 @@ class LinearGram(InnerProductGram):
         if rows is None:
             return self.Z @ w
         return self.Z[rows] @ w if len(rows) <= few else (self.Z @ w)[rows]
+
+    def restricted(self, rows: Array, memory: int = 0) -> Callable[[Array], Array]:
+        A = self.X[rows]
+        return lambda c: A @ (A.T @ c)
 
     def work(self, columns: int | np.integer) -> int:
         return (len(self.all_rows) + int(columns)) * self.features

@@ -70,6 +70,10 @@ class Gram:
         self.complete(K, rows, known=0)
         return K
 
+    def stored(self) -> Gram:
+        """An operator that has made the whole matrix once, and reads its values from there."""
+        return StoredGram(self.kernel, self.matrix(), self.all_rows, self.precision).compile()
+
     def complete(self, K: Array, rows: Array, known: int) -> None:
         """Fill in the symmetric block of these rows, given its `known` × `known` corner."""
         strips = even_slices(len(rows) - known, self.tile_side, start=known)
@@ -87,6 +91,40 @@ class Gram:
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Kc, at all rows or at the given ones. Zeros in c cost nothing; c may be a matrix."""
         return self._product(self.tile, c, self.all_rows if rows is None else rows)
+
+    def restricted(self, rows: Array, memory: int = 0) -> Callable[[Array], Array]:
+        """The product with the symmetric block of these rows, in which each tile serves twice.
+
+        It keeps as many tiles for later products as fit in so many bytes.
+        """
+        side = max(self.tile_side, tuning.KEPT_TILE_SIDE if memory else 0)
+        strips, shares = even_slices(len(rows), side), 32
+        kept: dict[tuple[int, int], Array] = {}
+
+        def tile(i: slice, j: slice) -> Array:
+            if (K := kept.get((i.start, j.start))) is None:
+                K = self.tile(rows[i], rows[j])
+                if i.stop * (i.stop + side) / 2 * K.itemsize <= memory:
+                    kept[i.start, j.start] = K
+            return K
+
+        def product(c: Array) -> Array:
+            # Strips that run at once add to separate sums, so threads do not change the order.
+            sums = np.zeros((min(shares, len(strips)), len(rows)))
+
+            def add_strip(k: int) -> None:
+                i, total = strips[k], sums[k % shares]
+                for j in strips[: k + 1]:
+                    K = tile(i, j)
+                    total[i] += K @ c[j].astype(K.dtype, copy=False)
+                    if j is not i:
+                        total[j] += c[i].astype(K.dtype, copy=False) @ K
+
+            for stop in range(len(strips), 0, -shares):
+                for_each(add_strip, range(stop)[::-1][:shares], self.threaded(len(rows) ** 2 // 2))
+            return sums.sum(axis=0)
+
+        return product
 
     def diagonal(self) -> Array:
         """k(x, x) for each training row."""
@@ -182,6 +220,15 @@ class StoredGram(Gram):
         if self.loops:
             return self.loops.submatrix(self.Z, rows, self.X[columns])
         return self.precision.lift(self.Z[np.ix_(rows, self.X[columns])])
+
+    def matvec(self, c: Array, rows: Array | None = None) -> Array:
+        """Reading whole rows of Z is several times as fast as picking out their entries."""
+        rows = self.all_rows if rows is None else rows
+        if c.dtype == object or 5 * len(rows) * len(used_rows(c)) < math.prod(self.Z.shape):
+            return super().matvec(c, rows)
+        weights = np.zeros((self.Z.shape[1], *c.shape[1:]))
+        np.add.at(weights, self.X, c)
+        return (self.Z @ weights)[rows]
 
 
 def used_rows(c: Array) -> Array:

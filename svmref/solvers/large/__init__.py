@@ -41,10 +41,11 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
     for count, margin in enumerate(tuning.PASS_MARGINS):
         decomposition = Decomposition(dual, gram, x, budget, margin)
         decomposition.run()
+        source = decomposition.gram  # It may have stored the matrix.
         before, coef = coef, dual.coef(cleaned(dual, x, decomposition.rule)).copy()
         # By linearity, the second pass can correct the first one's g with the columns it touched.
         is_correction = count == 1 and 8 * np.abs(coef - before).sum() < np.abs(coef).sum()
-        g = g + gram.matvec(coef - before) if is_correction else gram.matvec(coef)
+        g = g + source.matvec(coef - before) if is_correction else source.matvec(coef)
         budget.charge(gram.precision, gram.work(np.count_nonzero(coef)))
         x.r[:] = dual.gradient(x.c, g)
         violation, biases = x.violation()

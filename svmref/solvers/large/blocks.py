@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
+from scipy.linalg.blas import dsymv
 
 from svmref import tuning
 from svmref.dual import Dual
 from svmref.numerics.arrays import Array, square
+from svmref.numerics.compiled import jit_for_floats
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
-from svmref.solvers.plain import Budget, StoppingRule, maximise, run_smo
+from svmref.solvers.large.conjugate_gradients import projected_cg
+from svmref.solvers.plain import Budget, StoppingRule, maximise, run_polish, run_smo
 from svmref.solvers.smo import Point
 
 
@@ -32,9 +36,9 @@ class Block:
         self.members, self.H = np.arange(0), square(self.store, 0)
 
     @property
-    def spare(self) -> Array:
-        """The part of the store that the block leaves unused."""
-        return self.store[self.H.size :]
+    def capacity(self) -> int:
+        """The most members that leave as much memory again for the polish's factor."""
+        return math.isqrt(self.store.size // 2)
 
     def hold(self, wanted: Array) -> None:
         """Make the members the wanted variables, and perhaps a few old ones besides."""
@@ -49,60 +53,52 @@ class Block:
                 return
         self.members = np.concatenate([self.members[kept], absent.nonzero()[0]])
         old, self.H = self.H, square(self.store, len(self.members))
-        self._move(old, kept)
+        _move(old, self.H, kept)
         self._complete(len(kept))
 
     def solve(self, x: Point, rule: StoppingRule, budget: Budget) -> None:
-        """Maximise over the members, by SMO while that pays and then by the plain solver."""
-        if rule.precision != FLOAT64 or not self._smo_suffices(x, rule, budget):
-            fresh = StoppingRule(rule.bounds, rule.precision, rule.target)
-            maximise(self.H, x.r + self.H @ x.c, x, fresh, budget, self.spare)
+        """Maximise over the members: by cheap steps while those pay, then by the plain solver."""
+        if rule.precision == FLOAT64:
+            if self._cheap_steps_suffice(x, rule, budget):
+                return
+            run_polish(self.H, x, tuning.VIOLATORS, rule, budget)
+            if rule.is_met(x):
+                return
+        fresh = StoppingRule(rule.bounds, rule.precision, rule.target)
+        maximise(self.H, x.r + self.H @ x.c, x, fresh, budget)
 
-    def _smo_suffices(self, x: Point, rule: StoppingRule, budget: Budget) -> bool:
-        """Run SMO in bursts until it is done, which gives True, or the polish looks cheaper."""
-        m, start = len(self.H), budget.steps
-        if rule.is_met(x):
-            return True
-        first = rule.violation
-        while not budget.spent:
+    def _cheap_steps_suffice(self, x: Point, rule: StoppingRule, budget: Budget) -> bool:
+        """Run SMO in bursts until it is done, which gives True, or the polish looks cheaper.
+
+        SMO's rate so far tells how many steps are to come. Conjugate gradients get one try.
+        """
+        m, start, has_tried_cg = len(self.H), budget.steps, False
+        first = None if rule.is_met(x) else rule.violation
+        while first and not budget.spent:
             # Duplicate rows can be selected for ever on noise alone, so the tolerance is
             # tightened a thousandfold at a time.
             tol, was_free = max(rule.tolerance, rule.violation / 1000), x.free
-            converged = run_smo(self.H, x, tol, tuning.smo_burst(m, budget.steps - start), budget)
+            burst = tuning.smo_burst(m, budget.steps - start)
+            converged = run_smo(self.H, x, rule.biases, tol, burst, budget)
             if (converged and tol == rule.tolerance) or rule.is_met(x):
                 break
-            spent = (budget.steps - start) * tuning.smo_step_cost(m)
-            done, to_do = (
-                math.log(first / rule.violation),
-                math.log(rule.violation / rule.tolerance),
-            )
-            remaining = spent * to_do / done if done > 0 else math.inf
-            if not converged and self._polish_is_cheaper(x.free, was_free, spent, remaining):
+            steps = budget.steps - start
+            progress = math.log(first / rule.violation) / math.log(first / rule.tolerance)
+            to_come = steps * (1 / progress - 1) if progress > 0 else math.inf
+            f, changes = int(x.free.sum()), int((x.free != was_free).sum()) + 2
+            fits = min(m, f + 2 * tuning.VIOLATORS) ** 2 <= self.store.size - self.H.size
+            cost = tuning.costs(m, f, changes, steps, to_come)
+            if not has_tried_cg and cost.cg < min(cost.smo, cost.polish if fits else math.inf):
+                has_tried_cg, product = True, partial(dsymv, 1.0, self.H.T)
+                most = min(2 * tuning.cg_products(f, to_come), budget.steps_left)
+                budget.steps += projected_cg(
+                    product, self.H.diagonal(), x, rule.tolerance, int(most)
+                )
+                if rule.is_met(x):
+                    break
+            elif fits and cost.polish < cost.smo:
                 return False
         return True
-
-    def _polish_is_cheaper(self, free: Array, was_free: Array, spent: int, to_come: float) -> bool:
-        """Weigh a polish against what SMO has spent, and has yet to spend at its rate so far.
-
-        As many variables are expected to meet a bound as met or left one in the last burst. While
-        those would cost more than SMO has so far, more SMO is the cheaper way to settle them.
-        """
-        f = int(free.sum())
-        bounds_cost = (int((free != was_free).sum()) + 2) * tuning.bound_cost(f)
-        fits = min(len(free), f + 2 * tuning.VIOLATORS) ** 2 <= len(self.spare)
-        return fits and tuning.factor_cost(f) + bounds_cost < 2 * to_come and bounds_cost < spent
-
-    def _move(self, old: Array, kept: Array) -> None:
-        """Move the kept rows and columns of the old block to the corner of the new one."""
-        if len(old) <= 400:
-            self.H[: len(kept), : len(kept)] = old[kept].take(kept, axis=1)
-            return
-        # No row is overwritten before it is read if those that move toward the start go first
-        # to last, and the others last to first.
-        rows, all_kept = np.arange(len(kept)), len(kept) == len(old)
-        toward_start = rows * len(self.H) <= kept * len(old)
-        for i in np.concatenate([rows[toward_start], rows[~toward_start][::-1]]).tolist():
-            self.H[i, : len(kept)] = old[i] if all_kept else old[kept[i]].take(kept, mode="clip")
 
     def _complete(self, known: int) -> None:
         """Fill in the rows and columns of the members that follow the first `known`."""
@@ -114,3 +110,20 @@ class Block:
             H[origin], H[:, origin], H[origin, origin] = 0 * D, 0 * D, D
             new = new[~origin[new]]
         H[new, new] += self.dual.diagonal[self.members[new]]
+
+
+@jit_for_floats
+def _move(old: Array, new: Array, kept: Array) -> None:
+    """Move the kept rows and columns of the old block to the corner of the new one.
+
+    The two share their memory. No row is overwritten before it is read if those that move toward
+    the start go first to last, and the others last to first.
+    """
+    row = np.empty(len(kept), old.dtype)
+    for n in range(2 * len(kept)):
+        i = n if n < len(kept) else 2 * len(kept) - 1 - n
+        if (i * len(new) <= kept[i] * len(old)) == (n < len(kept)):
+            for j in range(len(kept)):
+                row[j] = old[kept[i], np.uint64(kept[j])]
+            for j in range(len(kept)):
+                new[i, j] = row[j]

@@ -8,6 +8,7 @@ out from then on. So the last rounds, which solve to rounding level, see little 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
 from svmref.progress import progress
 from svmref.solvers.large.blocks import Block
+from svmref.solvers.large.conjugate_gradients import projected_cg
 from svmref.solvers.plain import Budget, StoppingRule, error_bounds
 from svmref.solvers.smo import Point
 
@@ -26,11 +28,12 @@ class Decomposition:
     """One pass of rounds over x, which is changed in place. A shrunk variable's r goes stale.
 
     Attributes:
-        active: The variables that are not shrunk. Those of the block come first.
+        active: The variables that are not shrunk.
         margins: How far inside its KKT condition each variable must lie to be shrunk, in
             violations. An outlier's r moves further, so its margin is wider.
         rough: The violation below which blocks are solved to rounding level.
         has_float32_error: Whether r was updated in float32, which rough rounds can afford.
+        tries_cg: Whether to use conjugate gradients when the free variables outgrow a block.
     """
 
     def __init__(self, dual: Dual, gram: Gram, x: Point, budget: Budget, margin: float) -> None:
@@ -45,6 +48,7 @@ class Decomposition:
         self.margins = margin * np.maximum(self.bounds / (self.bounds.mean() or 1), 1)
         self.rule = StoppingRule(self.bounds, gram.precision)
         self.active, self.random = np.arange(len(x.c)), np.random.default_rng(0)
+        self.tries_cg, self.is_stored = gram.precision == FLOAT64, False
         self.rough, self.has_float32_error = tuning.ROUGH * x.violation()[0], False
 
     def run(self) -> None:
@@ -60,24 +64,73 @@ class Decomposition:
                 tick(f"violation {float(self.rule.violation):.1e}, {len(self.active):,} active")
 
     def _round(self, active: Point) -> bool:
-        """Shrink, choose a working set, and solve for it. Say whether c changed."""
+        """Shrink, choose a working set, and solve for it. Say whether to go on."""
         x, violation, (rise, fall) = self.x, self.rule.violation, active.slopes()
+        slopes, free = np.maximum(rise, fall), active.free
         margins = (tuning.SHRINKING_MARGIN * violation + 2 * self.rough) * self.margins[self.active]
-        stays = np.maximum(rise, fall) > -margins
+        stays, wanted = slopes > -margins, free | (slopes > 0)
+        self._store_gram_if_it_pays(np.count_nonzero(wanted | (active.c != 0)))
+        if self.tries_cg and self._outgrows_block(np.count_nonzero(free), wanted):
+            W, self.active = self.active[wanted], self.active[stays]
+            return self._round_without_block(W)
         chosen, has_all = self._working_set(active, rise, fall)
-        W, outside = self._enter(self.active[chosen & stays], self.active[stays])
-        # It is no use to solve a block well while violators are waiting outside it.
-        target = violation / (tuning.GAIN_WITH_ALL if has_all else tuning.GAIN_WITH_SOME)
-        if has_all and violation <= self.rough:
-            target = self.rule.tolerance / 2
-        part = x[W]
-        self.block.solve(
-            part, StoppingRule(self.bounds[W], self.gram.precision, target), self.budget
-        )
+        self.block.hold(self.active[chosen & stays])
+        W, outside = self.block.members, _without(self.active[stays], self.block.members, len(x.c))
+        self.active = np.concatenate([W, outside])
+        part, rule = x[W], StoppingRule(self.bounds[W], self.gram.precision, self._target(has_all))
+        self.block.solve(part, rule, self.budget)
         change = part.c - x.c[W]
         x.c[W], x.r[W] = part.c, part.r
-        self._update_gradient(outside, W, change, is_rough=violation > self.rough)
+        self._update_gradient(outside, W, change)
         return bool(change.any())
+
+    def _outgrows_block(self, free: int, wanted: Array) -> bool:
+        capacity = self.block.capacity
+        return bool(free > tuning.CG_SHARE * capacity and np.count_nonzero(wanted) > capacity)
+
+    def _target(self, has_all: bool) -> Any:
+        """It is no use to solve a block well while violators are waiting outside it."""
+        if has_all and self.rule.violation <= self.rough:
+            return self.rule.tolerance / 2
+        return self.rule.violation / (tuning.GAIN_WITH_ALL if has_all else tuning.GAIN_WITH_SOME)
+
+    def _round_without_block(self, W: Array) -> bool:
+        """Conjugate gradients on more variables than a block holds, with K in float32.
+
+        That solves for a correction, so a few rounds still reach float64's rounding level. If one
+        fails to halve the violation, the problem is too badly conditioned, and blocks take over.
+        """
+        x, dual, before = self.x, self.dual, self.rule.violation
+        W, self.block = np.sort(W), Block(dual, self.gram, self.block.store.size)
+        rows, D = dual.row[W][dual.row[W] < dual.rows], dual.diagonal[W]
+        with_K = self.gram.in_float32.restricted(rows, memory=8 * self.block.store.size)
+        diagonal, part = dual.at_variables(self.gram.diagonal())[W] + D, x[W]
+
+        def product(v: Array) -> Array:
+            return np.pad(with_K(v[: len(rows)]), (0, len(v) - len(rows))) + D * v
+
+        target = max(self._target(has_all=True), before * tuning.GAIN_IN_FLOAT32)
+        most = min(tuning.MAX_PRODUCTS, self.budget.steps_left)
+        self.budget.steps += projected_cg(product, diagonal, part, target, most)
+        self.tries_cg = part.violation()[0] < before / 2
+        change, x.c[W] = part.c - x.c[W], part.c
+        x.r[W] -= D * change
+        self._update_gradient(self.active, W, change)
+        return True
+
+    def _store_gram_if_it_pays(self, support: int) -> None:
+        """Where most rows will be support vectors, make each kernel value just once."""
+        gram, n, entries = self.gram, self.dual.rows, self.block.store.size
+        fits = 3 * n * n <= self.budget.entries and len(self.block.members) > 0
+        if (
+            fits
+            and gram.precision == FLOAT64
+            and not gram.kernel.linear
+            and tuning.storing_pays(gram.entry_work, support / n)
+        ):
+            self.gram = self.block.gram = gram.stored()
+            self.is_stored = True
+            self.block.store = self.block.store[: min(entries, self.budget.entries - n * n)]
 
     def _working_set(self, x: Point, rise: Array, fall: Array) -> tuple[Array, bool]:
         """A mask of the free variables and a batch of violators, and whether it has them all.
@@ -85,15 +138,14 @@ class Decomposition:
         The batch is drawn at random: the worst violators are alike, and a block of them would fit
         their noise. When violators run short, some variables that nearly violate join them.
         """
-        chosen, sides, entries = x.free, 2 * len(x.groups), self.block.store.size
+        chosen, sides, capacity = x.free, 2 * len(x.groups), self.block.capacity
         free = int(np.count_nonzero(chosen))
-        capacity = math.isqrt(entries // 2)  # The other half is for the polish's factor.
-        if free > 0.9 * capacity and self.gram.precision == FLOAT64:
-            capacity = math.isqrt(entries)
+        if free > tuning.CG_SHARE * capacity and self.gram.precision == FLOAT64:
+            capacity = math.isqrt(self.block.store.size)  # The polish has to do without its half.
         if capacity >= len(chosen):  # Everything fits, so let it put no cap on the batch.
             capacity = 3 * len(chosen) + sides
         batch = min(self._batch_size(x, free), (capacity - free - sides) // 2)
-        if batch < 1:
+        if batch < max(1, free // 50):
             return _worst_violators(x, rise, fall, capacity // sides), False
         has_all = True
         for slope in (rise, fall):
@@ -108,32 +160,27 @@ class Decomposition:
     def _batch_size(self, x: Point, free: int) -> int:
         if self.gram.precision != FLOAT64:
             return tuning.PRECISE_BATCH
+        if self.is_stored:
+            return self.dual.rows // tuning.STORED_BATCHES
         kernel_rows = self.gram.work(free) / self.gram.work(1)
         return tuning.batch_size(len(x.c), kernel_rows, free / (1 + np.count_nonzero(x.c)))
 
-    def _enter(self, wanted: Array, active: Array) -> tuple[Array, Array]:
-        """Bring the wanted variables into the block. Give its members, and the other active."""
-        self.block.hold(wanted)
-        members, outside = self.block.members, np.zeros(len(self.x.c), bool)
-        outside[active], outside[members] = True, False
-        self.active = np.concatenate([members, outside.nonzero()[0]])
-        return members, self.active[len(members) :]
-
-    def _update_gradient(self, outside: Array, W: Array, change: Array, is_rough: bool) -> None:
-        """Carry the block's change over to r outside it, in float32 where that is harmless."""
-        gram = self.gram
-        if is_rough and len(outside) > max(len(W), tuning.MIN_FLOAT32_ENTRIES // len(W)):
-            error = 2.0**-20 * np.linalg.norm(FLOAT64.lift(change) * self.bounds[W])
-            gram = gram.in_float32 if error < self.rough else gram
-            self.has_float32_error |= gram is not self.gram
-        self.x.r[outside] -= self._product(gram, outside, W, change)
+    def _update_gradient(self, at: Array, W: Array, change: Array) -> None:
+        """Carry a change in some variables over to r at others, in float32 if that is harmless."""
+        gram, is_rough = self.gram, self.rule.violation > self.rough
+        if gram.precision == FLOAT64 and len(at) * len(W) > tuning.MIN_FLOAT32_ENTRIES:
+            error = 2.0**-20 * np.linalg.norm(change * self.bounds[W])
+            if error < (self.rough if is_rough and len(at) > len(W) else self.rule.tolerance):
+                gram = gram.in_float32
+                self.has_float32_error |= is_rough and gram is not self.gram
+        self.x.r[at] -= self._product(gram, at, W, change)
         self.budget.charge(gram.precision, gram.work(np.count_nonzero(change)))
 
     def _refresh_gradient(self) -> None:
         """Recompute r in float64 for the active variables."""
         x, p, W = self.x, self.dual.p, self.block.members
-        outside, support = self.active[len(W) :], x.c.nonzero()[0]
-        others = np.setdiff1d(support, W, assume_unique=True)
+        outside, support = _without(self.active, W, len(p)), x.c.nonzero()[0]
+        others = _without(support, W, len(p))
         x.r[W] = p[W] - self.block.H @ x.c[W] - self._product(self.gram, W, others, x.c[others])
         x.r[outside] = (p - self.dual.diagonal * x.c)[outside]
         x.r[outside] -= self._product(self.gram, outside, support, x.c[support])
@@ -150,6 +197,13 @@ class Decomposition:
         rows = needed[:-1].nonzero()[0]
         g[rows] = gram.matvec(dual.coef(c), rows)
         return g[dual.row[at]]
+
+
+def _without(variables: Array, others: Array, m: int) -> Array:
+    """Those of the variables that are not among the others, of m in all."""
+    is_other = np.zeros(m, bool)
+    is_other[others] = True
+    return variables[~is_other[variables]]
 
 
 def _worst_violators(x: Point, rise: Array, fall: Array, count: int) -> Array:
