@@ -13,21 +13,14 @@ import numpy as np
 
 from svmref.dual import Dual, middle
 from svmref.errors import Infeasible, InvalidInput
-from svmref.kernels import RBF, NegativeDistance
 from svmref.numerics.arrays import Array, row_kinds
 from svmref.numerics.precision import Precision
-from svmref.problems import Classification, NuClassification, Problem, TwoClasses
-
-
-def goes_through_hulls(problem: Problem) -> bool:
-    """Whether the problem is solved as the distance between two hulls."""
-    hard = isinstance(problem, Classification) and math.isinf(problem.C)
-    return hard or isinstance(problem, NuClassification)
+from svmref.problems import NuClassification, Problem, TwoClasses
 
 
 def working_dual(problem: Problem, precision: Precision) -> Dual:
-    """The dual that the solver climbs. Under a hard margin each class has mass 1 and no cap."""
-    if isinstance(problem, Classification) and math.isinf(problem.C):
+    """The dual that the solver maximises. Under a hard margin each class has mass 1 and no cap."""
+    if isinstance(problem, TwoClasses) and problem.hard_margin:
         return problem.hull_dual(precision.lift(math.inf), precision.lift(1.0), precision)
     return problem.dual(precision)
 
@@ -36,11 +29,6 @@ def margin(limits: list[tuple[Any, Any]]) -> Any:
     """ρ, from the two classes' intervals of biases: the groups' biases are b − ρ and b + ρ."""
     (positive_least, positive_greatest), (negative_least, negative_greatest) = limits
     return middle(negative_least - positive_greatest, negative_greatest - positive_least) / 2
-
-
-def separates_distinct_rows(problem: Problem) -> bool:
-    """Whether the kernel is strictly definite, so that hulls meet only in equal rows."""
-    return isinstance(problem.kernel, RBF | NegativeDistance)
 
 
 def shared_weights(problem: TwoClasses) -> Array:

@@ -4,13 +4,15 @@ import json
 import shutil
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import svmref
+from svmref.numerics import threads
 from tests.samples import TASKS, run_python, sample
 
 
@@ -19,7 +21,8 @@ def test_the_same_answers_come_without_the_compiler():
         """
         import svmref
         from svmref.solvers.smo import step
-        from tests.samples import TASKS, sample
+        from svmref.numerics import threads
+from tests.samples import TASKS, sample
 
         assert not hasattr(step, "py_func")
         print([svmref.solve(sample(task, kernel=svmref.RBF(1))).coef.tolist() for task in TASKS])
@@ -51,6 +54,23 @@ def test_an_install_that_cannot_be_written_to_still_runs(tmp_path):
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+def test_a_full_disk_under_the_compilers_cache_costs_only_time(tmp_path):
+    pytest.importorskip("resource")
+    printed = run_python(
+        """
+        import resource
+        import svmref
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))  # Longer writes now fail.
+        print(svmref.solve(svmref.Classification([[0], [2]], [0, 1])).bias)
+        """,
+        NUMBA_CACHE_DIR=str(tmp_path),
+        PYTHONDONTWRITEBYTECODE="1",
+    )
+    assert printed == "-1.0"
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
 def test_ctrl_c_ends_a_long_solve_and_leaves_nothing_behind():
     small, long = sample("classification"), sample("regression", 50_000, 20, kernel=svmref.RBF(1))
     expected = svmref.solve(small).coef.tolist()
@@ -73,9 +93,53 @@ def test_the_number_of_threads_does_not_change_one_bit(monkeypatch):
     monkeypatch.setattr("svmref.tuning.MIN_THREADED_WORK", 0)
     problem = sample("classification", n=1500, kernel=svmref.RBF(0.5))
 
-    def answer(threads):
-        with threadpool_limits(threads):
+    def answer(count):
+        with threadpool_limits(count):
             solution = svmref.solve(problem)
             return solution.coef.tolist(), solution.decision_function(problem.X).tolist()
 
     assert answer(1) == answer(3)
+
+
+def test_overlapping_solves_leave_the_limits_as_they_found_them():
+    """The first to start is the first to end, so the second sees its limit and outlives it."""
+    problem = sample("classification")
+    svmref.solve(problem)
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        restore = first.submit(threadpool_limits, 2).result()
+        before, holds = (
+            threadpool_info(),
+            {first: threads.serial_blas(), second: threads.serial_blas()},
+        )
+        workers = [pool.submit(hold.__enter__).result() for pool, hold in holds.items()]
+        for pool, hold in holds.items():
+            pool.submit(svmref.solve, problem).result()
+            pool.submit(hold.__exit__, None, None, None).result()
+        after = threadpool_info()
+        first.submit(restore.restore_original_limits).result()
+    assert (workers, after) == ([2, 1], before)
+
+
+def test_after_a_solve_another_thread_can_set_the_limits():
+    code = """
+        import threading
+        import svmref
+        from threadpoolctl import threadpool_info, threadpool_limits
+
+        def limit():
+            with threadpool_limits(3, "blas"):
+                print({i["num_threads"] for i in threadpool_info() if i["user_api"] == "blas"})
+
+        svmref.solve(svmref.Classification([[0], [2]], [0, 1]))
+        threading.Thread(target=limit).start()
+        """
+    assert run_python(code, OPENBLAS_NUM_THREADS="2") in ("{3}", "set()")
+
+
+@pytest.mark.parametrize(("limit", "workers"), [("", 6), ("3", 3)])
+def test_with_no_blas_to_ask_every_allowed_core_is_used(monkeypatch, limit, workers):
+    monkeypatch.setattr(threads, "_blas", lambda _: ThreadpoolController().select(prefix="none"))
+    monkeypatch.setattr("os.cpu_count", lambda: 6)
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    with threads.serial_blas() as found:
+        assert found == workers

@@ -1,1 +1,0 @@
-from svmref.solvers.smo import Point as Point
