@@ -41,7 +41,7 @@ FAR_BETTER, ABOUT_AS_GOOD = 5, 2
 WITNESSES = 15
 #: The ids of the causes that this module names.
 MISTAKES = ("other-C", "mean-loss", "partial-decay", "other-loss", "other-bias")
-OBSERVATIONS = ("perceptron", "diverges", "inexact")
+OBSERVATIONS = ("no-step", "perceptron", "diverges", "inexact")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +141,9 @@ def _share_of(assessment: Assessment) -> Share | None:
 def _report(share: Share, limit: float) -> Report:
     (optimum, constant), scale = share.references, _lambda(share.problem)
     message = (
-        f"With λ = 1/(Cn) = {scale:.3g}, ½λ‖w‖² + the mean loss is {scale * share.objective:.5g}. "
-        f"The optimum has {scale * optimum:.5g} and the best constant model "
-        f"{scale * constant:.5g}, so the missed share is {percent(share.value)}."
+        f"On this problem λ = 1/(Cn) = {scale:.3g}, and ½λ‖w‖² + the mean loss is "
+        f"{scale * share.objective:.5g}. The optimum has {scale * optimum:.5g} and the best "
+        f"constant model {scale * constant:.5g}, so the missed share is {percent(share.value)}."
     )
     if share.objective == math.inf:
         message = "The answer has a bias, but bias_penalty=inf states a machine without one."
@@ -236,6 +236,12 @@ def _other_objective(changes: Sequence[Change], stated: float, median: float, ta
 
 def _observation(shares: Sequence[Share], median: float) -> Cause:
     """What can be said of answers that minimise no objective that was tried."""
+    if not any(share.squared_norm for share in shares):
+        message = (
+            "It returns w = 0, so no step was taken or kept. A test for y·f < 0, where y·f < 1 is "
+            "meant, never fires at the start w = 0, b = 0."
+        )
+        return Cause("no-step", message, tested=False)
     if shares[0].problem.is_classification and _ignores_margin(shares):
         message = (
             "It gains nothing on a constant model, but comes near the optimum of a perceptron's "

@@ -34,6 +34,7 @@ NOT_REPEATED = (
     "on timing or on the problems before it."
 )
 STUCK = "The call cannot be stopped, so the campaign ended. With isolate=True it can go on."
+ONLY_LINEAR = 'If the program is linear only, say so with kernels="linear" (--kernels linear).'
 ONLY_LARGE = (
     "If the program is meant for small problems only, say so with max_rows=60 and max_features=8 "
     "(--max-rows, --max-features)."
@@ -119,7 +120,7 @@ def _explained(
         return replace(again, purpose=trial.purpose)
 
     explanation = explain(failed, trials, rerun)
-    notes = [*explanation.notes, *_notes_on_purpose(failed)]
+    notes = [*explanation.notes, *_notes_on_scope(failed, trials)]
     smallest = _smallest(subject, scope, explanation)
     subject.program.close()
     tries = TRIES**2 if explanation.varies else 1
@@ -138,11 +139,18 @@ def _explained(
     )
 
 
-def _notes_on_purpose(failed: Sequence[Trial]) -> list[str]:
+def _notes_on_scope(failed: Sequence[Trial], trials: Sequence[Trial]) -> list[str]:
+    """Remarks on failures that come only from problems which the program may not be meant for."""
     purposes = list(dict.fromkeys(trial.purpose for trial in failed))
     if all(purpose in OFFERED for purpose in purposes):
         return [f"It fails only with {' or '.join(purpose.value for purpose in purposes)}."]
-    return [ONLY_LARGE] if failed[0].fault and all(p in LARGE for p in purposes) else []
+    if not failed[0].fault:
+        return []
+    if all(purpose in LARGE for purpose in purposes):
+        return [ONLY_LARGE]
+    curved = sum(not trial.problem.kernel.linear for trial in trials)
+    all_curved = not any(trial.problem.kernel.linear for trial in failed)
+    return [ONLY_LINEAR] if all_curved and len(failed) == curved < len(trials) else []
 
 
 def _smallest(subject: Subject, scope: Scope, explanation: Explanation) -> Trial:

@@ -189,17 +189,18 @@ def regression_test(outcome: Outcome, failure: Failure) -> str:
     if (scope := outcome.scope) and outcome.missed_share and failure.kind == "wrong":
         # No one problem shows that an inexact solver is wrong, so the test is the campaign.
         options |= scope.arguments() | {"seed": outcome.seed, "examples": outcome.posed}
-        lines, call = [], ["svmref.check", program]
+        given = [program, *(_arguments({name: value}) for name, value in options.items())]
+        lines = ["svmref.check(", *(f"    {argument}," for argument in given), ")"]
     else:
         lines = [f"problem = {problem_source(failure.problem, 4)}"]
-        call = ["svmref.check_one", program, "problem"]
-    if after := failure.after:
-        preamble += "from dataclasses import replace\n"
-        lines.append(
-            f"first = replace(problem, {_arguments({'kernel': after.kernel} | after.scalars)})"
-        )
-        call.append("after=first")
-    lines.append(f"{call[0]}({', '.join(filter(None, [*call[1:], _arguments(options)]))})")
+        given = [program, "problem"]
+        if after := failure.after:
+            preamble += "from dataclasses import replace\n"
+            changes = _arguments({"kernel": after.kernel} | after.scalars)
+            lines.append(f"first = replace(problem, {changes})")
+            given.append("after=first")
+        given += [_arguments(options)] if options else []
+        lines.append(f"svmref.check_one({', '.join(given)})")
     return f"import svmref\n{preamble}\n\ndef test_{name}():\n    " + "\n    ".join(lines)
 
 
