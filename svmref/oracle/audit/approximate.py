@@ -134,8 +134,9 @@ def _share_of(assessment: Assessment) -> Share | None:
         return None
     f = np.atleast_2d(answer.decision_values(problem, problem.X).T).astype(float)
     bias = np.zeros(len(f)) if answer.bias is None else np.atleast_1d(answer.bias).astype(float)
-    terms = np.square(answer.w) if answer.coef is None else answer.coef * (f - bias[:, None])
-    return Share(problem, f, float(np.sum(terms)), bias)
+    if answer.coef is None:
+        return Share(problem, f, float(np.linalg.norm(np.asarray(answer.w, float)) ** 2), bias)
+    return Share(problem, f, float(np.sum(answer.coef * (f - bias[:, None]))), bias)
 
 
 def _report(share: Share, limit: float) -> Report:
@@ -231,7 +232,7 @@ def _other_objective(changes: Sequence[Change], stated: float, median: float, ta
         + " ".join(change.advice for change in changes)
         + ("" if passes else " It may need more steps too.")
     )
-    return Cause(changes[0].id, message, tested=passes, also=changes[1].id if changes[1:] else None)
+    return Cause(changes[0].id, message, tested=passes, also=changes[1].id if changes[1:] else "")
 
 
 def _observation(shares: Sequence[Share], median: float) -> Cause:

@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from svmref.errors import InvalidInput
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.campaign.failures import accepted_names, accepting, failure_of, failures_of
@@ -161,7 +163,7 @@ def campaign(
     seed, accept = as_count(seed, "seed", 0), accepted_names(accept)
     subject = Subject.of(fit, tol, timeout, isolate)
     with closing(subject.program) as program:
-        solve(Classification([[0], [1]], [0, 1]))  # Our solver loads while the program does.
+        solve(Classification(np.eye(2), np.arange(2)))  # Our solver loads while the program does.
         scope = Scope.of(program.capabilities(), **choices)
         scope = scope if offers else replace(scope, offered=(), other_labels=False)
         subject.approximate, kinds = scope.approximate, len(scope.kinds)
@@ -203,8 +205,7 @@ def _pose(
                 failed, last = failed + 1, min(last, index + MORE_PROBLEMS)
             tick(f"{failed} failed")
             interruptions = max(hangs, subject.program.starts - 1 - len(too_slow))
-            stuck = hangs and subject.program.is_stuck()
-            if index == last or interruptions >= MAX_INTERRUPTIONS or stuck:
+            if index == last or interruptions >= MAX_INTERRUPTIONS or subject.program.is_stuck():
                 return
 
 

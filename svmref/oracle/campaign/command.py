@@ -91,22 +91,6 @@ class Process(Program):
     def output(self) -> str:
         return self._errors.text() if self._errors else ""
 
-    def finish(self) -> None:
-        """Close its input. A line that is left over shows that answers were out of step."""
-        if (child := self._child) is None:
-            return
-        with suppress(OSError):
-            child.stdin.close()
-        try:
-            extra = within(GRACE, partial(_next_line, child.stdout, BASE_ANSWER_BYTES))
-        except Hang:
-            extra = b""
-        self.close()
-        if extra:
-            said = shown(extra.decode(errors="replace").strip())
-            message = f"It wrote more lines than it was sent, such as {said}. {ONE_LINE}"
-            raise Fault("malformed", message, variety="extra")
-
     def close(self) -> None:
         if (child := self._child) is None:
             return
@@ -189,6 +173,22 @@ class Command(Process):
         if not self._takes_points:
             return answer
         return Candidate(**{name: partial(predictions, name) for name in given})
+
+    def finish(self) -> None:
+        """Close its input. A line that is left over shows that answers were out of step."""
+        if (child := self._child) is None:
+            return
+        with suppress(OSError):
+            child.stdin.close()
+        try:
+            extra = within(GRACE, partial(_next_line, child.stdout, BASE_ANSWER_BYTES))
+        except Hang:
+            extra = b""
+        self.close()
+        if extra:
+            said = shown(extra.decode(errors="replace").strip())
+            message = f"It wrote more lines than it was sent, such as {said}. {ONE_LINE}"
+            raise Fault("malformed", message, variety="extra")
 
     def death(self, status: int | None) -> Fault:
         if self.starts == 1 and not self.answers and self._was_not_found(status):

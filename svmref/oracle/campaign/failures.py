@@ -12,9 +12,10 @@ from svmref.formats.json_text import choice
 from svmref.oracle.audit.approximate import MISTAKES, OBSERVATIONS, explain_shares, judge_shares
 from svmref.oracle.campaign.explain import Explanation, explain
 from svmref.oracle.campaign.generate import LARGE, OFFERED
-from svmref.oracle.campaign.outcome import DEEDS, Failure
+from svmref.oracle.campaign.outcome import Failure
 from svmref.oracle.campaign.scope import Names, Scope
 from svmref.oracle.campaign.shrinking import shrink, size
+from svmref.oracle.campaign.text import DEEDS
 from svmref.oracle.campaign.trial import HANG_HURRY, HURRY, Subject, Trial
 from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit, diagnose
 from svmref.problems import Problem
@@ -57,7 +58,7 @@ def accepting(trial: Trial, accept: frozenset[str]) -> Trial:
         return replace(trial, accepted=trial.kind)
     if accept and trial.kind == "wrong" and trial.assessment and not trial.share:
         for cause in causes_that_fit(trial.assessment, among=accept):
-            if cause.also in (None, "", *accept):
+            if cause.also in ("", *accept):
                 return replace(trial, accepted=cause.id)
     return trial
 
@@ -143,7 +144,8 @@ def _notes_on_scope(failed: Sequence[Trial], trials: Sequence[Trial]) -> list[st
     """Remarks on failures that come only from problems which the program may not be meant for."""
     purposes = list(dict.fromkeys(trial.purpose for trial in failed))
     if all(purpose in OFFERED for purpose in purposes):
-        return [f"It fails only with {' or '.join(purpose.value for purpose in purposes)}."]
+        offers = " or ".join(purpose.value for purpose in purposes)
+        return [f"It fails only with {offers}. If that is not supported, `fit` should raise."]
     if not failed[0].fault:
         return []
     if all(purpose in LARGE for purpose in purposes):

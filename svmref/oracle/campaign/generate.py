@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmref.errors import InvalidInput
+from svmref.formats.problem_json import TASKS
 from svmref.kernels import KERNELS, RBF, Kernel, Polynomial, Precomputed
 from svmref.numerics.arrays import Array
 from svmref.oracle.campaign import datasets
 from svmref.oracle.campaign.datasets import Dice, Shape
-from svmref.oracle.campaign.scope import TASKS, Scope
-from svmref.problems import Multiclass, Problem
+from svmref.oracle.campaign.scope import Scope
+from svmref.problems import Classification, Multiclass, Problem
 
 MAX_SMALL_ROWS = 60
 #: So many draws in a row are refused only if the choices suit none of the data.
@@ -48,7 +49,11 @@ class Purpose(Enum):
     MANY_ROWS = "several hundred rows"
 
 
-LABELS = {Purpose.ZERO_ONE: [0, 1], Purpose.ONE_TWO: [1, 2], Purpose.TEXT: ["no", "yes"]}
+LABELS: dict[Purpose, list[Any]] = {
+    Purpose.ZERO_ONE: [0, 1],
+    Purpose.ONE_TWO: [1, 2],
+    Purpose.TEXT: ["no", "yes"],
+}
 #: An estimator may refuse these, and any program may be too slow for those.
 OFFERED = (*LABELS, Purpose.POLY, Purpose.MULTICLASS)
 LARGE = (Purpose.WIDE, Purpose.MANY_STEPS, Purpose.MANY_ROWS)
@@ -110,10 +115,11 @@ def _aimed(
 ) -> Example | None:
     """A problem with this purpose, or None if the scope has none."""
     if purpose is Purpose.MANY_STEPS:
-        if (task, kernel) != ("classification", "linear") or scope.separable:
+        if TASKS[task] is not Classification or not KERNELS[kernel].linear or scope.separable:
             return None
-        given = {"C": 5, "sample_weight": np.ones(70) if scope.weights else None}
-        slow = TASKS[task](*datasets.slow_to_converge(dice), **given | scope.settings(task))
+        given: dict[str, Any] = {"C": 5, "sample_weight": np.ones(70) if scope.weights else None}
+        X, y = datasets.slow_to_converge(dice)
+        slow = Classification(X, y, **given | scope.settings(task))
         return Example(slow, purpose) if slow.C == 5 and scope.admits(slow) else None
     n, d = dice.roll(20, 40), dice.pick([2, 1, 3, 5])
     if purpose is Purpose.MANY_ROWS:
@@ -185,7 +191,7 @@ def _problem(
     kind, mild = TASKS[task], shape is not None or scope.approximate
     shape = datasets.separable if scope.separable else shape or dice.pick(datasets.SHAPES)
     d = d or dice.pick([2, 3, 5, 7] if scope.approximate else [1, 2, 2, 2, 3, 3, 5, 8])
-    d = min(max(d, scope.min_features), scope.max_features or math.inf)
+    d = max(min(d, scope.max_features or d), scope.min_features)
     if kind is Multiclass:
         X, labels = datasets.clusters(dice, n, d, scope.separable)
     elif scope.approximate:

@@ -15,6 +15,7 @@ import os
 import pickle
 import sys
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from dataclasses import asdict
 from fractions import Fraction
 from functools import partial
@@ -67,8 +68,9 @@ class Isolated(Process):
             return _Fork(self.given)
         child = piped([sys.executable, "-P", "-c", CHILD, *map(str, sys.path)])
         assert child.stdin is not None
-        child.stdin.write(b64encode(self._pickled) + b"\n")
-        child.stdin.flush()
+        with suppress(OSError):  # If it has died, the first request will say how.
+            child.stdin.write(b64encode(self._pickled) + b"\n")
+            child.stdin.flush()
         return child
 
     def capabilities(self) -> Capabilities | None:

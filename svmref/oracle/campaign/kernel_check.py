@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -155,18 +154,22 @@ def _as_points(X: Any) -> Any:
     """A checked matrix, if X is a table of numbers; otherwise a vector of its objects."""
     if isinstance(X, str) or not (is_sparse(X) or isinstance(X, Iterable)):
         raise InvalidInput("X must be rows of numbers, or a list of the objects to compare")
-    items = X if hasattr(X, "shape") else list(X)
-    if not (items.shape[0] if hasattr(items, "shape") else len(items)):
+    if is_sparse(X):
+        points = as_matrix(X)
+    else:
+        items = list(np.asarray(X) if hasattr(X, "shape") else X)
+        points = as_matrix(items) if _is_table(items) else np.fromiter(items, object)
+    if not points.shape[0]:
         raise InvalidInput("X has no rows")
-    with suppress(TypeError, ValueError):
-        table = items if is_sparse(items) else np.asarray(items)
-        if table.ndim == 2 and (
-            is_sparse(table) or all(isinstance(x, Real | np.bool_) for x in table[0])
-        ):
-            items = None
-    if items is None:
-        return as_matrix(table)
-    return np.fromiter(np.asarray(items) if hasattr(items, "shape") else items, object)
+    return points
+
+
+def _is_table(items: list[Any]) -> bool:
+    """Whether the items are equally long sequences, of which the first holds only numbers."""
+    if not all(isinstance(item, list | tuple | np.ndarray) for item in items[:1]):
+        return False
+    widths = {len(item) if isinstance(item, Sized) else None for item in items}
+    return len(widths) == 1 and all(isinstance(x, Real | np.bool_) for x in items[0])
 
 
 def _lattices(features: int | None) -> Iterator[Array]:

@@ -10,14 +10,14 @@ from typing import Any
 from svmref.errors import SvmrefError
 from svmref.formats.json_text import plain
 from svmref.formats.problem_json import problem_to_json
+from svmref.kernels import KERNELS
 from svmref.oracle.audit.approximate import typical_shares
 from svmref.oracle.campaign.generate import LABELS, LARGE, Purpose
-from svmref.oracle.campaign.scope import CONVEX_KERNELS, TASKS, Scope
-from svmref.oracle.campaign.text import DEEDS as DEEDS
+from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.text import describe, regression_test
 from svmref.oracle.campaign.trial import Subject, Trial
 from svmref.oracle.report import Report
-from svmref.problems import Problem
+from svmref.problems import PROBLEMS, Multiclass, Problem
 from svmref.solvers import solve
 
 
@@ -118,7 +118,10 @@ class Outcome:
 
     @property
     def verdict(self) -> str:
-        """ "fail", "inconclusive" if half of some task and kernel are, "accepted" or "pass"."""
+        """One of "fail", "inconclusive", "accepted" and "pass".
+
+        It is "inconclusive" if half the answers for some task and kernel could not be judged.
+        """
         if self.failures:
             return "fail"
         counts = [self.tally[kind] for kind in self._required]
@@ -168,31 +171,24 @@ class Outcome:
         if (scope := self.scope) is None:
             return []
         judged = [trial for trial in self.trials if trial.report.verdict != "inconclusive"]
-        problems, purposes = [t.problem for t in judged], {t.purpose for t in judged}
-        reasons = {trial.purpose: _reason(trial, self.subject.limit) for trial in self.excused}
+        problems = [trial.problem for trial in judged]
         classifies = any(problem.is_classification for problem in problems)
-        tasks, kernels = {p.task for p in problems}, {p.kernel.name for p in problems}
-        purposes |= {Purpose.MULTICLASS} if "multiclass" in tasks or not classifies else set()
-        purposes |= {Purpose.POLY} if "poly" in kernels or Purpose.POLY not in reasons else set()
-        purposes |= set() if classifies else set(LABELS)
-        left = [p for p in Purpose if p in reasons or p not in {*purposes, Purpose.SMALL}]
-        items = [purpose.value + reasons.get(purpose, "") for purpose in left]
-        if all(purpose in left and purpose not in reasons for purpose in LABELS):
-            items[: len(LABELS)] = ["other labels"]
-        kernels |= {"poly"} if Purpose.POLY in reasons else set()
-        offered = scope.estimator.kernels if scope.estimator else [*CONVEX_KERNELS, "sigmoid"]
-        if others := [name for name in offered if name not in kernels]:
-            items.append(f"other kernels ({', '.join(others)})")
-        if not scope.estimator and (
-            others := [t for t in TASKS if t not in {*tasks, "multiclass"}]
-        ):
-            items.append(f"other tasks ({', '.join(others)})")
-        predicts = any(
-            t.candidate
-            and (t.candidate.predict is not None or t.candidate.decision_function is not None)
-            for t in judged
-        )
+        reasons = {trial.purpose: _reason(trial, self.subject.limit) for trial in self.excused}
+        tried = {trial.purpose for trial in judged} | {Purpose.SMALL, Purpose.POLY}
+        if not classifies or any(isinstance(problem, Multiclass) for problem in problems):
+            tried.add(Purpose.MULTICLASS)
+        if not classifies:
+            tried.update(LABELS)
+        items = [p.value + reasons.get(p, "") for p in Purpose if p in reasons or p not in tried]
+
+        kernels = scope.estimator.kernels if scope.estimator else list(KERNELS)
+        kernels = [name for name in kernels if all(p.kernel.name != name for p in problems)]
+        tasks = [name for name in PROBLEMS if all(p.task != name for p in problems)]
+        answers = [trial.candidate for trial in judged if trial.candidate]
+        predicts = any(a.predict is not None or a.decision_function is not None for a in answers)
         untried = {
+            f"other kernels ({', '.join(kernels)})": kernels,
+            f"other tasks ({', '.join(tasks)})": tasks and not scope.estimator,
             "overlapping classes": scope.separable,
             "other values of C": scope.C is not None,
             "λ below 0.05": scope.approximate and scope.C is None,

@@ -12,7 +12,7 @@ import numpy as np
 
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
-from svmref.formats.problem_json import kernel_to_json
+from svmref.formats.problem_json import TASKS, kernel_to_json
 from svmref.kernels import KERNELS, Kernel, squared_norms
 from svmref.numerics.arrays import as_number
 from svmref.numerics.precision import FLOAT32_ROUNDING
@@ -28,10 +28,10 @@ from svmref.solvers import solve
 Names = str | Iterable[str]
 Kernels = str | Kernel | type[Kernel] | Iterable[str | Kernel | type[Kernel]]
 
-TASKS: dict[str, Any] = PROBLEMS | {"multiclass": Multiclass}
 LEVELS = ("default", "hard")
 CONVEX_KERNELS = tuple(name for name in KERNELS if name != "sigmoid")
 DEFAULT_KERNELS = ("linear", "rbf")
+OBJECTIVE = ["loss", "bias_penalty", "strategy"]
 #: The fields of a scope that come from an estimator, and not from the user.
 DERIVED = ("estimator", "offered", "other_labels")
 
@@ -90,9 +90,7 @@ class Scope:
     ) -> Scope:
         """The scope for the arguments of `check`. An estimator supplies those that are None."""
         choices = {name: value for name, value in choices.items() if value is not None}
-        objective = {
-            k: choices.pop(k) for k in ("loss", "bias_penalty", "strategy") if k in choices
-        }
+        objective = {name: choices.pop(name) for name in OBJECTIVE if name in choices}
         usual_task = estimator.task if estimator else "classification"
         if "strategy" in objective:
             usual_task = "multiclass"
@@ -150,7 +148,7 @@ class Scope:
             raise InvalidInput(f"approximate=True is for machines with C and no ν, not {task}")
         if self.separable and not kind.is_classification:
             raise InvalidInput(f"only classes can be separable, and {task} has none")
-        y = {} if kind.is_one_class else {"y": [-1, 1]}
+        y: dict[str, Any] = {} if kind.is_one_class else {"y": [-1, 1]}
         kind([[0], [1]], **y, **self.settings(task))  # A problem checks its own settings.
 
     def _with_offers(self, more_tasks: bool, more_kernels: bool) -> Scope:
@@ -189,7 +187,7 @@ class Scope:
         """The arguments of `check` that give this scope."""
         chosen = {f.name: getattr(self, f.name) for f in fields(self) if f.default is not MISSING}
         changed = {k: v for k, v in chosen.items() if v != getattr(Scope, k) and k not in DERIVED}
-        kernels = [k for name in self.kernels for k in self.fixed_as(name) or [name]]
+        kernels = [*self.fixed, *(name for name in self.kernels if not self.fixed_as(name))]
         named = {"tasks": list(self.tasks), "kernels": kernels}
         return ({} if self.offered else named) | self.objective | changed
 

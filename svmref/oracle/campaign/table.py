@@ -85,10 +85,11 @@ def check_many(programs: Iterable[Any] | Mapping[str, Any], **options: Any) -> T
         named = [(name_of_program(program), program) for program in programs]
     if not named:
         raise InvalidInput("there is no program to check")
+    options = {"isolate": True} | options
     results: list[tuple[str, Outcome | InvalidInput]] = []
     for name, program in named:
         try:
-            results.append((name, campaign(program, **{"isolate": True} | options, offers=False)))
+            results.append((name, campaign(program, offers=False, **options)))
         except InvalidInput as error:
             results.append((name, error))
     errors = [str(result) for _, result in results if isinstance(result, InvalidInput)]

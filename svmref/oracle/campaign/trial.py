@@ -115,7 +115,8 @@ class Subject:
         limit = self._shortened(hurry) if hurry else self.limit
         try:
             if after is not None:
-                after = replace(problem, kernel=after.kernel, **after.scalars)
+                settings: dict[str, Any] = {"kernel": after.kernel, **after.scalars}
+                after = replace(problem, **settings)
                 self._fit(after, limit, seed)
             return replace(self._judge(problem, self._fit(problem, limit, seed)), after=after)
         except Fault as fault:

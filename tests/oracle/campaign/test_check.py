@@ -333,7 +333,7 @@ def test_a_pass_lists_what_was_not_tried():
     wider = svmref.check(
         svmref.solve, tasks="regression", kernels="poly", weights=True, examples=40
     )
-    for words in ("other labels", "three or more classes", "regression", "poly", "sample weights"):
+    for words in ("text labels", "three or more classes", "regression", "poly", "sample weights"):
         assert words in plain and words not in "; ".join(wider.not_tried).replace(
             "nu-regression", ""
         )
