@@ -87,6 +87,9 @@ class EstimatorFit:
         names, parameters = parameters_of(machine), dict(problem.scalars)
         if "kernel" in names or not problem.kernel.linear:
             parameters |= kernel_parameters(problem.kernel)
+        strategy = self.capabilities.objective.get("strategy")
+        if strategy == "crammer-singer" and not isinstance(problem, Multiclass):
+            parameters["C"] /= 2  # With two classes, its planes are ±w/2, so it pays ¼‖w‖².
         if is_sgd(machine):
             parameters["alpha"] = 1 / (parameters.pop("C") * problem.n)
         if missing := sorted(set(parameters) - names):

@@ -140,15 +140,13 @@ def clouds(dice: Dice, n: int, d: int, apart: bool) -> tuple[Array, Array]:
 
 def with_near_duplicates(dice: Dice, problem: Any) -> Problem:
     """Half the rows in pairs, of opposite labels, whose x·x + z·z − 2x·z rounds below zero."""
-    X, first = problem.X / 3, np.arange(0, problem.n // 2, 2)
-    for i, x in zip(first, X[first], strict=True):
+    X, y = problem.X / 3, problem.y if problem.is_classification else np.arange(problem.n) % 2
+    pairs = zip(np.flatnonzero(y > 0)[: problem.n // 4], np.flatnonzero(y <= 0), strict=False)
+    for i, j in pairs:
+        x = X[i]
         near = np.array([x + 1e-9 * step * dice.direction(len(x)) for step in range(1, 30)])
-        X[i + 1] = near[((x * x).sum() + (near * near).sum(1) - 2 * (near * x).sum(1)).argmin()]
-    if not problem.is_classification:
-        return replace(problem, X=X)
-    y = problem.y.copy()
-    y[first + 1] = -y[first]
-    return replace(problem, X=X, y=y)
+        X[j] = near[((x * x).sum() + (near * near).sum(1) - 2 * (near * x).sum(1)).argmin()]
+    return replace(problem, X=X)
 
 
 def slow_to_converge(dice: Dice) -> tuple[Array, Array]:

@@ -159,7 +159,7 @@ def test_a_strategy_that_is_not_shown_is_found():
     ("estimator", "objective"),
     [
         (svm.LinearSVC(), {"loss": "squared-hinge", "bias_penalty": 1, "strategy": "one-vs-rest"}),
-        (svm.LinearSVC(loss="hinge", fit_intercept=False), {"bias_penalty": np.inf}),
+        (svm.LinearSVC(loss="hinge", fit_intercept=False), {"bias_penalty": "inf"}),
         (svm.LinearSVC(multi_class="crammer_singer"), {"strategy": "crammer-singer"}),
         (svm.LinearSVR(intercept_scaling=2), {"loss": "epsilon", "bias_penalty": 0.25}),
         (OneVsRestClassifier(svm.SVC()), {"strategy": "one-vs-rest"}),

@@ -15,7 +15,7 @@ def caught():
 
     def run(fit, **options):
         with pytest.raises(svmref.CheckFailed) as raised:
-            svmref.check(fit, **options)
+            svmref.check(fit, **{"timeout": 120} | options)
         return raised.value
 
     return run
