@@ -22,6 +22,11 @@ KEPT_TILE_SIDE = 400
 LOWEST_EXPONENT = -60.0
 
 
+def most_densified(stored: int, is_linear: bool) -> int:
+    """Sparse data with so many stored entries is made dense if it then has at most this many."""
+    return min(1 << 24, max(1 << 18, (3 if is_linear else 24) * stored))
+
+
 def tile_side(entry_work: int, is_slow_to_start: bool) -> int:
     """A tile should stay in the processor's cache, unless fetching its rows is what costs."""
     return 1024 if is_slow_to_start else 512 if entry_work > 100 else 200
@@ -29,6 +34,8 @@ def tile_side(entry_work: int, is_slow_to_start: bool) -> int:
 
 # The plain solver
 
+#: More digits are cheap if a product with the coefficients takes at most so many multiplications.
+CHEAP_PRODUCT = 500_000
 #: A dual of at most so many variables is solved whole: in float64, and beyond it.
 SMALL_DUAL, SMALL_PRECISE_DUAL = 800, 48
 #: The polish takes the free variables, and so many violators on each side.
@@ -120,3 +127,53 @@ def costs(m: int, f: int, changes: int, steps_so_far: int, steps_to_come: float)
 def cg_products(f: int, smo_steps: float) -> float:
     """The products that conjugate gradients need where SMO needs so many steps."""
     return 10 + 8 * smo_steps / max(f, 1)
+
+
+# Large linear problems
+
+#: The relative gap at which coordinate descent and Newton's method stop.
+LINEAR_GAP = 4e-11
+#: Coordinate descent is tried only if Newton's method costs more than so many sweeps.
+FEWEST_SWEEPS = 60
+#: The penalty ρ on a group's sum, as a share of the mean ‖x‖².
+SUM_PENALTY = 0.01
+#: A sweep shrinks the variables that are this many violations inside their KKT condition.
+SWEEP_SHRINKING = 0.7
+#: All variables are swept again whenever the violation has fallen to this share.
+RECHECK = 1e-3
+#: With more features, Newton's equations are solved by at most so many conjugate gradient steps.
+MAX_NEWTON_FEATURES, CG_STEPS = 2_000, 500
+#: The first width of the smoothed hinge's bend, in mean |target|, and its divisor in each round.
+FIRST_SMOOTHING, SMOOTHING_FALL = 0.3, 4
+#: A round shrinks the variables that are further inside than this many typical changes in f.
+NEWTON_SHRINKING = 1.0
+#: The most steps in a round, and the most rounds in a row that do not halve the violation.
+NEWTON_STEPS, NEWTON_STALLS = 150, 6
+#: The rows that are added to the Hessian at once.
+NEWTON_ROWS = 2_048
+
+
+def relaxation(sweeps: int) -> float:
+    """How far a coordinate step overshoots. The slower the descent, the more that pays."""
+    return min(1.1 + sweeps / 70, 1.7)
+
+
+def coordinate_step_cost(shape: tuple[int, int], stored: int | None) -> float:
+    """The nanoseconds of one coordinate step, given how many entries a sparse X stores."""
+    return 30 + (0.4 * shape[1] if stored is None else 1.5 * stored / shape[0])
+
+
+def newton_cost(n: int, d: int, stored: int | None, squared: bool) -> float:
+    """The nanoseconds of a whole solve by Newton's method."""
+    product = 50 * n + (n * d if stored is None else 2 * stored)
+    if d > MAX_NEWTON_FEATURES:
+        return 600 * product
+    outer_sum = n * d * d / 30 if stored is None else min(n * d * d / 30, 8 * stored**2 / n)
+    steps = 12 if squared else 80
+    return steps * (product / (1 if squared else 4) + d**3 / 60 + 10 * d * d) + 2 * outer_sum
+
+
+def linear_working_sets_cost(n: int, free: int, step_cost: float) -> float:
+    """The nanoseconds that working sets take to finish, with so many free variables."""
+    rounds = 30 + free / 20
+    return 2e6 + rounds * (n * step_cost + free**3 / 30) + free * free * (step_cost / 10 + 30)

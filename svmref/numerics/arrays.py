@@ -85,10 +85,15 @@ def used_columns(*matrices: Matrix) -> tuple[Array, list[Matrix]]:
     from scipy.sparse import csr_array
 
     parts = [csr_array(M) for M in matrices]
-    used = np.unique(np.concatenate([M.indices for M in parts]))
+    indices = np.concatenate([M.indices for M in parts])
+    if parts[0].shape[1] <= 8 * len(indices):  # A table of all columns is quicker than sorting.
+        is_used = np.bincount(indices) > 0
+        used, place = is_used.nonzero()[0], (is_used.cumsum() - 1).astype(indices.dtype).take
+    else:
+        used = np.unique(indices)
+        place = used.searchsorted
     return used, [
-        csr_array((M.data, used.searchsorted(M.indices), M.indptr), (M.shape[0], len(used)))
-        for M in parts
+        csr_array((M.data, place(M.indices), M.indptr), (M.shape[0], len(used))) for M in parts
     ]
 
 
@@ -159,7 +164,7 @@ def _as_csr(X: Any, name: str) -> Matrix:
     if X.ndim != 2:
         raise InvalidInput(f"{name} must be rows × features, but has shape {X.shape}")
     X = csr_array(X, copy=True)
-    X.data = _as_floats(X.data, name)
+    X.data = _as_floats(X.data, name, copy=None)
     X.sum_duplicates()
     for k in np.flatnonzero(~np.isfinite(X.data))[:1]:
         raise _not_finite(name, X.data[k], (X.indptr.searchsorted(k, "right") - 1, X.indices[k]))

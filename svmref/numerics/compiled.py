@@ -10,7 +10,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic, overload
 
 from svmref.numerics.arrays import Array
 from svmref.tuning import LOWEST_EXPONENT
@@ -134,3 +136,26 @@ def submatrix(K: Array, rows: Array, columns: Array) -> Array:
         for j in range(len(columns)):
             out[i, j] = K[rows[i], np.uint64(columns[j])]
     return out
+
+
+def prefetch(array: Any, index: int) -> None:
+    """In compiled code, ask memory for `array.flat[index]` ahead of its use. It reads nothing."""
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = context.make_array(signature.args[0])(context, builder, args[0]).data
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        address = builder.bitcast(builder.gep(start, [args[1]]), byte)
+        hints = word(0), word(3), word(1)  # To be read; keep in every cache; data, not code.
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [byte], kind), [address, *hints]
+        )
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.intp), generate
+
+
+overload(prefetch)(lambda array, index: lambda array, index: _prefetch(array, index))

@@ -20,10 +20,7 @@ from svmref.solvers import hulls
 from svmref.solvers.answers import assemble
 from svmref.solvers.large import solve_large
 from svmref.solvers.plain import Budget, feasible_start, solve_small
-from svmref.tuning import SMALL_DUAL, SMALL_PRECISE_DUAL
-
-#: More digits are cheap if a product with the coefficients takes at most so many multiplications.
-CHEAP_PRODUCT = 500_000
+from svmref.tuning import CHEAP_PRODUCT, LINEAR_GAP, SMALL_DUAL, SMALL_PRECISE_DUAL
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +63,8 @@ def solve_by_smo(
                 if _is_small(dual, gram, budget):
                     c, g = solve_small(dual, gram, c, budget)
                 else:
-                    c, g = solve_large(dual, gram, c, budget, problem.weights)
+                    enough = _enough(problem, gram, tol)
+                    c, g = solve_large(dual, gram, c, budget, problem.weights, enough)
                 attempts.append(_certified(problem, dual, gram, c, g, tol, budget))
             if attempts[-1].final:
                 break
@@ -74,6 +72,8 @@ def solve_by_smo(
                 # The margin is below float64's noise, so the search starts from nothing, and
                 # only small problems finish it. The others should hear so soon.
                 budget.max_precise_work = max_precise_work // 10
+                if 2 * gram.work(np.count_nonzero(c)) > budget.max_precise_work:
+                    break
     best = min(attempts, key=lambda attempt: attempt.error)
     if best.solution and best.error <= tol:
         return best.solution
@@ -83,6 +83,19 @@ def solve_by_smo(
 def _is_small(dual: Dual, gram: Gram, budget: Budget) -> bool:
     most = SMALL_DUAL if gram.precision == FLOAT64 else SMALL_PRECISE_DUAL
     return len(dual.p) <= min(most, math.isqrt(budget.entries // 2))
+
+
+def _wanted(gram: Gram, support: int | np.integer, tol: float) -> float:
+    """The optimum can magnify the rounding of K, so where digits are cheap we keep a reserve."""
+    return tol / 100 if gram.work(support) <= CHEAP_PRODUCT else tol
+
+
+def _enough(problem: Problem, gram: Gram, tol: float) -> float:
+    """A violation that the certificate will accept, as `solve_large` measures it."""
+    if problem.hard_margin:  # Its gap is the largest violation, not a mean of them.
+        return min(tol / 400, LINEAR_GAP / 4)
+    is_relative = problem.solved_by_hulls or problem.is_one_class
+    return _wanted(gram, 0, tol) / 4 * (0.1 if is_relative else problem.unit(np.zeros(problem.n)))
 
 
 def _warm_start(dual: Dual, gram: Gram, c: Array) -> Array:
@@ -104,8 +117,7 @@ def _certified(
             return Attempt(c, None, math.inf, last or not gram.kernel.has_formula)
         coef, g = coef / rho, g / rho
     u = problem.unit(g)
-    # The optimum can magnify the rounding of K, so where digits are cheap we keep a reserve.
-    wanted = tol / 100 if gram.work(np.count_nonzero(coef)) <= CHEAP_PRODUCT else tol
+    wanted = _wanted(gram, np.count_nonzero(coef), tol)
     response = Response(gram, g, gram.rounding(coef, wanted * u / 2))
     solution = assemble(problem, coef, response, budget.steps)
     proof = solution.certificate
@@ -140,12 +152,12 @@ def _failure(
     if best.solution is None and not out_of_steps and not problem.kernel.separates_distinct_rows:
         assert isinstance(problem, TwoClasses)
         if isinstance(problem, NuClassification):
-            return hulls.degenerate(problem, _least_nu(problem, budget))
+            return hulls.degenerate(problem, _nu_at(problem, 1e9, budget))
         meeting = attempts[0] if budget.spent else attempts[-1]
         return hulls.inseparable(problem, np.abs(FLOAT64.lift(meeting.c)))
     advice = "Standardise the features, lower C, use fewer rows, or raise tol"
     if isinstance(problem, NuClassification) and not out_of_steps:
-        advice = f"The margin is too thin: use nu above {_least_nu(problem, budget):.3g}"
+        advice = f"The margin is too thin: use nu above {_nu_at(problem, 1e6, budget):.3g}"
     if out_of_steps:
         why = f"it reached max_iter = {budget.max_steps:,} steps. Raise max_iter"
     elif len(attempts) == len(PRECISIONS):
@@ -160,10 +172,10 @@ def _failure(
     return NotCertified(f"the answer is not certified optimal: {state}; {why}", best.solution)
 
 
-def _least_nu(problem: NuClassification, budget: Budget) -> float:
-    """The largest ν with no margin. It is the limit of Σα / (CΣw), from above, as C grows."""
+def _nu_at(problem: NuClassification, scaled_C: float, budget: Budget) -> float:
+    """The ν = Σα / (CΣv) of a C-SVC. As C grows, it falls to the largest ν with no margin."""
     gram = problem.gram(FLOAT64, problem.centre).compile()
-    C = 1e9 / (float(gram.column_bounds @ problem.weights) or 1.0)
+    C = scaled_C / (float(gram.column_bounds @ problem.weights) or 1.0)
     dual = problem.soft_margin_dual(C)
     with serial_blas():
         fresh = Budget(budget.max_steps, budget.entries)

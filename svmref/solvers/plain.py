@@ -172,11 +172,21 @@ def feasible_start(dual: Dual) -> Array:
     return dual.balanced(zero, preference=np.lexsort([ties, FLOAT64.lift(dual.p)]).argsort())
 
 
+def has_diverged(dual: Dual, c: Array) -> bool:
+    """Whether c has run off, as unbounded variables can when rounding makes K indefinite.
+
+    The dual starts at zero and rises, so any real progress has ½ cᵀDc ≤ p·c.
+    """
+    return not (dual.diagonal * c) @ c <= 4 * np.abs(dual.p) @ np.abs(c) < math.inf
+
+
 def cleaned(dual: Dual, x: Point, rule: StoppingRule) -> Array:
     """c with the drift in its sums removed, and on a bound wherever only rounding keeps it off.
 
     Such a variable would pass for a free one, and so close the interval of the bias.
     """
+    if has_diverged(dual, x.c):
+        x.c[:] = feasible_start(dual)
     size = np.abs(x.c)
     scale = np.where(dual.hi - dual.lo > 1e-8 * size.max(), size.max(), size)
     x.c[:] = dual.snapped(x.c, 16 * rule.precision.eps * scale)

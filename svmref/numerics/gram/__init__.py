@@ -48,7 +48,7 @@ def gram_operator(
         return StoredGram(kernel, Z, X, precision)
     if not kernel.has_formula:
         return Gram(kernel, X if Z is None else Z, X, precision)
-    data = _working_copies([X] if Z is None else [X, Z], precision, centre)
+    data = _working_copies(kernel, [X] if Z is None else [X, Z], precision, centre)
     kind: type[Gram] = FormulaGram
     if isinstance(kernel, InnerProductKernel):
         kind = LinearGram if kernel.linear else InnerProductGram
@@ -57,16 +57,21 @@ def gram_operator(
     return kind(kernel, data[-1], data[0], precision)
 
 
-def _working_copies(data: list[Matrix], precision: Precision, centre: Array | None) -> list[Matrix]:
+def _working_copies(
+    kernel: Kernel, data: list[Matrix], precision: Precision, centre: Array | None
+) -> list[Matrix]:
     """The data as tiles want it. Sparse data turns dense only where that is small."""
     if centre is not None:
         return [precision.lift(dense(M)) - precision.lift(centre) for M in data]
     if any(map(is_sparse, data)):
-        used, data = used_columns(*data)
-        if not len(used):
+        # Dropping the empty columns saves little where the entries outnumber the columns.
+        is_full = all(is_sparse(M) for M in data) and data[0].shape[1] <= sum(M.nnz for M in data)
+        if precision != FLOAT64 or not is_full:
+            data = used_columns(*data)[1]
+        if not data[0].shape[1]:
             return [precision.lift(np.zeros((M.shape[0], 1))) for M in data]
         entries, stored = sum(math.prod(M.shape) for M in data), sum(M.nnz for M in data)
-        if precision == FLOAT64 and entries > min(1 << 24, max(1 << 18, 24 * stored)):
+        if precision == FLOAT64 and entries > tuning.most_densified(stored, kernel.linear):
             return data
     if precision != FLOAT64 and 16 * sum(math.prod(M.shape) for M in data) > MAX_PRECISE_WORK:
         raise InvalidInput(f"data of shape {data[-1].shape} is too large for {precision} numbers")

@@ -14,15 +14,33 @@ from svmref.dual import ULPS, Dual
 from svmref.numerics.arrays import Array, is_sparse, row_kinds
 from svmref.numerics.gram import Gram, gram_operator
 from svmref.numerics.precision import FLOAT64
+from svmref.solvers.large import linear
 from svmref.solvers.large.working_sets import Decomposition
-from svmref.solvers.plain import Budget, cleaned, feasible_start
+from svmref.solvers.plain import Budget, cleaned, feasible_start, has_diverged
 from svmref.solvers.smo import Point
 
 
 def solve_large(
-    dual: Dual, gram: Gram, c: Array, budget: Budget, weights: Array
+    dual: Dual, gram: Gram, c: Array, budget: Budget, weights: Array, enough: float = 0.0
 ) -> tuple[Array, Array]:
-    """The optimum from a feasible c, and its g = Kc. It holds no more than the budget allows."""
+    """The optimum from a feasible c, and its g = Kc. It holds no more than the budget allows.
+
+    The linear methods stop when the gap is closed and the violation is `enough`, which is in
+    units of ‖w‖² / Σ|c| if p = 0. Working sets go on to rounding level.
+    """
+    if enough and gram.kernel.linear and gram.precision == FLOAT64 and linear.suits(dual, gram.X):
+        reached, steps = linear.maximise_linear(dual, gram.X, c, enough, budget.steps_left)
+        budget.steps += steps
+        c = c if has_diverged(dual, reached) else reached
+        coef = dual.coef(c)
+        g = gram.matvec(coef)
+        x = Point(dual.gradient(c, g), c, dual.lo, dual.hi, dual.groups)
+        violation, biases = x.violation()
+        enough *= 1 if dual.p.any() else coef @ g / np.abs(c).sum()
+        if violation <= 4 * enough and _gap_is_closed(dual, c, g, biases, 2 * tuning.LINEAR_GAP):
+            return c, g
+        if violation <= 1e-3:  # It is too near the optimum to start afresh with merged rows.
+            return _solve_by_passes(dual, gram, c, budget)
     first = _first_copies(dual, gram)
     if first is None:
         return _solve_by_passes(dual, gram, c, budget)
@@ -57,10 +75,10 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
     return x.c, g
 
 
-def _gap_is_closed(dual: Dual, c: Array, g: Array, biases: list[Any]) -> bool:
+def _gap_is_closed(dual: Dual, c: Array, g: Array, biases: list[Any], share: float = 2e-11) -> bool:
     """A large C multiplies each residual in the gap, so that a second pass can still pay."""
     gap = slackness(dual, c, dual.residuals(g, biases)).sum()
-    return gap <= 2e-11 * abs(dual_value(dual, c, g, biases))
+    return gap <= share * abs(dual_value(dual, c, g, biases))
 
 
 def _solve_merged(

@@ -85,6 +85,8 @@ class Decomposition:
         return bool(change.any())
 
     def _outgrows_block(self, free: int, wanted: Array) -> bool:
+        if self.gram.kernel.linear and self.dual.diagonal[:-1].any():
+            return True  # Nearly all support vectors are free, and a product through w is cheap.
         capacity = self.block.capacity
         return bool(free > tuning.CG_SHARE * capacity and np.count_nonzero(wanted) > capacity)
 

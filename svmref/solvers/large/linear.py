@@ -1,0 +1,205 @@
+"""Large linear problems, solved through w = Xᵀc, so that no kernel value is ever made.
+
+Many features call for dual coordinate descent, which is here, and few for Newton's method. Either
+may stop short. The caller checks the result against the data, and goes on with working sets.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import numpy as np
+
+from svmref import tuning
+from svmref.dual import Dual
+from svmref.kernels import squared_norms
+from svmref.numerics.arrays import Array, Matrix, is_sparse
+from svmref.numerics.compiled import jit, prefetch
+from svmref.solvers.large.linear_newton import newton_cost, solve_by_newton
+
+
+def suits(dual: Dual, X: Matrix) -> bool:
+    """Whether these methods are likely to be quicker than working sets."""
+    free = dual.rows // 2 if dual.diagonal[0] else min(X.shape[1], dual.rows // 2)
+    step_cost = _step_cost(X)
+    cheapest = min(newton_cost(dual, X), tuning.FEWEST_SWEEPS * dual.rows * step_cost)
+    return cheapest < tuning.linear_working_sets_cost(dual.rows, free, step_cost)
+
+
+def maximise_linear(
+    dual: Dual, X: Matrix, c: Array, tol: float, max_steps: int
+) -> tuple[Array, int]:
+    """A feasible c, from the given one, and the steps taken.
+
+    Unless the methods stall, its gap is negligible and its KKT violation is at most tol. Where
+    p = 0 nothing sets the scale of f, and tol is relative to ‖w‖² / Σ|c|.
+    """
+    steps, newton = 0, newton_cost(dual, X)
+    if newton > tuning.FEWEST_SWEEPS * dual.rows * _step_cost(X):
+        c, steps, solved = _descend(dual, X, c, tol, max_steps, newton)
+        if solved or newton > _working_sets_cost(dual, X, c):
+            return _balanced(dual, c), steps
+    c, more = solve_by_newton(dual, X, c, tol, max_steps - steps)
+    return _balanced(dual, c), steps + more
+
+
+def _descend(
+    dual: Dual, X: Matrix, c: Array, tol: float, max_steps: int, newton: float
+) -> tuple[Array, int, bool]:
+    """Sweep until the answer is good, or another method would be quicker than more sweeps.
+
+    One variable cannot move alone while its group's sum is fixed. The method of multipliers frees
+    it: the bias is b = λ + ρ(Σc − Δ) for a small penalty ρ, and after each sweep λ becomes b. The
+    origin's variable is not swept but solved for, which divides both terms by 1 + ρβ.
+    """
+    c, norms, m = c.copy(), squared_norms(X), len(c) - dual.has_origin
+    w, b = X.T @ dual.coef(c) if c.any() else np.zeros(X.shape[1]), np.zeros(len(dual.groups))
+    rho, largest = tuning.SUM_PENALTY * float(norms.mean()) or 1.0, norms.max()
+    softness = dual.diagonal[-1] if dual.has_origin else math.inf  # 1/β
+    damping = softness / (softness + rho) if dual.has_origin else 1.0
+    group = (~dual.groups[0, :m]).astype(np.uint8)
+    excess = np.bincount(group, c[:m]) - dual.delta
+    variables = np.column_stack([dual.p, dual.lo, dual.hi, dual.diagonal, dual.at_variables(norms)])
+    state = _rows(X), dual.row, variables, group, c, w, b, excess, rho * damping
+    everyone = np.flatnonzero(dual.lo[:m] < dual.hi[:m])
+    active, margin, recheck_at = everyone.copy(), math.inf, 0.0
+    history: list[tuple[int, float]] = []
+    steps, solved = 0, False
+    while steps + len(active) <= max_steps:
+        sweeps, is_whole = len(history), len(active) == len(everyone)
+        b[:] = damping * (b + rho * excess)
+        kept, violation, gap = _sweep(*state, active, margin, tuning.relaxation(sweeps), sweeps)
+        steps, margin = steps + len(active), tuning.SWEEP_SHRINKING * violation
+        if is_whole or sweeps % 8 == 0:
+            value = c[:m] @ (dual.p[:m] - dual.diagonal[:m] * c[:m] / 2) - w @ w / 2
+            value -= b @ b / softness / 2 if softness else 0
+            enough = tol if dual.p.any() else tol * (w @ w) / np.abs(c).sum()
+        if softness:  # Mending the sums at the end will move the gradient too.
+            reach = max(largest, softness) if dual.has_origin else largest
+            violation = max(violation, np.abs(excess - b / softness).max() * reach)
+        shortfall = max(violation / enough, gap and gap / abs(tuning.LINEAR_GAP * value))
+        if (solved := is_whole and shortfall <= 1) or not math.isfinite(violation):
+            break
+        history.append((steps, margin))
+        recheck_at = tuning.RECHECK * margin if is_whole else recheck_at
+        active = everyone.copy() if shortfall <= 1 or margin <= recheck_at else active[:kept]
+        if sweeps % 8 == 7:
+            other = min(newton, _working_sets_cost(dual, X, c)) / _step_cost(X)
+            # A slow rate is believed only once it has cost a share of the other method.
+            if other / 8 < steps and other < max(_steps_left(history, shortfall), steps / 4):
+                break
+    return c, steps, solved
+
+
+def _balanced(dual: Dual, c: Array) -> Array:
+    """c with its sums mended. Shared by all free variables, that hardly moves the gradient."""
+    if dual.has_origin:
+        return np.append(c[:-1], -c[:-1].sum())
+    room = np.minimum(dual.hi - c, c - dual.lo)
+    for group, excess in zip(dual.groups, dual.imbalance(c), strict=True):
+        if not (able := group & (room > abs(excess))).any():
+            return dual.settled(c)
+        c[able] -= excess / able.sum()
+    return c
+
+
+def _step_cost(X: Matrix) -> float:
+    return tuning.coordinate_step_cost(X.shape, X.nnz if is_sparse(X) else None)
+
+
+def _working_sets_cost(dual: Dual, X: Matrix, c: Array) -> float:
+    free = np.count_nonzero((dual.lo < c) & (c < dual.hi))
+    return tuning.linear_working_sets_cost(dual.rows, free, _step_cost(X))
+
+
+def _steps_left(history: list[tuple[int, float]], shortfall: float) -> float:
+    """The steps to divide the violation by `shortfall`, at the rate of the later half of sweeps."""
+    half = len(history) // 2
+    earlier, later = (min(v for _, v in part) for part in (history[:half], history[half:]))
+    if not 0 < later < earlier:
+        return math.inf
+    return (history[-1][0] - history[half][0]) * math.log(shortfall) / math.log(earlier / later)
+
+
+def _rows(X: Matrix) -> tuple[Array, Array, Array]:
+    """X as CSR's three arrays; dense rows have no indices. Unsigned ones need no test for < 0."""
+    if is_sparse(X):
+        indices = X.indices.astype(np.int32, copy=False).view(np.uint32)
+        parts = X.data.view(), indices, X.indptr.astype(np.uint64)
+    else:
+        starts = np.arange(len(X) + 1, dtype=np.uint64) * np.uint64(X.shape[1])
+        parts = X.ravel(), np.empty(0, np.uint32), starts
+    parts[0].flags.writeable = parts[1].flags.writeable = False  # One signature to compile.
+    return parts
+
+
+@partial(jit, fastmath={"reassoc", "contract"})
+def _sweep(
+    X: tuple[Array, Array, Array],
+    row: Array,
+    variables: Array,
+    group: Array,
+    c: Array,
+    w: Array,
+    b: Array,
+    excess: Array,
+    rho: float,
+    active: Array,
+    margin: float,
+    relaxation: float,
+    seed: int,
+) -> tuple[int, float, float]:
+    """Step once on each active variable, in a random order, and keep c, w, b and Σc − Δ current.
+
+    Each row of `variables` holds one variable's p, lo, hi, D and ‖x‖².
+    A variable that lies more than `margin` inside its KKT condition is shrunk. The result is how
+    many are kept, at the front of `active`, and the violation and the gap that were met.
+    """
+    data, indices, starts = X
+    random = np.uint64(seed + 1)
+    for k in range(len(active) - 1, 0, -1):
+        random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = ((random >> np.uint64(32)) * np.uint64(k + 1)) >> np.uint64(32)
+        active[k], active[other] = active[other], active[k]
+    kept, violation, gap = 0, 0.0, 0.0
+    for position, j in enumerate(active):
+        # Rows come in a random order, so memory is asked for them some steps ahead.
+        later = active[min(position + 8, len(active) - 1)]
+        prefetch(variables, 5 * later)
+        prefetch(variables, 5 * later + 4)
+        prefetch(c, later)
+        prefetch(row, later)
+        soon = row[active[min(position + 3, len(active) - 1)]]
+        for k in range(starts[soon], min(starts[soon + 1], starts[soon] + np.uint64(256)), 8):
+            prefetch(data, k)
+            prefetch(indices, k if len(indices) else 0)
+        i, g = row[j], 0.0
+        x, columns = data[starts[i] : starts[i + 1]], indices[starts[i] : starts[i + 1]]
+        if len(indices):
+            for k in range(len(x)):
+                g += x[k] * w[columns[k]]
+        else:
+            for k in range(len(x)):
+                g += x[k] * w[k]
+        p, lo, hi, D, norm = variables[j]
+        r = p - g - D * c[j] - b[group[j]]
+        room = hi - c[j] if r > 0 else c[j] - lo
+        if room > 0 or abs(r) <= margin:
+            active[kept] = j
+            kept += 1
+        if room > 0 and r != 0:
+            violation = max(violation, abs(r))
+            gap += abs(r) * (abs(r) / (2 * D) if D else (room if room < math.inf else abs(c[j])))
+            curvature = norm + D + rho
+            new = min(max(c[j] + relaxation * r / curvature, lo), hi)
+            t, c[j] = new - c[j], new
+            excess[group[j]] += t
+            b[group[j]] += rho * t
+            if len(indices):
+                for k in range(len(x)):
+                    w[columns[k]] += t * x[k]
+            else:
+                for k in range(len(x)):
+                    w[k] += t * x[k]
+    return kept, violation, gap
