@@ -12,8 +12,13 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.numerics.arrays import dense
-from svmref.oracle.adapters.sklearn_attributes import candidate_of
-from svmref.oracle.adapters.sklearn_objective import is_one_vs_rest, is_sgd, kind_of, objective_of
+from svmref.oracle.adapters.sklearn_attributes import (
+    candidate_of,
+    is_one_vs_rest,
+    is_sgd,
+    kind_of,
+    objective_of,
+)
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Multiclass, Problem
 from svmref.sklearn_terms import KERNELS, kernel_parameters, parameters_of

@@ -140,11 +140,11 @@ def clouds(dice: Dice, n: int, d: int, apart: bool) -> tuple[Array, Array]:
 
 def with_near_duplicates(dice: Dice, problem: Any) -> Problem:
     """Half the rows in pairs, of opposite labels, whose x·x + z·z − 2x·z rounds below zero."""
-    X, y = problem.X / 3, problem.y if problem.is_classification else np.arange(problem.n) % 2
+    X, y = problem.X / 3 + 0.1, problem.y if problem.is_classification else np.arange(problem.n) % 2
     pairs = zip(np.flatnonzero(y > 0)[: problem.n // 4], np.flatnonzero(y <= 0), strict=False)
     for i, j in pairs:
         x = X[i]
-        near = np.array([x + 1e-9 * step * dice.direction(len(x)) for step in range(1, 30)])
+        near = x + 1e-11 * np.outer(np.arange(1, 100), dice.direction(len(x)))
         X[j] = near[((x * x).sum() + (near * near).sum(1) - 2 * (near * x).sum(1)).argmin()]
     return replace(problem, X=X)
 

@@ -126,6 +126,8 @@ def _aimed(
         n, d = HEIGHTS[turn % len(HEIGHTS)], d + 1
     elif purpose is Purpose.WIDE:
         d = WIDTHS[turn % len(WIDTHS)]
+    elif purpose is Purpose.NEAR_DUPLICATES:
+        d = 1 + turn % 2  # With one feature, every program rounds the curvature as we do.
     if n > (scope.max_rows or n) or (purpose is Purpose.WIDE and d > (scope.max_features or d)):
         return None
     draws = (draw_problem(dice, scope, task, kernel, n, d, datasets.overlapping) for _ in range(5))
