@@ -318,6 +318,7 @@ def test_one_class_ball(X, kernel):
     # No ball about any centre is smaller than the mean, so a ball that small is the least.
     error = 4 * f_error(problem, solution)
     assert close(distances.max(), alpha @ distances, error)
+    assert close(distances.max(), 1 - alpha @ kernel(X) @ alpha, error)
     assert close(distances.max() - distances, 2 * solution.decision_function(X), error)
 
 

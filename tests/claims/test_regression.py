@@ -99,7 +99,9 @@ def test_svr_points(problem, reach=1, outside=lambda excess, error: excess > -er
 
     free = (c != 0) & ~bounded
     b = miss + solution.bias - problem.epsilon * np.sign(c)
-    assert close(b[free, None], optimal_biases(problem, c), 2 * error)
+    least, greatest = optimal_biases(problem, c)
+    assert close(b[free, None], [least, greatest], 2 * error)
+    assert close(solution.bias_interval, [least, greatest], 2 * error)
 
 
 @control(test_svr_points)
