@@ -22,11 +22,12 @@ PARTS = {
         "solvers/test_smo.py",
     ),
     "dual": ("dual.py", "test_dual.py test_problems.py test_certificate.py"),
-    "gram": ("numerics/gram/*.py", "test_gram.py"),
+    "gram": ("numerics/gram/*.py", "test_gram.py test_solution.py test_certificate.py"),
     "polish": ("solvers/polish.py", "solvers/test_polish.py"),
     "audit": (
         "oracle/audit/coefficients.py oracle/audit/function.py oracle/audit/residuals.py",
-        "oracle/audit/test_rules.py oracle/audit/test_recorded.py oracle/audit/test_report.py oracle/audit/test_ports.py",
+        "oracle/audit/test_rules.py oracle/audit/test_recorded.py oracle/audit/test_report.py "
+        "oracle/audit/test_ports.py",
     ),
 }
 
