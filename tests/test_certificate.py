@@ -19,7 +19,7 @@ from svmref import (
     certify,
 )
 from svmref.kernels import RBF, Linear, Polynomial, Precomputed
-from svmref.numerics.precision import LADDER
+from svmref.numerics.precision import PRECISIONS
 from tests.samples import sample, uneven_weights
 
 X, Y, INF = [[0], [2]], [-1, 1], math.inf
@@ -146,8 +146,8 @@ def test_the_precision_rises_where_float64_would_misjudge():
 
 
 def test_precise_coefficients_keep_their_digits():
-    with LADDER[1].context():
-        half = LADDER[1].lift(0.5) + 2.0**-100
+    with PRECISIONS[1].context():
+        half = PRECISIONS[1].lift(0.5) + 2.0**-100
         found = certify(SOFT, np.array([-half, half]), -2 * half)
     assert (found.precision, found.kkt_violation) == ("256-bit", 2.0**-99)
 

@@ -18,7 +18,7 @@ from svmref import (
     Sigmoid,
 )
 from svmref.kernels import as_kernel, name_of, squared_distances, squared_norms
-from svmref.numerics.precision import EXACT, LADDER
+from svmref.numerics.precision import EXACT, PRECISIONS
 
 X = np.array([[1.0, 0, 2], [0, 0, -1]])
 Z = np.array([[3.0, 0, 1], [1, 0, 2], [0, 0, 0]])
@@ -45,8 +45,8 @@ def test_values(kernel, expected):
 
 @pytest.mark.parametrize(("kernel", "expected"), VALUES)
 def test_values_beyond_float64(kernel, expected):
-    with LADDER[1].context():
-        K = kernel.matrix(LADDER[1].lift(X), LADDER[1].lift(Z))
+    with PRECISIONS[1].context():
+        K = kernel.matrix(PRECISIONS[1].lift(X), PRECISIONS[1].lift(Z))
     assert K[0, 0].precision == 256
     np.testing.assert_allclose(K.astype(float), expected, rtol=1e-15)
 

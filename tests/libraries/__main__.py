@@ -55,20 +55,27 @@ PROGRAMS = {
 }
 
 
-def distance_from_qp(problem, answer):
-    """How far the answer's f is from the QP's, at the rows and for the kindest optimal bias."""
+def confirmation(problem, answer):
+    """How the answer differs from the QP's, in words, or None if it does not."""
     X, best = problem.X, svmref.solve(problem, "qp")
-    if "w" in answer:
-        g = X @ np.ravel(answer["w"])
-    elif "alpha" in answer:
-        g = problem.kernel(X) @ (np.array(answer["alpha"]) * problem.signs)
-    elif len(coef := np.ravel(answer["coef"])):
+    if "coef" in answer:
+        coef = np.ravel(answer["coef"])
         vectors = answer.get("support_vectors", X[answer.get("support", slice(None))])
         g = problem.kernel(X, vectors) @ coef
     else:
-        g = np.zeros(problem.n)
+        g = X @ np.ravel(answer["w"])
     off = g + answer["bias"] - best.decision_function(X) + best.bias
-    return np.abs(off - np.clip((off.max() + off.min()) / 2, *best.bias_interval)).max()
+    kindest = np.clip((off.max() + off.min()) / 2, *best.bias_interval)
+    if (distance := np.abs(off - kindest).max()) > 1e-3:
+        return f"f is {distance:.2g} from the QP's"
+    if "coef" in answer:
+        value, optimum = (
+            abs(coef).sum() - coef @ problem.kernel(vectors) @ coef / 2,
+            best.certificate,
+        )
+        if abs(value - optimum.dual) > 1e-3 * optimum.dual:
+            return f"the dual's value is {value:.3g}, and the QP's {optimum.dual:.3g}"
+    return None
 
 
 def row(name, outcome):
@@ -78,10 +85,9 @@ def row(name, outcome):
         if failure.kind != "wrong":
             findings.append(f"{failure.kind} on {failure.problem.n} rows")
             continue
-        distance = distance_from_qp(failure.problem, failure.answer)
-        if distance < 1e-3:
+        if not (difference := confirmation(failure.problem, failure.answer)):
             sys.exit(f"The QP does not confirm the failure of {name}:\n{outcome}")
-        findings.append(f"{causes}; on {failure.problem.n} rows f is {distance:.2g} from the QP's")
+        findings.append(f"{causes}. On {failure.problem.n} rows {difference}")
     passed = f"{len(outcome.passed)} of {outcome.posed}"
     return f"| {name} | {outcome.verdict} | {passed} | {'. '.join(findings)} |"
 

@@ -53,6 +53,8 @@ def mlpack(problem):
 
     labels, lam = (problem.y > 0).astype(int), 2 / (problem.C * problem.n)
     result = linear_svm(training=np.array(problem.X), labels=labels, lambda_=lam, seed=1)
-    W = result["output_model"].get_cpp_params()["LinearSVMModel"]["svm"]["parameters"]
-    *w, b = W[1] - W[0]
+    model = result["output_model"].get_cpp_params()["LinearSVMModel"]
+    # Its classes are in the order in which they first appear.
+    negative, positive = model["svm"]["parameters"][np.argsort(model["mappings"].ravel())]
+    *w, b = positive - negative
     return Candidate(w=w, bias=b)

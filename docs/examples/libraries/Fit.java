@@ -29,7 +29,14 @@ public class Fit {
     double bias = -smo.bias()[0][1];
     if (rbf) {
       Object machine = ((Object[][]) field(smo, "m_classifiers"))[0][1];
-      return Map.of("alpha", field(machine, "m_alpha"), "bias", bias);
+      Instances shuffled = (Instances) field(machine, "m_data");  // Not in the problem's order.
+      double[] coef = (double[]) field(machine, "m_alpha");
+      double[][] rows = new double[coef.length][];
+      for (int i = 0; i < coef.length; i++) {
+        coef[i] *= 2 * shuffled.instance(i).classValue() - 1;
+        rows[i] = java.util.Arrays.copyOf(shuffled.instance(i).toDoubleArray(), p.X[0].length);
+      }
+      return Map.of("coef", coef, "support_vectors", rows, "bias", bias);
     }
     double[] w = new double[p.X[0].length];
     int[] used = smo.sparseIndices()[0][1];
