@@ -52,6 +52,7 @@ def solve_by_smo(
     budget = Budget(max_steps, max(int(cache_size * 2**17), 2 * 32**2), max_precise_work)
     if problem.solved_by_hulls:
         _refuse_equal_rows(problem)
+        budget.least_margin = _least_margin(problem, tol, max_precise_work // 10)
     attempts: list[Attempt] = []
     # Whatever overflows on the way shows in the certificate.
     with serial_blas(), np.errstate(all="ignore"):
@@ -143,6 +144,21 @@ def _refuse_equal_rows(problem: Problem) -> None:
     # Under other kernels the least ν may be larger, so the solver must find the range to report.
     if not isinstance(problem, NuClassification) or problem.kernel.separates_distinct_rows:
         hulls.refuse_overlap(problem, hulls.shared_weights(problem), slack=ULPS * FLOAT64.eps)
+
+
+def _least_margin(problem: Problem, tol: float, precise_work: int) -> float:
+    """For a ν-classifier that is too large for more digits, a margin that float64 cannot certify.
+
+    Under the other kernels a margin can be exactly zero, which the solver must go on to show.
+    """
+    if not isinstance(problem, NuClassification) or not problem.kernel.separates_distinct_rows:
+        return 0.0
+    gram = problem.gram()
+    if 2 * gram.work(int(problem.nu * problem.n)) <= precise_work:
+        return 0.0
+    return (
+        FLOAT64.eps * problem.nu * float(gram.column_bounds @ problem.weights) / max(tol, 1e-6) / 4
+    )
 
 
 def _failure(

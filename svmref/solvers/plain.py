@@ -118,6 +118,8 @@ class Budget:
         max_steps: The most steps of SMO and of the polish, together.
         entries: The most kernel values to hold in memory.
         max_precise_work: The most multiplications beyond float64.
+        least_margin: A distance between two hulls below which the search is given up.
+        has_given_up: Whether it was.
         steps: The steps taken so far.
         precise_work: The multiplications beyond float64 so far.
     """
@@ -125,6 +127,8 @@ class Budget:
     max_steps: int
     entries: int
     max_precise_work: int = MAX_PRECISE_WORK
+    least_margin: float = 0.0
+    has_given_up: bool = False
     steps: int = 0
     precise_work: int = 0
 
@@ -134,7 +138,8 @@ class Budget:
 
     @property
     def spent(self) -> bool:
-        return self.steps_left <= 0 or self.precise_work > self.max_precise_work
+        too_precise = self.precise_work > self.max_precise_work
+        return self.steps_left <= 0 or too_precise or self.has_given_up
 
     def charge(self, precision: Precision, multiplications: int) -> None:
         if precision != FLOAT64:

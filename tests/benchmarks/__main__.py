@@ -1,31 +1,36 @@
 """Measure svmref beside its peers, and print Markdown tables."""
 
 import argparse
+import io
 import os
 import platform
 import time
+from contextlib import redirect_stdout
 from importlib import metadata
 from pathlib import Path
 
-from tests.benchmarks import hard, models, oracle, scaling, solving
+from tests.benchmarks import hard, models, oracle, scaling, solving, wide
 from tests.benchmarks.data import Setting
+from tests.benchmarks.measure import SUMMARY, head, row
 from tests.benchmarks.peers import PEERS
 
 SECTIONS = {
-    "solve": solving.large,
+    "wide": wide.tuned_on,
+    "held-out": wide.held_out,
+    "kernels": solving.large,
     "small": solving.small,
-    "sparse": solving.sparse,
     "estimators": models.estimators,
     "predict": models.predict,
     "audit": oracle.audit,
     "campaign": oracle.campaign,
+    "reading": scaling.reading,
     "hard": hard.score,
     "unscaled": hard.unscaled,
     "startup": scaling.startup,
     "interrupt": scaling.interrupt,
-    "growth": scaling.growth,
     "memory": scaling.memory,
 }
+RESULTS = "## Results\n"
 
 
 def hardware():
@@ -49,22 +54,41 @@ def main(arguments=None):
         "--cases",
         type=Path,
         metavar="FILE",
-        help="recorded hard cases (default: FOLDER/../cases/hard.json, or else generated ones)",
+        help="recorded hard cases (default: those of the tests)",
     )
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to test the benchmark")
+    parser.add_argument("--page", type=Path, metavar="FILE", help="a page whose results to replace")
     args = parser.parse_args(arguments)
-    for path in args.data, args.cases:
+    for path in args.data, args.cases, args.page:
         if path and not path.exists():
             parser.error(f"{path} does not exist")
-    start = time.perf_counter()
-    print(f"{hardware()}. Times are wall-clock: the best of up to five runs, or of one long one.")
-    setting = Setting(args.data, args.cases, args.quick)
+    start, setting, folded = time.perf_counter(), Setting(args.data, args.cases, args.quick), []
     for name in args.only:
         title, _, method = SECTIONS[name].__doc__.partition("\n")
-        print(f"\n## {title.rstrip('.')}\n\n{' '.join(method.split())}\n", flush=True)
-        SECTIONS[name](setting)
-    print(f"\nThe run took {time.perf_counter() - start:.0f} s.")
+        title, text = title.rstrip("."), " ".join(method.split()) + "\n\n"
+        text += printed(SECTIONS[name], setting)
+        print(f"## {title}\n\n{text}", flush=True)
+        heading = f"<summary>{title.replace('`', '')}</summary>"
+        folded.append(f'<details markdown="1">{heading}\n\n{text}\n</details>\n')
+    seconds = time.perf_counter() - start
+    summary = f"{hardware()}. The run took {seconds:.0f} s.\n\n{printed(summary_table)}"
+    print(summary)
+    if args.page:
+        before = args.page.read_text(encoding="utf-8").partition(RESULTS)[0]
+        args.page.write_text("\n".join([before + RESULTS, summary, *folded]), encoding="utf-8")
+
+
+def summary_table():
+    head("benchmark", "cases", "speed-up, geometric mean", "cases in which svmref is slower")
+    for cells in SUMMARY:
+        row(*cells)
+
+
+def printed(function, *arguments):
+    with redirect_stdout(io.StringIO()) as output:
+        function(*arguments)
+    return output.getvalue()
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_matrix, issparse
 from sklearn import datasets
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import scale
 
 from svmref import RBF, Classification, InvalidInput, Linear, Polynomial, Regression
@@ -74,12 +75,39 @@ def two_classes(n, d=20, noise=0.3, seed=0):
     return X, np.where(target > 0, 1, -1)
 
 
-def binary(n, d=120):
+def binary(n, d=120, seed=0):
     """Rows of zeros and ones, one in nine a one, with noisy labels."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X = (rng.random((n, d)) < 1 / 9).astype(float)
     score = scale(X @ rng.normal(size=d)) + rng.normal(size=n) / 2
     return X, np.where(score > 0.5, 1, -1)
+
+
+def plane(n, d, seed=0):
+    """Normal rows, and a linear target with noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, d))
+    return X, X @ rng.normal(size=d) / math.sqrt(d) + 0.5 * rng.normal(size=n) + 0.2
+
+
+def correlated(n, d, factors=12, seed=0):
+    """Many features that depend on a few factors, as pixels do, and a smooth target of those."""
+    rng, (Z, target) = np.random.default_rng(seed), curved(n, factors, seed=seed)
+    X = np.tanh(Z @ rng.normal(size=(factors, d)) / math.sqrt(factors))
+    return scale(X + rng.normal(size=(n, d)) / 2), target
+
+
+def text(n, d, words=80, seed=0):
+    """TF-IDF rows of documents whose words follow Zipf's law, and a noisy linear target."""
+    rng = np.random.default_rng(seed)
+    frequency = 1 / (np.arange(d) + 5.0) ** 1.05
+    lengths = np.maximum(rng.lognormal(math.log(words), 0.6, n).astype(int), 3)
+    columns = rng.permutation(d)[rng.choice(d, lengths.sum(), p=frequency / frequency.sum())]
+    counts = csr_matrix(
+        (np.ones(len(columns)), (np.repeat(np.arange(n), lengths), columns)), (n, d)
+    )
+    X = TfidfTransformer().fit_transform(counts)
+    return X, scale(X @ rng.normal(size=d)) + 0.3 * rng.normal(size=n) + 0.3
 
 
 def duplicated(n):
@@ -96,8 +124,8 @@ def spread_out(n):
     return X * math.sqrt(3), y
 
 
-def many_classes(n, classes=26):
-    X, y = datasets.make_blobs(n, 16, centers=classes, cluster_std=7, random_state=0)
+def many_classes(n, classes=26, d=16, seed=0):
+    X, y = datasets.make_blobs(n, d, centers=classes, cluster_std=7, random_state=seed)
     return scale(X), y
 
 
@@ -148,5 +176,5 @@ def large_problems(setting):
 def describe(problem):
     """The cells that name a problem: its task, size, kernel and C."""
     n, d = problem.X.shape
-    task = "SVR" if problem.task == "regression" else "SVC"
+    task = "SVR" if problem.is_regression else "SVC"
     return f"{n:,} × {d}", f"{task}, {type(problem.kernel).__name__}, C = {problem.C:g}"

@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections import Counter
+from pathlib import Path
 
 from svmref import RBF, Classification, Infeasible, Linear, SvmrefError, certify, solve
 from svmref.formats import problem_from_json
@@ -10,11 +11,11 @@ from tests.benchmarks import peers
 from tests.benchmarks.data import describe
 from tests.benchmarks.measure import Timing, apart, head, row, timed
 from tests.benchmarks.solving import solve_afresh
-from tests.solvers.hard_families import FAMILIES, draw
-from tests.solvers.referee import Truth, hulls_meet, is_right, truth
+from tests.solvers.hard_families import draw
+from tests.solvers.referee import Truth, is_right
 
 OUTCOMES = RIGHT, WRONG, SAYS_SO, TOO_SLOW = "right", "silently wrong", "says so", "no answer"
-LIMIT = 2
+LIMIT = 1
 
 
 def score(setting):
@@ -22,13 +23,12 @@ def score(setting):
 
     An answer is right if its decision values and its objective are within 1e-6 of the optimum,
     or if it shows that there is none. "Says so" is an error or a warning. scikit-learn runs with
-    tol = 1e-9; it and the QP are stopped after 2 s.
+    tol = 1e-9; it and the QP are stopped after 1 s.
     """
     solvers = ["svmref", "scikit-learn", "QP"]
-    head("case", *solvers)
     solve(draw("huge_C", 0))
     tallies, slowest = [Counter() for _ in solvers], Timing(0)
-    for name, problem, optimum in setting.some(_cases(setting)):
+    for problem, optimum in setting.some(_cases(setting)):
         results = [timed(_ours, problem, optimum, "smo", runs=1)]
         for judge, *options in [_scikit_learn], [_ours, "qp"]:
             result = apart(LIMIT, _once, judge, problem, optimum, *options)
@@ -36,8 +36,6 @@ def score(setting):
         for tally, result in zip(tallies, results, strict=True):
             tally[result.value] += 1
         slowest = max(slowest, results[0], key=lambda timing: timing.seconds)
-        row(name, *(f"{result.value}, {result}" for result in results))
-    print()
     head("solver", *OUTCOMES)
     for solver, tally in zip(solvers, tallies, strict=True):
         row(solver, *(tally[outcome] for outcome in OUTCOMES))
@@ -64,21 +62,11 @@ def unscaled(setting):
 
 
 def _cases(setting):
-    """Each case's name, problem and optimum, which is None if it is infeasible."""
-    path = setting.cases or (setting.folder and setting.folder / ".." / "cases" / "hard.json")
-    if path and path.exists():
-        for case in json.loads(path.read_text()):
-            optimum = Truth.of(case) if case["status"] == "optimal" else None
-            yield case["name"], problem_from_json(case["problem"]), optimum
-        return
-    for k, family in enumerate(setting.some(FAMILIES)):
-        for seed in range(2 * k, 2 * k + (1 if setting.quick else 2)):
-            problem = draw(family, seed, most_rows=80)
-            try:
-                yield f"{family}-{seed}", problem, truth(problem, solve(problem).coef)
-            except Infeasible as error:
-                assert hulls_meet(problem, error.witness)
-                yield f"{family}-{seed}", problem, None
+    """Each case's problem and optimum, which is None if it is infeasible."""
+    path = setting.cases or Path(__file__).parents[1] / "cases" / "hard.json"
+    for case in json.loads(path.read_text(encoding="utf-8")):
+        optimum = Truth.of(case) if case["status"] == "optimal" else None
+        yield problem_from_json(case["problem"]), optimum
 
 
 def _once(judge, *arguments):

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from statistics import geometric_mean
 
+#: A row for each section that races a peer: its title, its cases, the mean and the cases lost.
+SUMMARY = []
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -46,6 +49,19 @@ def apart(limit, function, *arguments):
             return None
 
 
+def quickest(entrants, limit):
+    """The name and the timing of the quickest. Each entrant is a name, a timer and its arguments.
+
+    Each runs in a process of its own, and is stopped once it cannot win.
+    """
+    winner, best = "–", Timing(limit, capped=True)
+    for name, timer, *arguments in entrants:
+        timing = apart(1.5 + best.seconds, timer, *arguments)
+        if timing and timing.seconds < best.seconds:
+            winner, best = name, timing
+    return winner, best
+
+
 def head(*columns):
     row(*columns)
     row(*["---"] * len(columns))
@@ -60,10 +76,10 @@ def speedup(ours, theirs):
     return f"{'> ' * theirs.capped}{theirs.seconds / ours.seconds:.2f}×"
 
 
-def summarise(against, pairs):
-    """The geometric mean and the range of the speed-ups, given pairs of our time and theirs."""
-    ratios = [theirs.seconds / ours.seconds for ours, theirs in pairs]
-    print(
-        f"\nAgainst {against}: geometric mean {geometric_mean(ratios):.2f}×, "
-        f"from {min(ratios):.2f}× to {max(ratios):.2f}×, over {len(ratios)} cases."
-    )
+def summarise(title, races):
+    """Print and record the speed-ups, given each case's name, our time and the quickest peer's."""
+    ratios = [(theirs.seconds / ours.seconds, name) for name, ours, theirs in races]
+    lost = "; ".join(f"{name} ({ratio:.2f}×)" for ratio, name in sorted(ratios) if ratio < 1)
+    mean = f"{geometric_mean(ratio for ratio, _ in ratios):.2f}×"
+    SUMMARY.append((title, len(ratios), mean, lost or "none"))
+    print(f"\nThe geometric mean of the {len(ratios)} speed-ups is {mean}.")

@@ -8,7 +8,7 @@ import svmref.estimators
 from svmref import solve
 from tests.benchmarks import peers
 from tests.benchmarks.data import describe, many_classes, problem_for, two_classes
-from tests.benchmarks.measure import head, row, speedup, timed
+from tests.benchmarks.measure import head, row, speedup, summarise, timed
 
 
 def estimators(setting):
@@ -36,10 +36,13 @@ def estimators(setting):
     for kind in kinds:
         kind().fit(rows[:60], labels[:60])
     jobs = {f"{name}, {len(y):,} rows": fit, f"grid search, {len(labels):,} rows": search}
+    races = []
     for title, job in jobs.items():
         (ours, score), *theirs = map(job, kinds)
+        races.append((title, ours, theirs[-1][0]))
         cells = [cell for t, s in theirs for cell in (t, f"{s:.4f}", speedup(ours, t))]
         row(title, ours, f"{score:.4f}", *cells)
+    summarise("26 classes and a grid search, against scikit-learn", races)
 
 
 def predict(setting):
@@ -50,6 +53,7 @@ def predict(setting):
     """
     columns = [column for peer in peers.PEERS for column in (peer, "difference", "speed-up")]
     head("training data", "problem", "support", "svmref", *columns)
+    races = []
     for d, kernel in setting.some([(20, "rbf"), (150, "rbf"), (20, "poly"), (20, "linear")]):
         problem = problem_for(*two_classes(setting.size(2_000), d), kernel, 1)
         Z, solution = two_classes(setting.size(100_000), d, seed=1)[0], solve(problem)
@@ -59,3 +63,5 @@ def predict(setting):
             difference = np.abs(theirs.value - ours.value).max()
             cells += [theirs, f"{difference:.0e}", speedup(ours, theirs)]
         row(*describe(problem), f"{len(solution.support):,}", ours, *cells)
+        races.append((f"{kernel}, {d} features", ours, min(cells[::3], key=lambda t: t.seconds)))
+    summarise("Prediction", races)

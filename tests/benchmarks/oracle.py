@@ -4,11 +4,11 @@ import warnings
 from dataclasses import replace
 
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC, SVR, LinearSVC
 
 import svmref
 from tests.benchmarks import peers
-from tests.benchmarks.data import curved, describe, problem_for, two_classes
+from tests.benchmarks.data import curved, describe, problem_for, text, two_classes
 from tests.benchmarks.measure import head, row, timed
 
 
@@ -26,6 +26,13 @@ def audit(setting):
         theirs = timed(fitted.predict, problem.X)
         share = f"{ours.seconds / theirs.seconds:.2f}"
         row(*describe(problem), ours, ours.value.verdict, theirs, share)
+    X, target = text(setting.size(20_000), 50_000)
+    training = timed(LinearSVC().fit, X, target > 0)
+    ours = timed(svmref.audit_estimator, training.value, X, target > 0)
+    print(
+        f"\nAuditing a `LinearSVC` on {X.shape[0]:,} rows of text takes {ours} "
+        f"(verdict: {ours.value.verdict}), and training it {training}."
+    )
 
 
 def audit_afresh(problem, coef, bias):

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_matrix, issparse
 
 import svmref
-from tests.benchmarks.measure import Timing, apart, timed
+from tests.benchmarks.measure import Timing, timed
 
-MODULES = {"scikit-learn": "sklearn", "scikit-learn-intelex": "sklearnex"}
+MODULES = {"scikit-learn-intelex": "sklearnex", "scikit-learn": "sklearn"}
 PEERS = [name for name, module in MODULES.items() if find_spec(module)]
 
 
@@ -19,9 +19,8 @@ def machines(peer):
 
 def fit(peer, problem, **options):
     """The peer's estimator, fitted to a classification or a regression."""
-    names = {svmref.Linear: "linear", svmref.Polynomial: "poly", svmref.RBF: "rbf"}
-    options |= vars(problem.kernel) | {"kernel": names[type(problem.kernel)], "C": problem.C}
-    if problem.task == "regression":
+    options |= vars(problem.kernel) | {"kernel": problem.kernel.name, "C": problem.C}
+    if problem.is_regression:
         estimator = machines(peer).SVR(epsilon=problem.epsilon, **options)
     else:
         estimator = machines(peer).SVC(**options)
@@ -46,10 +45,6 @@ def timed_fit(peer, problem):
     fit(peer, svmref.Classification([[0], [1]], [0, 1]))
     timing = timed(fit, peer, problem)
     return Timing(timing.seconds, answer(problem, timing.value))
-
-
-def capped_fit(peer, problem, limit):
-    return apart(limit + 0.5, timed_fit, peer, problem) or Timing(limit, capped=True)
 
 
 def gap(problem, timing):

@@ -1,22 +1,22 @@
-"""Start-up, Ctrl-C, growth with size, and memory."""
+"""Start-up, Ctrl-C, reading files, and memory."""
 
 import contextlib
 import os
-import resource
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
+import tracemalloc
+from functools import partial
 
 import numpy as np
-from sklearn.datasets import dump_svmlight_file
+from scipy.sparse import issparse
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-import svmref
-from svmref.formats import read_data, read_model
-from tests.benchmarks.data import curved, problem_for, two_classes
-from tests.benchmarks.measure import Timing, apart, head, row, timed
+from svmref.formats import read_data
+from tests.benchmarks.data import curved, describe, problem_for, text, two_classes
+from tests.benchmarks.measure import Timing, head, row, timed
 from tests.benchmarks.oracle import audit_afresh
 from tests.benchmarks.solving import solve_afresh
 
@@ -86,64 +86,48 @@ def interrupt(setting):
     signal.signal(signal.SIGALRM, handler)
 
 
-def growth(setting):
-    """Ten times the size.
+def reading(setting):
+    """Reading files.
 
-    Under RBF the support grows with the rows here, so solving and auditing need 100 times the
-    kernel values. Everything else has 10 times the work.
+    200,000 rows of 21 numbers, beside `numpy.loadtxt` and scikit-learn's `load_svmlight_file`.
     """
-    head("job", "rows", "time", "rows", "time", "growth")
-    for jobs, rows in (_solver_jobs, 4_000), (_file_jobs, 20_000):
-        n = setting.size(rows)
-        with _scratch():
-            small, large = list(jobs(n)), list(jobs(10 * n))
-        for (name, before), (_, after) in zip(small, large, strict=True):
-            factor = f"{after.seconds / before.seconds:.0f}×"
-            row(name, f"{n:,}", before, f"{10 * n:,}", after, factor)
-
-
-def _solver_jobs(n):
-    X, y = two_classes(n, 10)
-    for kernel in "linear", "rbf":
-        problem = problem_for(X, y, kernel, 1)
-        timing = timed(solve_afresh, problem)
-        yield f"solve, {kernel}", timing
-        yield f"audit, {kernel}", timed(audit_afresh, problem, timing.value.coef, timing.value.bias)
-    model = svmref.solve(problem_for(*two_classes(1000, 10), "rbf", 1))
-    yield "predict with one model", timed(model.decision_function, X)
-
-
-def _file_jobs(n):
-    X, y = curved(n)
-    dump_svmlight_file(X, y, "data", zero_based=False)
-    np.savetxt("data.csv", np.column_stack([X, y]), "%.16g", ",")
-    header = f"svm_type epsilon_svr\nkernel_type linear\nnr_class 2\ntotal_sv {n}\nrho 0\nSV\n"
-    Path("model").write_text(header + Path("data").read_text())
-    yield "read LIBSVM data", timed(read_data, "data")
-    yield "read CSV data", timed(read_data, "data.csv")
-    yield "read a LIBSVM model", timed(read_model, "model")
+    X, y = curved(setting.size(200_000))
+    head("format", "svmref", "library", "times as long")
+    with _scratch():
+        dump_svmlight_file(X.round(6), y.round(6), "data", zero_based=False)
+        np.savetxt("data.csv", np.column_stack([X, y]), "%.7g", ",")
+        readers = {"data.csv": partial(np.loadtxt, delimiter=","), "data": load_svmlight_file}
+        for name, (path, reader) in zip(["CSV", "LIBSVM"], readers.items(), strict=True):
+            ours, theirs = timed(read_data, path), timed(reader, path)
+            row(name, ours, theirs, f"{ours.seconds / theirs.seconds:.2f}")
 
 
 def memory(setting):
     """Memory.
 
-    RBF on 10 features, with C = 1 and the default cache. Each job has a process of its own, and
-    the peak includes what that process held before, which is mostly the libraries of the peers.
+    The peak of what NumPy and SciPy allocate during the call, by `tracemalloc`. That counts all
+    of the cache that the solver reserves, though the system supplies only the part that is used.
     """
-    problem = problem_for(*two_classes(setting.size(200_000), 10, noise=0.05), "rbf", 1)
-    head("job", "rows", "result", "time", "before", "peak")
-    solving, *held = apart(None, _with_memory, svmref.solve, problem)
-    solution = solving.value
-    result = f"{len(solution.support):,} support, gap {solution.certificate.relative_gap:.0e}"
-    row("solve", f"{problem.n:,}", result, solving, *held)
-    auditing, *held = apart(None, _with_memory, audit_afresh, problem, solution.coef, solution.bias)
-    row("audit", f"{problem.n:,}", auditing.value.verdict, auditing, *held)
+    head("job", "data", "problem", "result", "time", "size of the data", "peak")
+    X, y = two_classes(setting.size(100_000), 10, noise=0.05)
+    rows, target = text(setting.size(1_000_000), 100_000, words=25)
+    for problem in problem_for(X, y, "rbf", 1), problem_for(rows, target > 0, "linear", 1):
+        size = 12 * problem.X.nnz if issparse(problem.X) else problem.X.nbytes
+        solving, peak = _with_memory(solve_afresh, problem)
+        gap = f"gap {solving.value.certificate.relative_gap:.0e}"
+        row("solve", *describe(problem), gap, solving, _mebibytes(size), peak)
+        answer = solving.value.coef, solving.value.bias
+        auditing, peak = _with_memory(audit_afresh, problem, *answer)
+        row("audit", *describe(problem), auditing.value.verdict, auditing, _mebibytes(size), peak)
 
 
 def _with_memory(function, *arguments):
-    def peak():
-        unit = 2**20 if sys.platform == "darwin" else 2**10
-        return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit:,.0f} MiB"
+    tracemalloc.start()
+    try:
+        return timed(function, *arguments, runs=1), _mebibytes(tracemalloc.get_traced_memory()[1])
+    finally:
+        tracemalloc.stop()
 
-    before = peak()
-    return timed(function, *arguments, runs=1), before, peak()
+
+def _mebibytes(size):
+    return f"{size / 2**20:,.0f} MiB"

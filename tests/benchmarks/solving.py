@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from svmref import solve
 from tests.benchmarks import peers
-from tests.benchmarks.data import binary, curved, describe, large_problems, problem_for, two_classes
-from tests.benchmarks.measure import head, row, speedup, summarise, timed
+from tests.benchmarks.data import curved, describe, large_problems, problem_for, two_classes
+from tests.benchmarks.measure import head, quickest, row, speedup, summarise, timed
 
 
 def solve_afresh(problem, method="smo"):
@@ -17,23 +16,34 @@ def solve_afresh(problem, method="smo"):
 
 
 def large(setting):
-    """Solving 2,000 to 60,000 rows.
+    """Kernel machines on 2,000 to 60,000 rows.
 
-    Peers run at their default tolerance and are stopped after 15 s. Each gap is the relative
-    duality gap of the answer to its left. The speed-up is against the quicker peer.
+    `solve` against the quicker of scikit-learn and scikit-learn-intelex. Each gap is the relative
+    duality gap of the answer to its left.
     """
-    _race(large_problems(setting), limit=15)
-
-
-def sparse(setting):
-    """Sparse data.
-
-    Every solver is given CSR rows. Peers are stopped after 30 s.
-    """
-    name = "a1a.t" if "a1a.t" in setting.files else "binary features"
-    X, y = setting.files.get(name) or binary(setting.size(30_000))
-    cases = [(name, problem_for(csr_array(X), y, kernel, 1)) for kernel in ("linear", "rbf")]
-    _race(cases, limit=30)
+    head(
+        "case",
+        "data",
+        "problem",
+        "support (free)",
+        "svmref",
+        "gap",
+        "peer",
+        "time",
+        "gap",
+        "speed-up",
+    )
+    _warm_up(problem_for(*two_classes(1000), "rbf", 1), "smo")
+    races = []
+    for name, problem in large_problems(setting):
+        ours = timed(solve_afresh, problem)
+        peer, theirs = quickest([(p, peers.timed_fit, p, problem) for p in peers.PEERS], limit=30)
+        size = np.abs(ours.value.coef[ours.value.support])
+        support = f"{len(size):,} ({np.sum(size < problem.C):,})"
+        cells = peer, theirs, peers.gap(problem, theirs), speedup(ours, theirs)
+        row(name, *describe(problem), support, ours, _gap(ours), *cells)
+        races.append((f"{name}, {problem.kernel.name}", ours, theirs))
+    summarise("Kernel machines, by `solve`", races)
 
 
 def small(setting):
@@ -43,7 +53,7 @@ def small(setting):
     """
     columns = [column for other in ("scikit-learn", "QP") for column in (other, "gap", "speed-up")]
     head("data", "problem", "svmref", "gap", *columns)
-    against_peer, against_qp = [], []
+    races = []
     for n in setting.some([10, 50, 200]):
         for make, kernel in (two_classes, "linear"), (two_classes, "rbf"), (curved, "rbf"):
             problem = problem_for(*make(n, 4), kernel, 1)
@@ -53,29 +63,8 @@ def small(setting):
             peer = replace(peer, value=peers.answer(problem, peer.value))
             theirs = peer, peers.gap(problem, peer), speedup(ours, peer)
             row(*describe(problem), ours, _gap(ours), *theirs, qp, _gap(qp), speedup(ours, qp))
-            against_peer.append((ours, peer))
-            against_qp.append((ours, qp))
-    summarise("scikit-learn", against_peer)
-    summarise("the QP", against_qp)
-
-
-def _race(cases, limit):
-    columns = [column for peer in ["svmref", *peers.PEERS] for column in (peer, "gap")]
-    head("case", "data", "problem", "support (free)", *columns, "speed-up")
-    _warm_up(problem_for(*two_classes(600), "rbf", 1), "smo")
-    quicker, plain = [], []
-    for name, problem in cases:
-        ours = timed(solve_afresh, problem)
-        theirs = [peers.capped_fit(peer, problem, limit) for peer in peers.PEERS]
-        best = min(theirs, key=lambda timing: timing.seconds)
-        size = np.abs(ours.value.coef[ours.value.support])
-        support = f"{len(size):,} ({np.sum(size < problem.C):,})"
-        cells = [cell for timing in theirs for cell in (timing, peers.gap(problem, timing))]
-        row(name, *describe(problem), support, ours, _gap(ours), *cells, speedup(ours, best))
-        quicker.append((ours, best))
-        plain.append((ours, theirs[0]))
-    summarise("the quicker peer", quicker)
-    summarise("scikit-learn", plain)
+            races.append((f"{problem.task}, {kernel}, {n} rows", ours, peer))
+    summarise("10 to 200 rows, by `solve`", races)
 
 
 def _warm_up(problem, *methods):

@@ -15,7 +15,8 @@ from svmref import (
     Polynomial,
     solve,
 )
-from svmref.solvers.certified import solve_by_smo
+from svmref.solvers import certified
+from svmref.solvers.plain import Budget
 from svmref.solvers.polish import cholesky
 from svmref.tuning import PANEL
 from tests.samples import data
@@ -55,7 +56,9 @@ def test_a_margin_too_thin_to_find_is_given_up_with_a_nu_that_works():
     X = rng.normal(size=(300, 2))
     y = X[:, 0] + rng.normal(size=300) > 0
     with pytest.raises(NotCertified, match="use nu above") as caught:
-        solve_by_smo(NuClassification(X, y, kernel=RBF(0.05), nu=0.1), 1e-6, max_precise_work=10**6)
+        certified.solve_by_smo(
+            NuClassification(X, y, kernel=RBF(0.05), nu=0.1), 1e-6, max_precise_work=10**6
+        )
     nu = float(str(caught.value).split()[-1]) + 0.01
     assert solve(NuClassification(X, y, kernel=RBF(0.05), nu=nu)).certificate.kkt_violation < 1e-6
 
@@ -74,3 +77,13 @@ def test_sparse_rows_with_no_entries_can_be_solved_beyond_float64(kernel):
     problem = Classification(csr_array((3, 5)), [0, 1, 1], kernel=kernel)
     solution = solve(problem, tol=1e-30)
     assert (solution.certificate.precision, solution.certificate.primal) == ("256-bit", 2)
+
+
+def test_pure_noise_is_given_up_in_float64_after_few_steps(monkeypatch):
+    rng, budgets = np.random.default_rng(0), []
+    X, y = rng.normal(size=(2000, 2)), rng.random(2000) < 0.5
+    monkeypatch.setattr(certified, "Budget", lambda *a: budgets.append(Budget(*a)) or budgets[-1])
+    with pytest.raises(NotCertified, match=r"use nu above 0\.9"):
+        solve(NuClassification(X, y, kernel=RBF(0.5), nu=0.6))
+    assert budgets[0].precise_work == 0
+    assert sum(budget.steps for budget in budgets) < 100 * len(y)

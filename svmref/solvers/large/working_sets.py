@@ -57,6 +57,9 @@ class Decomposition:
             for _ in range(1000 + len(self.x.c)):
                 active = self.x[self.active]
                 done = self.rule.is_met(active, self.x.c)
+                margin = (self.rule.biases[-1] - self.rule.biases[0]) / 2
+                if abs(margin) + self.rule.violation < self.budget.least_margin:
+                    self.budget.has_given_up = True
                 if self.has_float32_error and (done or self.rule.violation <= self.rough):
                     self._refresh_gradient()
                 elif done or self.budget.spent or not self._round(active):
