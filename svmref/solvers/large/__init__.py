@@ -29,7 +29,7 @@ def solve_large(
     units of ‖w‖² / Σ|c| if p = 0. Working sets go on to rounding level.
     """
     if enough and gram.kernel.linear and gram.precision == FLOAT64 and linear.suits(dual, gram.X):
-        reached, steps = linear.maximise_linear(dual, gram.X, c, enough, budget.steps_left)
+        reached, steps = linear.maximise_linear(dual, gram.X, c, enough, budget.steps_left // 2)
         budget.steps += steps
         c = c if has_diverged(dual, reached) else reached
         coef = dual.coef(c)
