@@ -140,12 +140,13 @@ def clouds(dice: Dice, n: int, d: int, apart: bool) -> tuple[Array, Array]:
 
 def with_near_duplicates(dice: Dice, problem: Any) -> Problem:
     """Half the rows in pairs, of opposite labels, whose x·x + z·z − 2x·z rounds below zero."""
-    X, y = problem.X / 3 + 0.1, problem.y if problem.is_classification else np.arange(problem.n) % 2
+    X, y = problem.X.copy(), problem.y if problem.is_classification else np.arange(problem.n) % 2
     pairs = zip(np.flatnonzero(y > 0)[: problem.n // 4], np.flatnonzero(y <= 0), strict=False)
     for i, j in pairs:
-        x = X[i]
-        near = x + 1e-11 * np.outer(np.arange(1, 100), dice.direction(len(x)))
-        X[j] = near[((x * x).sum() + (near * near).sum(1) - 2 * (near * x).sum(1)).argmin()]
+        near = X[i] + 1e-11 * np.outer(np.arange(100), dice.direction(X.shape[1]))
+        x, z = near[:-1], near[1:]
+        k = ((x * x).sum(1) + (z * z).sum(1) - 2 * (x * z).sum(1)).argmin()
+        X[i], X[j] = x[k], z[k]
     return replace(problem, X=X)
 
 
@@ -153,8 +154,9 @@ def slow_to_converge(dice: Dice) -> tuple[Array, Array]:
     """Random labels on 70 rows of 24 features. At C = 5, SMO takes 10,000 to 30,000 steps.
 
     Such draws vary a hundredfold in their steps, so these come from seeds that were measured.
+    On each, a variable that LIBSVM's heuristic would shrink is needed again later.
     """
-    measured = Dice.seeded(dice.pick([5, 12, 31, 48, 58, 75, 91, 107, 163, 185]))
+    measured = Dice.seeded(dice.pick([12, 31, 35, 48, 75, 91, 100, 107, 197, 227]))
     return measured.grid(70, 24, reach=2, grain=8), measured.picks([-1, 1], 70)
 
 
