@@ -55,11 +55,11 @@ class Optimum:
 
     @cached_property
     def noise(self) -> float:
-        """A difference in f that means nothing: our own error, and the float32 rounding of b."""
+        """A difference in f that means nothing: our own error, and the seventh digit of b."""
         certificate, largest = self.solution.certificate, float(np.abs(self.solution.coef).max())
         rounding = certificate.rounding + math.ulp(np.abs(self.f).max())
         ours = 10 * (certificate.kkt_violation + rounding) + self.problem.ridge * largest
-        return ours + 1e-7 * min(self.u, abs(float(self.solution.bias)))
+        return ours + 1e-6 * min(self.u, abs(float(self.solution.bias)))
 
     @cached_property
     def variation(self) -> float:

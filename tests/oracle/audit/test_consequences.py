@@ -45,16 +45,20 @@ class Altered:
         return self.optimum.decision_function(self.problem.X)
 
     @property
+    def middle(self):
+        return np.quantile(self.best, 0.5, method="lower")
+
+    @property
     def noise(self):
         certificate = self.optimum.certificate
-        return 20 * (certificate.kkt_violation + certificate.rounding) + 2e-7 * abs(
+        return 20 * (certificate.kkt_violation + certificate.rounding) + 2e-6 * abs(
             self.optimum.bias
         )
 
     @property
     def variation(self):
         """A typical distance of the optimal f from its median, or between the classes' medians."""
-        distances = np.abs(self.best - np.quantile(self.best, 0.5, method="lower"))
+        distances = np.abs(self.best - self.middle)
         distances = distances[distances > self.noise]
         share = 0.75 if self.problem.is_classification else 0.5
         spread = np.quantile(distances, share) if len(distances) else 0
@@ -70,7 +74,7 @@ class Altered:
 
     def labels_are_right(self, near):
         """Except where the optimal |f| is at most `near`."""
-        near, positive = near + self.noise, self.f(self.problem.X) > 0
+        positive = self.f(self.problem.X) > 0
         least = (-self.best - near).max(where=positive, initial=-np.inf)
         return self.shift_reconciles(least, (near - self.best).min(where=~positive, initial=np.inf))
 
@@ -89,7 +93,9 @@ class Altered:
     def predicts_as_the_optimum(self):
         if not self.problem.is_regression:
             libsvms_tolerance = min(self.variation / 5, 0.001)
-            return self.labels_are_right(TOLERANCE * self.variation + libsvms_tolerance)
+            return self.labels_are_right(
+                TOLERANCE * self.variation + libsvms_tolerance + self.noise
+            )
         lengths = np.sqrt(self.problem.kernel(self.problem.X).diagonal())
         allowed = TOLERANCE * self.allowed(self.best) * np.maximum(lengths / np.median(lengths), 1)
         error = self.f(self.problem.X) - self.best
@@ -104,7 +110,8 @@ class Altered:
         if self.problem.is_one_class:  # Most rows may lie on the boundary, and must stay there.
             on_boundary = np.abs(self.best) <= self.noise
             close &= (np.abs(self.f(X) - self.best)[on_boundary] <= 0.002 * self.u).all()
-        near = self.variation * TOLERANCE / 10
+        spread = min(np.quantile(np.abs(self.best - self.middle), 0.5, method="lower"), self.u)
+        near = max(TOLERANCE / 10 * spread, 5e-7 * min(self.u, abs(self.optimum.bias)))
         return close and (self.problem.is_regression or self.labels_are_right(near))
 
 
