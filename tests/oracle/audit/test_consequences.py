@@ -51,9 +51,8 @@ class Altered:
     @property
     def noise(self):
         certificate = self.optimum.certificate
-        return 20 * (certificate.kkt_violation + certificate.rounding) + 2e-6 * abs(
-            self.optimum.bias
-        )
+        ours = certificate.kkt_violation + certificate.rounding
+        return 20 * ours + 2e-6 * abs(self.optimum.bias)
 
     @property
     def variation(self):
@@ -70,7 +69,7 @@ class Altered:
     def shift_reconciles(self, least, most):
         """Whether some optimal bias lies between these distances from ours."""
         low, high = np.subtract(self.optimum.bias_interval, self.optimum.bias)
-        return max(least, low - self.noise) <= min(most, high + self.noise)
+        return max(least, low) <= min(most, high)
 
     def labels_are_right(self, near):
         """Except where the optimal |f| is at most `near`."""
@@ -98,7 +97,7 @@ class Altered:
             )
         lengths = np.sqrt(self.problem.kernel(self.problem.X).diagonal())
         allowed = TOLERANCE * self.allowed(self.best) * np.maximum(lengths / np.median(lengths), 1)
-        error = self.f(self.problem.X) - self.best
+        error, allowed = self.f(self.problem.X) - self.best, allowed + self.noise
         return self.shift_reconciles((error - allowed).max(), (error + allowed).min())
 
     def is_right_to_a_tenth(self):
@@ -135,6 +134,12 @@ def test_a_pass_has_consequences(seed):
 def test_so_has_a_failure(seed):
     for answer, report in audits(seed, rounded):
         assert report or not answer.is_right_to_a_tenth(), report
+
+
+def test_a_pass_has_consequences_where_the_problem_is_too_large_to_solve_every_time(monkeypatch):
+    monkeypatch.setattr("svmref.oracle.audit.coefficients.SMALL", 0)
+    for seed in range(20):
+        test_a_pass_has_consequences.hypothesis.inner_test(seed)
 
 
 def test_the_altered_answers_fall_on_both_sides_of_each_property():
