@@ -16,6 +16,7 @@ import numpy as np
 from svmref.numerics.arrays import spaced
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.audit.function import Optimum, optimum_of
+from svmref.oracle.campaign.generate import MAX_SMALL_ROWS, Purpose
 from svmref.oracle.campaign.shrinking import size
 from svmref.oracle.diagnosis.causes import CAUSES, Fit, fits_of, leading
 from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank
@@ -33,6 +34,8 @@ FIRST_CASES, ALL_CASES = 6, 40
 LARGE_ROWS, LARGE_CASES = 100, 3
 #: From this many rows on, a mistake without a free parameter seldom fits by chance.
 TELLING_ROWS = 10
+#: A fitted parameter also absorbs a solver's own error, so each problem that it fits counts less.
+FITTED_WORTH = 0.7
 #: A cause is certain only if it alone fits every problem tried, and they are at least this many.
 CONFIRMATIONS = 4
 #: The audit's rules, from the most basic. A failure of any other counts as one of optimality.
@@ -50,8 +53,8 @@ RANDOM = (
     "one partner j at random can miss the pair that is left: try every partner before stopping."
 )
 INEXACT = (
-    "An inexact solver, such as gradient descent, SGD or Pegasos, is not meant to reach the "
-    "optimum, and fails in this way however right it is. If this is one, test it with "
+    "A solver that is not meant to reach the optimum fails in this way too: gradient descent, SGD, "
+    "Pegasos, or any with a loose stopping rule. Tighten that rule, or test the program with "
     "approximate=True (--approximate)."
 )
 GIVE_STEPS = (
@@ -207,13 +210,13 @@ def _votes(trials: Sequence[Trial], alone: Collection[str], paired: Collection[s
 def _suspects(votes: Votes) -> list[Fit]:
     """The mistakes that fit the most problems. One that is tested beats any that is only seen."""
     counts = Counter(fit for fits in votes.values() for fit in fits)
-    traced = [fit for fit in counts if fit.rank[0] == Rank.TRACED]
+    traced = [fit for fit, _ in counts.most_common() if fit.rank[0] == Rank.TRACED][:1]
     seen = [f for f in counts if not f.cause.tested and counts[f] >= f.mistake.least_cases]
     plain = [f for f in counts if f.rank[0] == Rank.PATTERN and f.mistake.least_cases == 1]
     pool = _explanatory(votes) + [fit for fit in traced if fit.cause.tested]
     pool = pool or traced or [fit for fit in plain if 2 * counts[fit] >= len(votes)] or seen
-    most = max((_support(fit, votes) for fit in pool), default=0)
-    return leading(fit for fit in pool if _support(fit, votes) == most)
+    scores = {fit: _support(fit, votes) * (FITTED_WORTH if fit.fitted else 1) for fit in pool}
+    return leading(fit for fit in pool if scores[fit] == max(scores.values()))
 
 
 def _explanatory(votes: Votes) -> list[Fit]:
@@ -311,26 +314,32 @@ def _history(failed: Sequence[Trial], trials: Sequence[Trial], rerun: Rerun) -> 
 
 def _in_common(failed: Sequence[Trial], trials: Sequence[Trial]) -> Iterator[str]:
     """What every failing problem has, where so few others do that chance is unlikely."""
+    if all(trial.purpose is Purpose.MANY_STEPS for trial in failed):
+        yield (
+            "Every failing problem takes SMO over 5,000 steps. Look for a limit on the steps, and "
+            "for shrunk variables that are not checked again before the solver stops."
+        )
+        return
     rows = min(trial.problem.n for trial in failed)
     features = min(trial.problem.X.shape[1] for trial in failed)
     costs = [trial.problem.scalars.get("C", 1) for trial in failed]
     kernel = failed[0].problem.kernel.name
     traits: dict[str, Callable[[Any], bool]] = {
-        f"is large, with {rows} rows or more": lambda p: p.n >= rows > 16,
-        f"has {features} features or more": lambda p: p.X.shape[1] >= features > 8,
-        f"has C ≥ {min(costs):g}": lambda p: p.scalars.get("C", 1) >= min(costs),
-        f"has C ≤ {max(costs):g}": lambda p: p.scalars.get("C", 1) <= max(costs),
-        f"has the {kernel} kernel": lambda p: p.kernel.name == kernel,
-        "has two rows that are equal, or nearly": lambda p: (
+        f"was large, with {rows} rows or more": lambda p: p.n >= rows > MAX_SMALL_ROWS,
+        f"had {features} features or more": lambda p: p.X.shape[1] >= features > 8,
+        f"had C ≥ {min(costs):g}": lambda p: p.scalars.get("C", 1) >= min(costs),
+        f"had C ≤ {max(costs):g}": lambda p: p.scalars.get("C", 1) <= max(costs),
+        f"had the {kernel} kernel": lambda p: p.kernel.name == kernel,
+        "had two rows that are equal, or nearly": lambda p: (
             len(np.unique(p.X.round(5), axis=0)) < p.n
         ),
-        "has no free support vector, with 0 < α < C": _has_no_free_support,
+        "had no free support vector, with 0 < α < C": _has_no_free_support,
     }
     for words, has in traits.items():
         if all(has(trial.problem) for trial in _spread(failed, ALL_CASES)):
             share = np.mean([has(trial.problem) for trial in _spread(trials, 2 * ALL_CASES)])
             if share <= 0.55 and share ** len(failed) < 0.05:
-                yield f"Every failing problem {words}."
+                yield f"Before shrinking, every failing problem {words}."
 
 
 def _has_no_free_support(problem: Problem) -> bool:
@@ -351,7 +360,10 @@ def _next_to_try(failed: Sequence[Trial], trials: Sequence[Trial], found: Explan
         counts = {len(a.answer.steps) - 1 for a in shown if a.answer.steps is not None}
         alike = len(counts) == 1 < len(shown)
         return [f"Every failing run stops after exactly {counts.pop()} steps."] if alike else []
-    feasible = sum(a.answer.coef is not None and not a.broken & {"box", "balance"} for a in shown)
-    notes = [INEXACT] if 3 * (len(shown) - feasible) > len(trials) else []
     explained = any(fit.cause.tested for fit in found.suspects)
-    return notes + ([GIVE_STEPS] if shown[0].answer.coef is not None and not explained else [])
+    if shown[0].answer.coef is None:
+        scores = any(output.labels is None for output in shown[0].outputs)
+        return [INEXACT] if scores and found.agreeing <= 0.8 * found.tried else []
+    infeasible = sum(bool(a.broken & {"box", "balance"}) for a in shown)
+    notes = [INEXACT] if 3 * infeasible > 2 * len(trials) else []
+    return notes if explained else [*notes, GIVE_STEPS]

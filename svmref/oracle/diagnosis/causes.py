@@ -57,6 +57,11 @@ class Fit:
         return {self.cause.id, self.cause.also} - {""}
 
     @property
+    def fitted(self) -> bool:
+        """Whether a parameter was fitted to the answer."""
+        return (self.second or self.mistake).rank in (Rank.FITTED, Rank.COMBINED)
+
+    @property
     def rank(self) -> tuple[Rank, int]:
         """The lower, the more it says."""
         if self.second:

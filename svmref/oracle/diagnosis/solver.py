@@ -7,7 +7,7 @@ and the dual's gradient is −E. A step on the pair i, j moves αⱼ by yⱼ(E�
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -67,10 +67,13 @@ class Pairs:
         r, i, j = self.r, self.i[:, None], self.j
         return -np.minimum(r.below[j], r.above[i]), np.minimum(r.above[j], r.below[i])
 
+    def slopes(self) -> Array:
+        """Eⱼ − Eᵢ, the rate at which the dual rises as cᵢ does."""
+        return self.E[self.j] - self.E[self.i, None]
+
     def moves(self, differences: Any = None) -> Array:
         """The right d of each pair, or the one that other values of Eᵢ − Eⱼ lead to."""
-        if differences is None:
-            differences = self.E[self.i, None] - self.E[self.j]
+        differences = -self.slopes() if differences is None else differences
         return np.clip(differences / np.maximum(self.curvatures()[0], 1e-100), *self.limits())
 
     def table(self, after: Array | None = None) -> str:
@@ -156,35 +159,37 @@ def zero_curvature(failed: Assessment) -> Hypotheses:
 def tiny_steps(failed: Assessment) -> Hypotheses:
     """Platt skips a step below 0.001 of α, and the simplified SMO one below 0.00001."""
     for pairs, violating in _violations(failed):
-        small = np.abs(pairs.moves()) <= 1e-3 * (1 + 2 * np.abs(pairs.r.c[pairs.j]))
-        if small[violating].all():
+        slopes = pairs.slopes() * violating
+        tiny = np.abs(pairs.moves()) <= 1e-3 * (1 + 2 * np.abs(pairs.r.c[pairs.j]))
+        if (worst := tiny & (slopes >= 0.999 * slopes.max())).any():
             advice = "Do not skip a step for being small: where η is large, it moves f a long way."
-            yield _stopped(pairs, violating, f"where every step that is due is tiny. {advice}")
+            yield _stopped(pairs, worst, f"where the step that is due is tiny. {advice}")
 
 
 @mistake("loose-tolerance", Rank.PATTERN, least_cases=8)
 def loose_tolerance(failed: Assessment) -> Hypotheses:
     for pairs, violating in _violations(failed):
-        if (pairs.E[pairs.j] - pairs.E[pairs.i, None])[violating].max() <= LOOSE * pairs.r.u:
+        if pairs.slopes()[violating].max() <= LOOSE * pairs.r.u:
             advice = "If that is its tolerance, lower it until no pair is more than 0.001 apart."
             yield _stopped(pairs, violating, f"once |E_i − E_j| was small for each pair. {advice}")
 
 
 @mistake("one-partner", Rank.PATTERN, least_cases=8)
 def one_partner(failed: Assessment) -> Hypotheses:
-    """Platt's first choice of partner has the largest |Eᵢ − Eⱼ|, and often cannot move."""
+    """Platt's first choice of partner has the largest |Eᵢ − Eⱼ|, and often cannot move.
+
+    Whatever its bias, a solver finds one row of each violating pair to break the KKT conditions.
+    Some choose among all rows, and some among the support vectors.
+    """
     for pairs, violating in _violations(failed):
-        r, E = pairs.r, pairs.E
-        violators = np.flatnonzero(r.violations(r.bias or 0) > r.limit)[:CANDIDATES]
-        stuck = np.zeros(len(violators), bool)
-        for pool in (np.arange(len(E)), np.flatnonzero(r.c)):
-            if len(pool) and len(violators):
-                partners = pool[np.abs(E[violators, None] - E[pool]).argmax(axis=1)]
-                chosen = Pairs(failed.problem, r, violators, partners)
-                stuck |= np.abs(chosen.moves().diagonal()) < 1e-5
-        if stuck.all():
+        rows, E = np.append(pairs.i, pairs.j), pairs.E
+        stuck = np.zeros(len(rows), bool)
+        for pool in filter(len, (np.arange(len(E)), np.flatnonzero(pairs.r.c))):
+            partners = pool[np.abs(E[rows, None] - E[pool]).argmax(axis=1)]
+            stuck |= np.abs(replace(pairs, i=rows, j=partners).moves().diagonal()) < 1e-5
+        if (stuck[: len(pairs.i), None] | stuck[len(pairs.i) :])[violating].all():
             fault = (
-                "where each violating row cannot move with the partner of the largest |E_i − E_j|. "
+                "where the violating rows cannot move with the partner of the largest |E_i − E_j|. "
                 "If that is the one partner that it tries, go on to try every other."
             )
             yield _stopped(pairs, violating, fault)
@@ -210,7 +215,7 @@ def _violations(failed: Assessment) -> list[tuple[Pairs, Array]]:
     i = np.argsort((middle - r.t) * rise + 1e300 * (rise == 0), kind="stable")[:CANDIDATES]
     j = np.argsort((r.t - middle) * fall + 1e300 * (fall == 0), kind="stable")[:CANDIDATES]
     pairs = Pairs(failed.problem, r, i, j)
-    sizes = (r.t[i, None] - r.t[j]) * np.minimum(rise[i, None], fall[j])
+    sizes = pairs.slopes() * np.minimum(rise[i, None], fall[j])
     if failed.problem.has_nu:  # Each sign has a sum of its own.
         sizes *= pairs.y[i, None] == pairs.y[j]
     return [(pairs, sizes >= min(r.limit, sizes.max()))] if sizes.max() > 0 else []
@@ -219,6 +224,6 @@ def _violations(failed: Assessment) -> list[tuple[Pairs, Array]]:
 def _stopped(pairs: Pairs, among: Array, fault: str) -> Hypothesis:
     """What was seen, with the first of these pairs."""
     a, b = np.argwhere(among)[0]
-    table = Pairs(pairs.problem, pairs.r, pairs.i[[a]], pairs.j[[b]]).table()
+    table = replace(pairs, i=pairs.i[[a]], j=pairs.j[[b]]).table()
     message = f"The solver stopped early, {fault} This pair still violates the KKT conditions:"
     return Hypothesis(message + table, tested=False)

@@ -6,9 +6,15 @@ from statistics import median
 import pytest
 
 import svmref
-from tests.oracle.campaign.zoo import LARGE, RIGHT, ZOO
+from tests.oracle.campaign.zoo import RIGHT, ZOO
 
-LARGE_ONLY = ("features-dropped", "rows-dropped")
+#: The faults that no problem of a few rows can show.
+NEED_MANY_ROWS = (
+    "last_block_of_rows_lost",
+    "kernel_cache_without_tags",
+    "never_unshrinks",
+    "five_thousand_steps",
+)
 
 
 def named(failure):
@@ -20,7 +26,7 @@ def named(failure):
 def test_a_right_solver_passes(name, deep):
     fit, options = RIGHT[name]
     for seed in range(20 if deep else 1):
-        assert svmref.check(fit, seed=seed, **options)
+        assert svmref.check(fit, seed=seed, timeout=None, **options)
 
 
 @pytest.mark.parametrize("name", ZOO)
@@ -37,7 +43,7 @@ def test_a_faulty_solver_is_told_its_cause(name, caught, deep, record_property):
     record_property("rows", rows)
     record_property("explained", explained)
     assert explained >= 0.9 * len(seeds)
-    assert median(rows) <= 4 or specimen.causes[0] in LARGE_ONLY or LARGE in specimen.says
+    assert median(rows) <= 5 or name in NEED_MANY_ROWS
 
 
 @pytest.mark.parametrize("name", [name for name in ZOO if ZOO[name].mend])

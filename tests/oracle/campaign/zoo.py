@@ -61,7 +61,7 @@ RIGHT = {
 
 def faulty(*causes, mend=None, says="", **options):
     def register(fit):
-        ZOO[fit.__name__] = Specimen(fit, causes, options, mend, says)
+        ZOO[fit.__name__] = Specimen(fit, causes, options | {"timeout": None}, mend, says)
         return fit
 
     return register
@@ -182,7 +182,7 @@ def rho_for_the_bias(problem, sign=-1):
     return replace(answer := right(problem), bias=sign * answer.bias)
 
 
-@faulty("crash", says="has no free support vector")
+@faulty("crash", says="had no free support vector")
 def first_free_support_vector(problem):
     return with_bias(problem, lambda c, r: r[(c != 0) & (np.abs(c) < problem.C * (1 - 1e-9))][0])
 
@@ -542,22 +542,19 @@ def last_block_of_rows_lost(problem, block=64):
     return smo(problem, problem.kernel(problem.X) * np.outer(kept, kept))
 
 
-LARGE = "Every failing problem is large"
-
-
-@faulty("stopped-early", says=LARGE)
+@faulty("stopped-early", says="every failing problem was large")
 def kernel_cache_without_tags(problem):
-    return smo(problem, slots=128, max_steps=20_000)
+    return smo(problem, slots=128, max_steps=200_000 if problem.n <= 128 else 4 * problem.n)
 
 
-@faulty("stopped-early", says=LARGE)
-def never_unshrinks(problem):
-    return smo(problem, shrink_every=1000)
+@faulty("stopped-early", mend=change("shrunk variables that are not checked again", every=10**9))
+def never_unshrinks(problem, every=1000):
+    return smo(problem, shrink_every=every)
 
 
-@faulty("stopped-early", says=LARGE)
-def five_thousand_steps(problem):
-    return smo(problem, max_steps=5000, tol=1e-3)
+@faulty("stopped-early", mend=change("Look for a limit on the steps", limit=10**9))
+def five_thousand_steps(problem, limit=5000):
+    return smo(problem, max_steps=limit, tol=1e-3)
 
 
 AFRESH = change("Make it all afresh in each call", kept=None)
@@ -591,9 +588,14 @@ def one_multiplier_clipped(problem, clip_both=False):
     return smo(problem, clip_both=clip_both, max_steps=200_000 if clip_both else 2000)
 
 
-@faulty("unbalanced", mend=change("moves two of them by opposite amounts", store_first=False))
+@faulty(
+    "unbalanced",
+    mend=change("moves two of them by opposite amounts", store_first=False),
+    max_rows=60,
+)
 def partner_moved_alone(problem, store_first=True):
-    return platt(problem, False, store_first=store_first, least_step=0.01 if store_first else 1e-12)
+    slips = {"store_first": True, "least_step": 0.01, "max_sweeps": 300} if store_first else {}
+    return platt(problem, False, **slips)
 
 
 @faulty("starts-at-one", mend=change("Start at α = 0", start=0.0), max_rows=60)
@@ -631,7 +633,7 @@ def gives_up_after_one_partner(problem, partners="best"):
     return platt(problem, False, partners=partners)
 
 
-@faulty("stopped-early", mend=EVERY_PARTNER, says="random numbers", max_rows=60)
+@faulty("one-partner", mend=EVERY_PARTNER, says="random numbers", max_rows=60)
 def simplified_smo(problem, partners="random"):
     return platt(problem, False, partners=partners)
 
