@@ -16,6 +16,8 @@ from typing import NamedTuple
 MIN_COMPILED_ENTRIES = 10_000_000
 #: Below about half a millisecond of multiplications, waking a thread costs more than it saves.
 MIN_THREADED_WORK = 10_000_000
+#: A stored entry of a sparse row costs as much as so many features of a dense one.
+SPARSE_ENTRY_COST = 4
 #: A tile that is kept for later products is read from memory anyway, so it can be larger.
 KEPT_TILE_SIDE = 400
 #: Exponents are kept above this, since `exp` is fifty times slower when it underflows.
@@ -27,9 +29,9 @@ def most_densified(stored: int, is_linear: bool) -> int:
     return min(1 << 24, max(1 << 18, (3 if is_linear else 24) * stored))
 
 
-def tile_side(entry_work: int, is_slow_to_start: bool) -> int:
+def tile_side(entry_cost: int, is_slow_to_start: bool) -> int:
     """A tile should stay in the processor's cache, unless fetching its rows is what costs."""
-    return 1024 if is_slow_to_start else 512 if entry_work > 100 else 200
+    return 1024 if is_slow_to_start else 512 if entry_cost > 100 else 200
 
 
 # The plain solver
@@ -79,9 +81,9 @@ CG_SHARE = 0.55
 MAX_PRODUCTS, GAIN_IN_FLOAT32 = 100, 1e-5
 
 
-def storing_pays(entry_work: int, share: float) -> bool:
+def storing_pays(entry_cost: int, share: float) -> bool:
     """Whether to store the Gram matrix, when this share of the rows support or violate."""
-    return share**2 * (entry_work - 40) > 0.25 * entry_work + 10
+    return share**2 * (entry_cost - 40) > 0.25 * entry_cost + 10
 
 
 def batch_size(variables: int, kernel_rows: float, free_share: float) -> int:

@@ -2,25 +2,26 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from svmref import RBF, Custom, Polynomial, Sigmoid
+from svmref import RBF, Custom, Linear, NegativeDistance, Polynomial, Precomputed, Sigmoid, tuning
 from svmref.kernels import DistanceKernel
 from svmref.numerics.compiled import gaussian
 from svmref.numerics.gram import gram_operator
-from svmref.numerics.precision import PRECISIONS
+from svmref.numerics.gram.base import SAFETY
+from svmref.numerics.precision import FLOAT64, PRECISIONS
 from tests.samples import KERNELS, data
 
 RNG = np.random.default_rng(0)
 LAYOUTS = {
-    "dense": data(700)[0],
-    "sparse": csr_array(np.maximum(data(700)[0] - 1, 0)),
-    "very sparse": csr_array(
-        (RNG.random(3500), RNG.integers([[700], [5000]], size=(2, 3500))), (700, 5000)
-    ),
+    "dense": data(70)[0],
+    "wide": data(70, 120)[0] / 10,
+    "sparse": csr_array(np.maximum(data(70)[0] - 1, 0)),
+    "very sparse": csr_array(RNG.random((70, 300)) * (RNG.random((70, 300)) < 0.02)),
 }
 HARD_LAYOUTS = {
     "plain": data()[0],
@@ -48,21 +49,96 @@ def operator(request):
     return gram_operator
 
 
-@pytest.mark.parametrize("kernel", [*KERNELS, Sigmoid(), Custom(RBF(1))], ids=repr)
+@pytest.fixture
+def small_tiles(monkeypatch):
+    """Seventy rows then take the paths of many thousands."""
+    monkeypatch.setattr(tuning, "tile_side", lambda *_: 16)
+    monkeypatch.setattr(tuning, "KEPT_TILE_SIDE", 16)
+    monkeypatch.setattr(tuning, "MIN_THREADED_WORK", 0)
+    monkeypatch.setattr(tuning, "most_densified", lambda *_: 1000)
+
+
+def assert_is_the_matrix(gram, K):
+    """Each way to read a square operator gives K."""
+    rng, close = np.random.default_rng(0), partial(np.testing.assert_allclose, atol=1e-11)
+    rows, c = rng.integers(len(K), size=60), rng.normal(size=len(K))
+    close(gram.matrix(), K)
+    close(gram.diagonal(), K.diagonal())
+    for some in rows[:3], rows:
+        close(gram.block(rows, some), K[np.ix_(rows, some)])
+        close(gram.restricted(some)(c[: len(some)]), K[np.ix_(some, some)] @ c[: len(some)])
+        for share in 0.1, 0.9:
+            sparse = c * (rng.random(len(K)) < share)
+            close(gram.matvec(sparse), K @ sparse)
+            close(gram.matvec(sparse, some), K[some] @ sparse)
+    close(gram.matvec(np.column_stack([c, sparse])), K @ np.column_stack([c, sparse]))
+    known = np.full((60, 60), np.nan)
+    known[:25, :25] = 7
+    gram.complete(known, rows, known=25)
+    close(known, np.where(np.maximum(*np.ogrid[:60, :60]) < 25, 7, K[np.ix_(rows, rows)]))
+    assert (gram.column_bounds >= np.abs(K).max(axis=0) * (1 - 1e-12)).all()
+
+
+@pytest.mark.parametrize("kernel", [*KERNELS, Polynomial(1), Sigmoid(), Custom(RBF(1))], ids=repr)
 @pytest.mark.parametrize("X", LAYOUTS.values(), ids=LAYOUTS)
-def test_tiles_add_up_to_the_matrix(kernel, X, operator):
-    rng = np.random.default_rng(0)
-    K, gram, rows = kernel(X), operator(kernel, X), rng.integers(700, size=600)
-    c = rng.normal(size=700) * (rng.random(700) < 0.9)
-    np.testing.assert_allclose(gram.block(rows, rows), K[np.ix_(rows, rows)], atol=1e-12)
-    np.testing.assert_allclose(gram.diagonal(), K.diagonal(), atol=1e-12)
-    np.testing.assert_allclose(gram.matvec(c), K @ c, atol=1e-10)
-    np.testing.assert_allclose(gram.matvec(c, rows), K[rows] @ c, atol=1e-10)
-    np.testing.assert_allclose(gram.stored().matvec(c, rows), K[rows] @ c, atol=1e-10)
-    np.testing.assert_allclose(
-        gram.stored().block(rows, rows[:9]), K[rows][:, rows[:9]], atol=1e-12
-    )
-    np.testing.assert_allclose(operator(kernel, X, X[:9]).matvec(c), K[:9] @ c, atol=1e-10)
+def test_tiles_add_up_to_the_matrix(kernel, X, operator, small_tiles):
+    K, c = kernel(X), data(70)[2]
+    assert_is_the_matrix(operator(kernel, X), K)
+    np.testing.assert_allclose(operator(kernel, X, X[:9]).matvec(c), K[:9] @ c, atol=1e-11)
+
+
+@pytest.mark.parametrize("store", [np.array, csr_array])
+def test_a_precomputed_matrix_is_read_at_the_columns_that_are_meant(store, operator, small_tiles):
+    X, _, c = data(70)
+    K = RBF(1)(X)
+    assert_is_the_matrix(operator(Precomputed(), store(K)), K)
+    assert_is_the_matrix(operator(RBF(1), X).stored(), K)
+    for columns in np.arange(3, 6), np.arange(69, 9, -1):
+        gram = operator(Precomputed(), columns, store(K[:20]))
+        np.testing.assert_allclose(gram.matvec(c[columns]), K[:20, columns] @ c[columns])
+
+
+def test_a_centre_is_subtracted_from_both_sides():
+    X, _, c = data()
+    gram = gram_operator(Linear(), X, csr_array(X[:9]), centre=X[0])
+    np.testing.assert_allclose(gram.matvec(c), (X[:9] - X[0]) @ (X - X[0]).T @ c)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "rank", "work", "threaded"),
+    [
+        (Linear(), 3, (30 + 5) * 3, True),
+        (Polynomial(2), 10, 30 * 5 * (3 + 8), True),
+        (Sigmoid(), math.inf, 30 * 5 * (3 + 8), True),
+        (RBF(1), math.inf, 30 * 5 * (3 + 8), True),
+        (Custom(RBF(1)), math.inf, 30 * 5, False),
+    ],
+    ids=repr,
+)
+def test_an_operator_knows_its_rank_and_its_costs(kernel, rank, work, threaded):
+    gram = gram_operator(kernel, data()[0])
+    assert (gram.rank, gram.work(5)) == (rank, work)
+    assert (gram.threaded(1000), gram.threaded(10**7)) == (False, threaded)
+    assert not gram_operator(kernel, data()[0], precision=PRECISIONS[1]).threaded(10**7)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "bounds", "sizes"),
+    [
+        (Linear(), [3, 9], [[1, 3], [3, 9]]),
+        (Polynomial(2), [32, 200], [[8, 32], [32, 200]]),
+        (Custom(np.inner, assume_psd=True), [3, 9], [[1, 3], [3, 9]]),
+        (NegativeDistance(), [4, 4], [[0, 4], [4, 0]]),
+        (RBF(0.5), [5, 5], [[5, 5 * math.exp(-8)], [5 * math.exp(-8), 5]]),
+    ],
+    ids=repr,
+)
+def test_the_rounding_estimates_of_two_rows_on_paper(kernel, bounds, sizes):
+    gram, c = gram_operator(kernel, np.array([[1.0], [-3.0]])), np.array([5.0, -2.0])
+    unit = SAFETY * FLOAT64.eps
+    assert gram.column_bounds == pytest.approx(bounds)
+    assert gram.rounding(c, math.inf) / unit == pytest.approx(np.dot(bounds, abs(c)))
+    assert gram.rounding(c) / unit == pytest.approx(np.dot(sizes, abs(c)).max())
 
 
 @pytest.mark.parametrize("kernel", [*KERNELS, Polynomial(5), Sigmoid(), LargeCauchy()], ids=repr)
@@ -77,26 +153,22 @@ def test_the_rounding_estimate_is_above_the_error(kernel, X, operator):
 
 @pytest.mark.parametrize("kernel", KERNELS[1:3], ids=repr)
 def test_the_float32_twin_is_near_and_leaves_the_original_exact(kernel, operator):
-    X, _, c = data(700)
+    X, _, c = data(70)
     gram = operator(kernel, X)
     exact = gram.matvec(c)
     assert 0 < abs(gram.in_float32.matvec(c) - exact).max() < 1e-5 * abs(exact).max()
     assert gram.matvec(c).tolist() == exact.tolist()
 
 
-@pytest.mark.parametrize("kernel", [RBF(0.5), Polynomial(2)], ids=repr)
-@pytest.mark.parametrize("zeros", [0, 300])
-def test_a_product_with_many_support_vectors_is_the_plain_one(kernel, zeros):
-    rng = np.random.default_rng(0)
-    X, c = rng.normal(size=(1400, 3)), rng.normal(size=1400)
-    c[rng.permutation(1400)[:zeros]] = 0
-    gram = gram_operator(kernel, X)
-    assert np.abs(gram.matvec(c) - kernel(X) @ c).max() <= gram.rounding(c)
+@pytest.mark.parametrize(("kernel", "scale"), [(Linear(), 1), (RBF(1), 1e-5), (RBF(1), 1e5)])
+def test_there_is_no_float32_twin_where_it_would_not_pay_or_not_hold_the_rows(kernel, scale):
+    gram = gram_operator(kernel, scale * data()[0])
+    assert gram.in_float32 is gram
 
 
-@pytest.mark.parametrize("memory", [0, 2**21, 2**30])
-def test_a_restricted_product_keeps_no_more_than_its_memory(memory):
-    X, _, c = data(1400)
+@pytest.mark.parametrize("memory", [0, 8000, 2**30])
+def test_a_restricted_product_keeps_no_more_than_its_memory(memory, small_tiles):
+    X, _, c = data(70)
     sizes = []
 
     def kernel(A, B):
@@ -104,7 +176,6 @@ def test_a_restricted_product_keeps_no_more_than_its_memory(memory):
         return A @ B.T
 
     gram = gram_operator(Custom(kernel), X)
-    gram.tile_side = 100
     product = gram.restricted(gram.all_rows, memory)
     first, made = product(c), sum(sizes)
     assert product(c).tolist() == first.tolist()

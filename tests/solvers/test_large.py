@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from svmref import RBF, Classification, Linear, certify, solve
+from svmref import RBF, Classification, Linear, certify, solve, tuning
 from svmref.solvers.large import solve_large
 from svmref.solvers.large.blocks import Block
+from svmref.solvers.large.conjugate_gradients import projected_cg
 from svmref.solvers.plain import Budget, feasible_start, hessian, solve_small
+from svmref.solvers.smo import Point
 from svmref.tuning import MIN_ROWS_TO_MERGE
 from tests.samples import TASKS, sample, uneven_weights
 
@@ -43,7 +45,7 @@ def test_working_sets_find_the_plain_solvers_optimum(task, objective, kernel, en
 
 @every_machine
 @pytest.mark.parametrize("kernel", [Linear(), RBF(0.5)], ids=repr)
-@pytest.mark.parametrize("n", [30, 600])
+@pytest.mark.parametrize("n", [30, 850])
 def test_every_machine_closes_its_gap(task, objective, kernel, n):
     problem = sample(task, n=n, kernel=kernel, **objective)
     solution = solve(problem)
@@ -102,3 +104,30 @@ def test_copies_share_a_hard_margin_equally():
     np.testing.assert_allclose(
         solution.coef * MIN_ROWS_TO_MERGE, np.tile([-0.5, 0.5, 0], MIN_ROWS_TO_MERGE)
     )
+
+
+@pytest.mark.parametrize(("task", "objective"), MACHINES[:6], ids=str)
+def test_conjugate_gradients_alone_solve_a_well_conditioned_dual(task, objective):
+    problem = sample(task, n=60, d=20, kernel=RBF(0.1), **objective)
+    dual, gram = problem.dual(), problem.gram()
+    H, c = hessian(dual, gram.matrix()), feasible_start(dual)
+    x = Point(dual.p - H @ c, c, dual.lo, dual.hi, dual.groups)
+    assert projected_cg(H.__matmul__, H.diagonal(), x, 1e-11, max_products=400) < 399
+    _, g = solve_small(dual, gram, feasible_start(dual), Budget(10**6, 2**20))
+    np.testing.assert_allclose(gram.matvec(dual.coef(x.c)), g, atol=1e-9)
+    np.testing.assert_allclose(x.r, dual.p - H @ x.c, atol=1e-12)
+    np.testing.assert_allclose(dual.imbalance(x.c), 0, atol=1e-12)
+
+
+@pytest.mark.parametrize(("task", "objective"), MACHINES[:6], ids=str)
+def test_with_many_features_the_gram_matrix_is_made_once(task, objective, monkeypatch):
+    problem, made = sample(task, n=200, d=300, kernel=RBF(0.01), **objective), []
+    dual, gram = problem.dual(), problem.gram()
+    _, plain = solve_small(dual, gram, feasible_start(dual), Budget(10**6, 2**20))
+    monkeypatch.setattr(tuning, "batch_size", lambda *_: 5)
+    monkeypatch.setattr(tuning, "storing_pays", lambda work, _: work > 1)
+    tile = gram.tile
+    gram.tile = lambda rows, columns: made.append(len(rows) * len(columns)) or tile(rows, columns)
+    _, large = solve_large(dual, gram, feasible_start(dual), Budget(10**6, 2**20), problem.weights)
+    np.testing.assert_allclose(large, plain, atol=1e-10)
+    assert sum(made) < 2 * 200**2

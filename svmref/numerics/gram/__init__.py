@@ -98,25 +98,29 @@ class FormulaGram(Gram):
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Between support vectors K is symmetric, so with many of them each tile serves twice."""
-        rows = self.all_rows if rows is None else rows
-        if self.Z is not self.X or c.ndim > 1 or c.dtype == object:
+        side = self.tile_side
+        if self.Z is not self.X or c.ndim > 1 or c.dtype == object or len(used_rows(c)) < 3 * side:
             return super().matvec(c, rows)
-        both = c[rows] != 0
-        if np.count_nonzero(both) < 3 * self.tile_side:
-            return super().matvec(c, rows)
-        g, rest = np.empty(len(rows)), c.copy()
-        rest[support := rows[both]] = 0
-        g[~both] = super().matvec(c, rows[~both])
-        g[both] = super().matvec(rest, support) + self.restricted(support)(c[support])
-        return g
+        rows, asked = self.all_rows if rows is None else rows, np.zeros(len(c), bool)
+        asked[rows] = True
+        support, others = np.flatnonzero(asked & (c != 0)), np.flatnonzero(asked & (c == 0))
+        g = np.empty(len(c))
+        g[others] = super().matvec(c, others)
+        g[support] = super().matvec(c * ~asked, support) + self.restricted(support)(c[support])
+        return g[rows]
 
     @cached_property
     def column_bounds(self) -> Array:
         return _in_range(self.kernel, super().column_bounds)
 
+    def work(self, columns: int | np.integer) -> int:
+        return super().work(columns) * (self.features + 8)
+
     @cached_property
-    def entry_work(self) -> int:
-        return 8 + (self.X.nnz // max(self.X.shape[0], 1) if is_sparse(self.X) else self.features)
+    def entry_cost(self) -> int:
+        if not is_sparse(self.X):
+            return 8 + self.features
+        return 8 + tuning.SPARSE_ENTRY_COST * self.X.nnz // max(self.X.shape[0], 1)
 
     def _inner_products(self, rows: Array, columns: Array) -> Array:
         if not is_sparse(self.left):
@@ -254,7 +258,7 @@ class GaussianGram(FormulaGram):
         doubtful = (exponents > self.negligible) & (right > self.FAR)
         left[far], right[:] = 0, 0
         i, j = np.divmod(np.flatnonzero(doubtful), len(columns))
-        for k in even_slices(len(i), 256 + self.tile_side**2 // self.entry_work):
+        for k in even_slices(len(i), 256 + self.tile_side**2 // self.entry_cost):
             differences = self.Z[rows[far[i[k]]]] - self.X[columns[j[k]]]
             K[far[i[k]], j[k]] = -self.kernel.gamma * squared_norms(differences)
 

@@ -163,23 +163,23 @@ class Gram:
         return self
 
     @property
-    def entry_work(self) -> int:
-        """About how many multiplications one entry takes."""
+    def entry_cost(self) -> int:
+        """The time that one entry takes, in multiplications of a dense matrix product."""
         return 1
 
     def work(self, columns: int | np.integer) -> int:
-        """About how many multiplications Kc takes when c has that many non-zero entries."""
-        return len(self.all_rows) * int(columns) * self.entry_work
+        """About how many multiplications Kc takes on dense rows, if c has so many non-zeros."""
+        return len(self.all_rows) * int(columns)
 
     @cached_property
     def tile_side(self) -> int:
         """The rows and the columns of a square tile."""
-        return tuning.tile_side(self.entry_work, is_sparse(self.X) or not self.thread_safe)
+        return tuning.tile_side(self.entry_cost, is_sparse(self.X) or not self.thread_safe)
 
     def threaded(self, entries: int) -> bool:
         """Whether threads should make so many entries. Precise numbers are not safe in them."""
         safe = self.thread_safe and self.precision == FLOAT64
-        return safe and entries * (self.entry_work + 32) >= tuning.MIN_THREADED_WORK
+        return safe and entries * (self.entry_cost + 32) >= tuning.MIN_THREADED_WORK
 
     def _magnitudes(self, size: Array) -> Array:
         """|K||c|, given size = |c|."""

@@ -131,7 +131,7 @@ class Decomposition:
             fits
             and gram.precision == FLOAT64
             and not gram.kernel.linear
-            and tuning.storing_pays(gram.entry_work, support / n)
+            and tuning.storing_pays(gram.entry_cost, support / n)
         ):
             self.gram = self.block.gram = gram.stored()
             self.is_stored = True
