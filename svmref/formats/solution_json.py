@@ -25,12 +25,12 @@ from svmref.formats.problem_json import (
 )
 from svmref.multiclass import OnePerClass, OneVsOne
 from svmref.numerics.arrays import Array, as_matrix, as_vector, frozen
-from svmref.numerics.precision import EXACT, FLOAT64, LADDER, Precision
+from svmref.numerics.precision import EXACT, FLOAT64, PRECISIONS, Precision
 from svmref.pairs import pairs_of
 from svmref.problems import PROBLEMS, STRATEGIES
 from svmref.solution import Solution
 
-PRECISIONS = {str(precision): precision for precision in LADDER}
+BY_NAME = {str(precision): precision for precision in PRECISIONS}
 OBJECTIVE = ("loss", "bias_penalty")
 OPTIONAL = ("classes", "epsilon", "centre", *OBJECTIVE)
 REQUIRED = ("precision", *(key for key in arguments(Solution) if key not in OPTIONAL))
@@ -95,7 +95,7 @@ def _solution_from_json(value: Any) -> Solution:
     """The solution that `_solution_to_json` described, with its parts checked to fit together."""
     given = fields(value, "a solution", REQUIRED, OPTIONAL)
     task = choice(given["task"], "task", PROBLEMS)
-    precision = PRECISIONS[choice(given["precision"], "precision", PRECISIONS)]
+    precision = BY_NAME[choice(given["precision"], "precision", BY_NAME)]
     coef = _from_digits(given["coef"], "coef", precision)
     biases = _from_digits([given["bias"], given["centred_bias"]], "bias", precision)
     interval = _from_digits(given["bias_interval"], "bias_interval", precision)
@@ -190,5 +190,5 @@ def _certificate_to_json(certificate: Certificate) -> dict[str, Any]:
 def _certificate(value: Any) -> Certificate:
     required = [key for key in arguments(Certificate) if key != "ridge"]
     given = fields(value, "a certificate", required, ["ridge"])
-    precision = choice(given.pop("precision"), "precision", [*PRECISIONS, str(EXACT)])
+    precision = choice(given.pop("precision"), "precision", [*BY_NAME, str(EXACT)])
     return Certificate(precision=precision, **{key: number(x, key) for key, x in given.items()})

@@ -169,8 +169,8 @@ def _possible_orders(like: Layout, skipped: set[int], has_target: bool) -> list[
         skipped: The positions that are already left out of the test file.
         has_target: Whether its target is already known.
     """
-    roles: Sequence[Role] = like.roles or ("feature",) * like.width
-    optional: list[set[Role]] = [{"ignored"}]
+    roles: Sequence[Role] = like.roles or ["feature" for _ in range(like.width)]
+    optional: list[set[str]] = [{"ignored"}]
     if any(role == "ignored" and j not in skipped for j, role in enumerate(roles)):
         optional.append(set())
     absent = [left_out | {"target"} for left_out in optional]

@@ -155,7 +155,7 @@ def _costs(model: TrainedModel, training: Training, by_class: bool = True) -> li
             least_penalty, least_losses = _terms(problem, *_optimum(weighted, model.l1), model.l1)
             value += penalty - least_penalty
             slopes += scale * np.bincount(groups, problem.weights * (losses - least_losses), count)
-        return (value + costs @ slopes) / total_penalty, slopes / total_penalty
+        return float(value + costs @ slopes) / total_penalty, slopes / total_penalty
 
     limits = {"bounds": [(1e-4, 1e4)] * count, "options": {"maxfun": SEARCH_ROUNDS, "gtol": 1e-6}}
     try:
