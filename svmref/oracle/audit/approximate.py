@@ -220,7 +220,7 @@ def explain_shares(shares: Sequence[Share]) -> tuple[Cause, ...]:
         for typical, changes in fits
         if FAR_BETTER * typical[0] <= median and typical[0] <= ABOUT_AS_GOOD * fits[0][0][0]
     ]
-    return tuple(causes or [_observation(witnesses, median)])
+    return tuple(causes or [_observation(shares)])
 
 
 def _other_objective(changes: Sequence[Change], stated: float, median: float, tail: float) -> Cause:
@@ -235,7 +235,7 @@ def _other_objective(changes: Sequence[Change], stated: float, median: float, ta
     return Cause(changes[0].id, message, tested=passes, also=changes[1].id if changes[1:] else "")
 
 
-def _observation(shares: Sequence[Share], median: float) -> Cause:
+def _observation(shares: Sequence[Share]) -> Cause:
     """What can be said of answers that minimise no objective that was tried."""
     if not any(share.squared_norm for share in shares):
         message = (
@@ -249,10 +249,11 @@ def _observation(shares: Sequence[Share], median: float) -> Cause:
             "margin of 0. Step on every row with y·f < 1, and not only on those with y·f < 0."
         )
         return Cause("perceptron", message, tested=False)
-    if median >= 1:
+    if 4 * (useless := sum(share.value >= 1 for share in shares)) > len(shares):
         message = (
-            "It does no better than a constant model, under any λ, loss or bias that was tried. A "
-            "wrong sign in the step of w or of b does that, and so does too large a step size."
+            f"It does no better than a constant model on {useless} of {len(shares)} problems. A "
+            "wrong sign in the labels or in a step does that, and so do too large a step size and "
+            "far too few steps."
         )
         return Cause("diverges", message, tested=False)
     message = (

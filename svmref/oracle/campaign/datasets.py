@@ -140,7 +140,8 @@ def clouds(dice: Dice, n: int, d: int, apart: bool) -> tuple[Array, Array]:
 
 def with_near_duplicates(dice: Dice, problem: Any) -> Problem:
     """Half the rows in pairs, of opposite labels, whose x·x + z·z − 2x·z rounds below zero."""
-    X, y = problem.X.copy(), problem.y if problem.is_classification else np.arange(problem.n) % 2
+    X = 0.7 * problem.X + 0.13  # The squares of round numbers have no rounding error.
+    y = problem.y if problem.is_classification else np.arange(problem.n) % 2
     pairs = zip(np.flatnonzero(y > 0)[: problem.n // 4], np.flatnonzero(y <= 0), strict=False)
     for i, j in pairs:
         near = X[i] + 1e-11 * np.outer(np.arange(100), dice.direction(X.shape[1]))

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from svmref.formats.json_text import choice
 from svmref.oracle.audit.approximate import MISTAKES, OBSERVATIONS, explain_shares, judge_shares
+from svmref.oracle.audit.assessment import assess
 from svmref.oracle.campaign.explain import Explanation, explain
 from svmref.oracle.campaign.generate import LARGE, OFFERED
 from svmref.oracle.campaign.outcome import Failure
@@ -17,6 +18,7 @@ from svmref.oracle.campaign.scope import Names, Scope
 from svmref.oracle.campaign.shrinking import shrink, size
 from svmref.oracle.campaign.text import DEEDS
 from svmref.oracle.campaign.trial import HANG_HURRY, HURRY, Subject, Trial
+from svmref.oracle.candidate import Candidate
 from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit, diagnose
 from svmref.problems import Problem
 from svmref.progress import progress
@@ -164,6 +166,8 @@ def _smallest(subject: Subject, scope: Scope, explanation: Explanation) -> Trial
     found, deadline = [starts[0]], time.monotonic() + SHRINK_SECONDS
     hurry = HANG_HURRY if starts[0].kind == "hang" else HURRY
     tries = TRIES if explanation.varies else 1
+    # On a tiny case, wrong multipliers can give the right f, which would hide what is at stake.
+    keep_f_wrong = not explanation.certain and _has_wrong_function(starts[0])
 
     def fails(problem: Problem) -> bool:
         if time.monotonic() > deadline or subject.program.is_stuck():
@@ -172,8 +176,10 @@ def _smallest(subject: Subject, scope: Scope, explanation: Explanation) -> Trial
         trial = scope.admits(problem) and _failing(
             subject, explanation, problem, start.after, tries, hurry
         )
-        found.extend([trial] if trial else [])
-        return bool(trial)
+        if not trial or (keep_f_wrong and not _has_wrong_function(trial)):
+            return False
+        found.append(trial)
+        return True
 
     with progress("shrinking", "cases") as tick, suppress(TimeoutError):
         for start in starts:
@@ -181,6 +187,15 @@ def _smallest(subject: Subject, scope: Scope, explanation: Explanation) -> Trial
             if least.n <= SMALL_ENOUGH or start.kind == "hang":
                 break
     return min(found, key=lambda trial: size(trial.problem))
+
+
+def _has_wrong_function(trial: Trial) -> bool:
+    """Whether the answer has coefficients and a bias, and their f would fail by itself."""
+    found = trial.assessment
+    if not found or found.answer.coef is None or found.answer.bias is None:
+        return False
+    function = Candidate(decision_function=found.f)
+    return bool(assess(trial.problem, function, found.tol, quick=True).report.findings)
 
 
 def _failing(

@@ -167,10 +167,14 @@ class Subject:
         module, name = (getattr(self.given, key, None) or "" for key in ("__module__", "__name__"))
         if not name.isidentifier():
             return "# `fit` stands for the program that was checked.\n", "fit"
-        importable = getattr(sys.modules.get(module), name, None) is self.given
-        plain = all(p.isidentifier() and not keyword.iskeyword(p) for p in module.split("."))
-        if importable and plain and module != "__main__":
-            return f"from {module} import {name}\n", name
+        parts = module.split(".")
+        if (
+            all(p.isidentifier() and not keyword.iskeyword(p) for p in parts)
+            and module != "__main__"
+        ):
+            for home in (".".join(parts[:k]) for k in range(1, len(parts) + 1)):
+                if getattr(sys.modules.get(home), name, None) is self.given:
+                    return f"from {home} import {name}\n", name
         return f"# Paste this where `{name}` is defined.\n", name
 
     def options(self, kind: str) -> dict[str, Any]:
