@@ -1,7 +1,17 @@
 // A small SMO in JavaScript. Test it with: svmref check --command "node docs/examples/fit.js"
 
-const dot = (x, z) => x.reduce((sum, v, t) => sum + v * z[t], 0);
-const squaredDistance = (x, z) => x.reduce((sum, v, t) => sum + (v - z[t]) ** 2, 0);
+function dot(x, z) {
+  let sum = 0;
+  for (let t = 0; t < x.length; t++) sum += x[t] * z[t];
+  return sum;
+}
+
+function squaredDistance(x, z) {
+  let sum = 0;
+  for (let t = 0; t < x.length; t++) sum += (x[t] - z[t]) * (x[t] - z[t]);
+  return sum;
+}
+
 const kernels = {
   linear: () => dot,
   poly: ({ gamma, coef0, degree }) => (x, z) => (gamma * dot(x, z) + coef0) ** degree,
@@ -12,12 +22,12 @@ const kernels = {
 // when to stop. The coefficients are signed, alpha times y, and `start` must be feasible.
 function* smo({ X, y, C, kernel }, start = y.map(() => 0)) {
   const k = kernels[kernel.name](kernel);
-  const K = X.map((x) => Float64Array.from(X, (z) => k(x, z)));
+  const K = X.map((x) => X.map((z) => k(x, z)));
   const bound = C === "inf" ? Infinity : C;
   const lo = y.map((label) => Math.min(0, label * bound));
   const hi = y.map((label) => Math.max(0, label * bound));
   const coef = [...start];
-  const r = Float64Array.from(y, (label, t) => label - dot(K[t], coef)); // The dual's gradient.
+  const r = y.map((label, t) => label - dot(K[t], coef)); // The dual's gradient.
   const curvature = (i, j) => Math.max(K[i][i] + K[j][j] - 2 * K[i][j], 1e-12);
 
   for (;;) {

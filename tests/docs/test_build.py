@@ -163,7 +163,6 @@ class Server:
                 "mkdocs",
                 "serve",
                 "--no-strict",
-                "--livereload",
                 "-a",
                 f"127.0.0.1:{self.port}",
             ],

@@ -173,20 +173,21 @@ def test_a_bug_keeps_the_accuracy_and_opens_the_gap(figure, bug):
 
 
 def test_a_drag_among_100_points_is_drawn_at_once_even_if_the_solve_is_long(figure):
-    shown = figure("data=circles&kernel=poly&gamma=10&C=1000")
+    shown = figure("data=circles&kernel=linear&C=1000")
     tab, point = shown.tab, shown.tab.locator(".points .point").first
-    point.wait_for()
+    shown.settle()
     assert tab.locator(".points .point").count() == 100
     point.hover(force=True)
     tab.mouse.down()
     for x in ([3, 3], [-3, 2], [0, -3]):
-        before = tab.get_attribute(".boundary", "d")
+        before = tab.inner_text("[data-shows=primal]")
         tab.mouse.move(**shown.pixel(x))
         tab.evaluate(TWO_FRAMES)
         place = re.findall(r"-?[\d.]+", tab.get_attribute(".point.selected", "transform"))
         assert list(map(float, place)) == pytest.approx(x, abs=0.1)
-        assert tab.get_attribute(".boundary", "d") != before
+        assert tab.inner_text("[data-shows=primal]") != before
     tab.mouse.up()
+    shown.assert_optimal()
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")

@@ -17,13 +17,21 @@ export class Grid {
     this.columns = new WeakMap();
   }
 
+  column(x) {
+    if (!this.columns.has(x)) {
+      const column = new Float64Array(this.nodes.length);
+      for (let node = 0; node < column.length; node++) column[node] = this.k(x, this.nodes[node]);
+      this.columns.set(x, column);
+    }
+    return this.columns.get(x);
+  }
+
   // The decision function at each node.
   values(X, { coef, bias }) {
     const f = new Float64Array(this.nodes.length).fill(bias);
     X.forEach((x, i) => {
       if (coef[i] === 0) return;
-      if (!this.columns.has(x)) this.columns.set(x, new Float64Array(this.nodes.map((z) => this.k(x, z))));
-      const [c, column] = [coef[i], this.columns.get(x)];
+      const [c, column] = [coef[i], this.column(x)];
       for (let node = 0; node < f.length; node++) f[node] += c * column[node];
     });
     return f;
@@ -60,9 +68,9 @@ function crossings(inside) {
   const next = new Map();
   const name = (a, b) => a * inside.length + b;
   for (let node = 0; node < inside.length - COLUMNS - 1; node++) {
-    const count = inside[node] + inside[node + 1] + inside[node + COLUMNS] + inside[node + COLUMNS + 1];
-    if (count % 4 === 0) continue;
-    const cell = [node, node + 1, node + COLUMNS + 1, node + COLUMNS];
+    const above = node + COLUMNS;
+    if ((inside[node] + inside[node + 1] + inside[above] + inside[above + 1]) % 4 === 0) continue;
+    const cell = [node, node + 1, above + 1, above];
     const corner = (side) => cell[side % 4];
     for (let side = 0; side < 4; side++) {
       if (inside[corner(side)] || !inside[corner(side + 1)]) continue;

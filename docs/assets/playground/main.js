@@ -18,21 +18,26 @@ let frame = null;
 // Training
 
 function problem() {
-  const [C, gamma] = ["C", "gamma"].map((name) => Number((10 ** controls[name].value).toPrecision(2)));
-  return { X, y, C, kernel: { name: controls.kernel.value, gamma, coef0: 1, degree: 3 } };
+  const slider = (name) => Number((10 ** controls[name].value).toPrecision(2));
+  const kernel = { name: controls.kernel.value, gamma: slider("gamma"), coef0: 1, degree: 3 };
+  return { X, y, C: slider("C"), kernel };
 }
 
 // Moving a point leaves the coefficients feasible, so SMO can then go on from where it was.
 function train({ resume = false } = {}) {
   const bug = controls.bug.value;
-  const twoClasses = y.includes(1) && y.includes(-1);
-  const start = (run) => (resume && !byHand ? run?.state.coef : undefined);
-  // A program that stops early would get better with each resumption.
-  const own = bug === "early-stop" ? undefined : start(training);
-  training = twoClasses ? new Training(problem(), bug, own) : null;
-  reference = twoClasses && bug !== "none" ? new Training(problem(), "none", start(reference)) : null;
+  const run = (program, earlier) => {
+    if (!y.includes(1) || !y.includes(-1)) return null;
+    // A program that stops early would get better each time that it went on.
+    const goesOn = resume && !byHand && program !== "early-stop";
+    return new Training(problem(), program, goesOn ? earlier?.state.coef : undefined);
+  };
+  training = run(bug, training);
+  reference = bug === "none" ? null : run("none", reference);
   redraw();
 }
+
+const waitsForStep = () => byHand && training && !training.done;
 
 function redraw() {
   root.ariaBusy = true;
@@ -43,12 +48,11 @@ function advanceAndDraw() {
   frame = null;
   const running = [byHand ? null : training, reference].filter(Boolean);
   for (const run of running) run.advance(STEPS_IN_A_FRAME / running.length);
-  const waiting = byHand && training && !training.done;
   drawCurves(grid, training, reference);
-  drawPair(X, waiting && training.state.pair);
+  drawPair(X, waitsForStep() && training.state.pair);
   drawPoints(problem(), training, selected);
   drawNumbers(training, status());
-  controls.finish.disabled = !waiting;
+  controls.finish.disabled = !waitsForStep();
   root.ariaBusy = false;
   if (running.some((run) => !run.done)) redraw();
 }
@@ -134,12 +138,12 @@ function remove() {
 
 // Mouse and touch
 
-const picture = part("picture");
+const points = part("points");
 let grip = null; // During a drag, the way from the pointer to the point's middle.
 
 function position({ clientX, clientY }) {
-  const { x, y: down } = new DOMPoint(clientX, clientY).matrixTransform(picture.getScreenCTM().inverse());
-  return [x, -down];
+  const place = new DOMPoint(clientX, clientY).matrixTransform(points.getScreenCTM().inverse());
+  return [place.x, place.y];
 }
 
 // The areas that take a press overlap, and the nearest point is the one that is meant.
@@ -148,7 +152,6 @@ function nearest([u, v]) {
   return distances.indexOf(Math.min(...distances));
 }
 
-const points = part("points");
 points.addEventListener("pointerdown", (event) => {
   event.preventDefault(); // Or the focus would go to the uppermost point.
   const at = position(event);
@@ -193,19 +196,22 @@ const BUTTONS = {
   remove,
   restore: () => loadData(),
   step() {
-    if (byHand && training && !training.done) training.advance(1);
-    else {
+    if (waitsForStep()) {
+      training.advance(1);
+      redraw();
+    } else {
       byHand = true;
       train();
     }
-    redraw();
   },
   finish() {
     byHand = false;
     redraw();
   },
 };
-for (const [name, action] of Object.entries(BUTTONS)) controls[name].addEventListener("click", action);
+for (const [name, action] of Object.entries(BUTTONS)) {
+  controls[name].addEventListener("click", action);
+}
 controls.data.addEventListener("input", () => loadData());
 for (const name of ["kernel", "gamma"]) controls[name].addEventListener("input", applyKernel);
 for (const name of ["C", "bug"]) controls[name].addEventListener("input", applySettings);
