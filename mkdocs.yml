@@ -35,17 +35,19 @@ nav:
   - Guides:
       - guides/solve.md
       - guides/validate.md
-      - guides/pytest.md
+      - guides/loss.md
       - guides/ports.md
       - guides/other-languages.md
       - guides/kernels.md
       - guides/audit-models.md
+      - guides/pytest.md
       - guides/scikit-learn.md
   - Reference:
       - reference/api.md
       - reference/cli.md
       - reference/formats.md
       - reference/verdicts.md
+      - reference/causes.md
       - reference/campaigns.md
       - reference/limits.md
       - reference/benchmarks.md

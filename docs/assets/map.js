@@ -25,7 +25,7 @@ function showSide(id, side, next) {
 
   const copies = (ids) => ids.map((other) => buttons.get(other).cloneNode(true));
   const list = panel.querySelector(`[data-side="${side}"]`);
-  list.querySelector("p").replaceChildren(...(direct.length ? copies(direct) : ["No other claim."]));
+  list.querySelector("p").replaceChildren(...(direct.length ? copies(direct) : ["None."]));
   list.querySelector("details").hidden = !further.length;
   list.querySelector("summary").textContent = `and ${further.length} more through those`;
   list.querySelector("details p").replaceChildren(...copies(further));

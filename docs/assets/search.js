@@ -1,4 +1,4 @@
-// The theme's search worker, with one rule added: a heading that the query names exactly comes first.
+// The theme's search worker, with one more rule: a heading that the query names exactly is first.
 // Left alone, it ranks rare words above common ones, so "audit" finds audit_libsvm before audit.
 
 const EXACT = 1e12; // More than any score of the theme's.

@@ -11,7 +11,7 @@ async () => {
   const overflows = (node) => node.clientWidth && node.scrollWidth > node.clientWidth + 2;
 
   const page = document.documentElement;
-  if (page.scrollWidth > page.clientWidth) report("sideways scroll", page.querySelector("title") ?? page);
+  if (page.scrollWidth > page.clientWidth) faults.push("sideways scroll: the page");
   for (const node of all("article pre > code, article button, article td")) {
     if (parseFloat(getComputedStyle(node).fontSize) < 12) report("small type", node);
   }
@@ -20,7 +20,8 @@ async () => {
   }
   for (const node of all("article :is(div, span, code, p):not(.line)")) {
     if (!overflows(node) || getComputedStyle(node).overflowX === "visible") continue;
-    if (!getComputedStyle(node, "::before").content.includes("more")) report("cut off with no sign", node);
+    const sign = getComputedStyle(node, "::before").content;
+    if (!sign.includes("more")) report("cut off with no sign", node);
   }
   for (const claim of innerWidth >= 1280 ? all(".claim") : []) {
     const [argument, evidence] = [...claim.children].map(box);
@@ -39,7 +40,8 @@ async () => {
     boxes.forEach((a, i) => {
       const shared = (b, from, to) => Math.min(a[to], b[to]) - Math.max(a[from], b[from]);
       const slack = 0.3 * Math.min(a.width, a.height); // A box is taller than its letters.
-      const j = boxes.findIndex((b) => shared(b, "left", "right") > slack && shared(b, "top", "bottom") > slack);
+      const meets = (b) => Math.min(shared(b, "left", "right"), shared(b, "top", "bottom")) > slack;
+      const j = boxes.findIndex(meets);
       if (0 <= j && j < i) report(`labels collide: ${texts[j].textContent.trim()} and`, texts[i]);
     });
     drawing.hidden = hidden;
