@@ -13,11 +13,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.kernels import Precomputed
 from svmref.labels import as_labels
 from svmref.numerics.arrays import Array, as_matrix, as_vector, dense
-from svmref.problems import Problem, RealTargets, TwoClasses
-from svmref.psd import psd_tolerance, require_symmetric
+from svmref.problems import Problem, TwoClasses
+from svmref.psd import check_psd
 from svmref.solution import Solution
 
 if TYPE_CHECKING:
@@ -48,11 +47,11 @@ def boundary(problem: Problem, solution: Solution, *, ax: Axes | None = None) ->
     Raises:
         InvalidInput: If the problem is a regression, or has more than two features.
     """
-    if isinstance(problem, RealTargets):
+    if problem.is_regression:
         raise InvalidInput("a regression has no boundary; draw it with tube or surface")
     X = _rows(problem, solution, most=2)
     ax = _frame(ax, X)
-    margins = [-1.0, 1.0] if isinstance(problem, TwoClasses) else []
+    margins = [-1.0, 1.0] if problem.is_classification else []
     if X.shape[1] == 1:
         _graph(ax, solution)
         for level in [0.0, *margins]:
@@ -98,14 +97,14 @@ def tube(problem: Problem, solution: Solution, *, ax: Axes | None = None) -> Axe
     Raises:
         InvalidInput: If the problem is not a regression, or has more than one feature.
     """
-    if not isinstance(problem, RealTargets):
+    if not problem.is_regression:
         raise InvalidInput("only a regression has a tube; draw a classifier with boundary")
     X = _rows(problem, solution, most=1)
     ax = _frame(ax, X)
     x, f = _graph(ax, solution)
     epsilon = float(solution.epsilon or 0)
     ax.fill_between(x, f - epsilon, f + epsilon, color=BLUE, alpha=0.2, linewidth=0)
-    rows = _on_page(X, problem.y)
+    rows = _on_page(X, problem.targets)
     _dots(ax, rows)
     _ring(ax, rows[solution.support])
     ax.set_ylabel("y")
@@ -120,16 +119,17 @@ def surface(problem: Problem, solution: Solution, *, ax: Axes | None = None) -> 
         InvalidInput: If the problem is not a regression on two features.
     """
     X = _rows(problem, solution, most=2)
-    if not isinstance(problem, RealTargets) or X.shape[1] != 2:
+    if not problem.is_regression or X.shape[1] != 2:
         raise InvalidInput("only a regression on two features has a surface; try tube or boundary")
     ax = _frame(ax, X)
     from matplotlib.ticker import MaxNLocator
 
     x1, x2, Z = _grid(ax, 2)
     f = solution.decision_function(Z).reshape(x1.shape)
-    values = np.append(f, problem.y)
+    y = np.asarray(problem.targets)
+    values = np.append(f, y)
     bands = ax.contourf(x1, x2, f, MaxNLocator(14).tick_values(values.min(), values.max()))
-    rows = ax.scatter(X[:, 0], X[:, 1], s=18, c=problem.y, edgecolors="white", linewidths=0.4)
+    rows = ax.scatter(X[:, 0], X[:, 1], s=18, c=y, edgecolors="white", linewidths=0.4)
     rows.set_norm(bands.norm)
     _ring(ax, X[solution.support])
     ax.figure.colorbar(bands, ax=ax, label="f(x) and y")
@@ -141,16 +141,16 @@ def spectrum(K: Any, *, ax: Axes | None = None) -> Axes:
 
     The grey band is what rounding can explain. An eigenvalue below it shows that K is not PSD.
     """
-    K = dense(as_matrix(K, "K"))
-    require_symmetric(K)
-    eigenvalues, tolerance = np.linalg.eigvalsh(K)[::-1], psd_tolerance(K)
+    tolerance = check_psd(K).tolerance
+    eigenvalues = np.linalg.eigvalsh(dense(as_matrix(K, "K")))[::-1]
     ax = _axes(ax)
-    ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(tolerance or 1)), linscale=2)
+    least_power = int(np.ceil(np.log10(tolerance or 1)))
+    ax.set_yscale("symlog", linthresh=10.0**least_power, linscale=1)
     ax.axhspan(-tolerance, tolerance, color="grey", alpha=0.25, linewidth=0)
     colours = np.where(eigenvalues < -tolerance, ORANGE, BLUE).tolist()
     ax.scatter(np.arange(1, len(K) + 1), eigenvalues, s=14, c=colours, linewidths=0, zorder=3)
     ax.set(xlabel="rank", ylabel="eigenvalue")
-    ax.locator_params(axis="y", numticks=8)
+    ax.set_yticks(_powers_of_ten(ax, least_power))
     ax.locator_params(axis="x", integer=True)
     return ax
 
@@ -175,6 +175,16 @@ def convergence(gaps: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _powers_of_ten(ax: Axes, least_power: int) -> list[float]:
+    """Ticks that fit a symmetric logarithmic axis. Matplotlib's own crowd together around zero."""
+    lo, hi = ax.get_ylim()
+    # How far each end is from zero, in decades. The linear part counts as one.
+    decades = np.log10(np.maximum([abs(lo), hi], 10.0**least_power)) - least_power + 1
+    stride = int(np.ceil(decades.sum() / np.clip(ax.yaxis.get_tick_space() - 2, 2, 8)))
+    powers = 10.0 ** (least_power - 1 + np.arange(int(decades.max()), 0.7 * stride, -stride))
+    return [tick for tick in [*-powers, 0.0, *powers[::-1]] if lo <= tick <= hi]
+
+
 def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
@@ -194,7 +204,9 @@ def _drawable(X: Any, most: int) -> Array:
 
 
 def _rows(problem: Problem, solution: Solution, most: int) -> Array:
-    if isinstance(problem.kernel, Precomputed):
+    if not isinstance(solution, Solution):
+        raise InvalidInput("this figure shows one machine; draw a multiclass model with regions")
+    if not problem.kernel.takes_features:
         raise InvalidInput("a precomputed kernel has no features to draw; try spectrum")
     if (solution.task, len(solution.coef)) != (problem.task, problem.n):
         raise InvalidInput("the solution belongs to another problem")

@@ -1,6 +1,7 @@
 """The figures show the machine that they are given."""
 
 import io
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -107,6 +108,18 @@ def test_spectrum(ax, eigenvalues):
     assert_allclose(ax.collections[0].get_offsets()[:, 1], eigenvalues)
 
 
+@pytest.mark.parametrize("height", [1.8, 2.4, 5])
+@pytest.mark.parametrize("eigenvalues", [[50, 1e-3, 0], [50, 0, -20], [1e9, 1, -1e-4], [1e-9] * 3])
+def test_the_ticks_of_a_spectrum_stand_apart(eigenvalues, height):
+    figure = Figure(figsize=(3, height), layout="constrained")
+    rotation = np.linalg.qr(np.vander([1.0, 2, 3]))[0]
+    ax = plot.spectrum(rotation * eigenvalues @ rotation.T, ax=figure.subplots())
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
+    assert len(boxes) >= 2
+    assert all(below.y1 <= above.y0 for below, above in pairwise(boxes))
+
+
 @pytest.mark.parametrize(("gaps", "closed"), [([np.inf, 2, 1e-9, 0], [3]), ([0], [0])])
 def test_convergence_marks_a_closed_gap(ax, gaps, closed):
     plot.convergence(gaps, ax=ax)
@@ -126,6 +139,7 @@ def test_a_figure_is_made_when_none_is_given():
         (plot.boundary, svmref.Classification(np.eye(4), Y), "one or two features"),
         (plot.boundary, svmref.Regression(LINE, Y), "draw it with tube"),
         (plot.boundary, svmref.OneClass(np.eye(2), kernel=svmref.Precomputed()), "precomputed"),
+        (plot.boundary, svmref.Multiclass(X, [0, 1, 2, 2]), "with regions"),
         (plot.surface, svmref.Regression(LINE, Y), "on two features"),
         (plot.tube, svmref.Regression(X, Y), "one feature"),
         (plot.tube, svmref.Classification(LINE, Y), "only a regression"),

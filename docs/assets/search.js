@@ -20,7 +20,7 @@ function promoteExact(pages, query) {
     for (const section of sections) {
       if (!names(section.title).includes(normalised(query))) continue;
       const place = LEADING.findIndex((pattern) => pattern.test(section.location));
-      section.score += EXACT * (LEADING.length - place);
+      section.score = EXACT * (LEADING.length - place);
     }
     sections.sort((a, b) => b.score - a.score);
   }

@@ -116,7 +116,7 @@ def test_a_search_finds_the_thing_named_among_its_first_three_hits(visit, book):
 def test_a_hit_lands_on_its_heading(visit, query):
     tab = visit("contributing/", search=True)
     hits(tab, query)
-    tab.locator(HIT).first.click()
+    tab.locator(f'{HIT}[href*="#"]').first.click()
     tab.wait_for_url("**/book/**")
     tab.evaluate("document.fonts.ready")
     heading = tab.locator("h4:target")
