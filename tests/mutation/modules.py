@@ -4,6 +4,7 @@ Each part runs on a copy of its own, in `mutants/PART`.
 """
 
 import ast
+import os
 import random
 import shutil
 import subprocess
@@ -35,8 +36,11 @@ PARTS = {
 def run(part, sample, seed):
     """Print the part's survivors and its score, and say whether that is high enough."""
     copy = ROOT / "mutants" / part
-    sources, tests = PARTS[part]
-    _prepare(copy, _paths("svmref", sources), _paths("tests", tests))
+    sources, tests = map(_paths, ("svmref", "tests"), PARTS[part])
+    _prepare(copy, sources, tests)
+    # Tests are much quicker with Numba, so it is off only where compiled code is mutated.
+    compiled = any("@jit" in (ROOT / path).read_text("utf-8") for path in sources)
+    os.environ["NUMBA_DISABLE_JIT"] = str(int(compiled))
     chosen = []
     if sample:
         # With a name that matches nothing, mutmut writes the mutants and stops before trying any.
