@@ -49,7 +49,8 @@ def run(part, sample, seed):
         if not names:
             sys.exit(listing.stdout + listing.stderr)
         chosen = random.Random(seed).sample(names, min(sample, len(names)))
-    _mutmut(copy, "run", *chosen)
+    if _mutmut(copy, "run", *chosen, check=False).returncode:
+        sys.exit(f"mutmut failed. The tests of the part {part} must pass with no mutant in place.")
 
     everything = _outcomes(copy)
     outcomes = {name: everything[name] for name in sorted(chosen or everything)}

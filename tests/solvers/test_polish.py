@@ -31,7 +31,7 @@ def panels(request, monkeypatch):
     """Also run the code for large matrices, on small ones."""
     if request.param:
         monkeypatch.setattr(module, "PANEL", request.param)
-        monkeypatch.setattr(module, "TILE_ENTRIES", 100)
+        monkeypatch.setattr(module, "STRIP_ENTRIES", 100)
 
 
 @pytest.mark.usefixtures("panels")
