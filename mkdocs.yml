@@ -35,6 +35,7 @@ nav:
   - Guides:
       - guides/solve.md
       - guides/validate.md
+      - guides/gradient-descent.md
       - guides/loss.md
       - guides/ports.md
       - guides/other-languages.md

@@ -81,7 +81,8 @@ def _document_constructor(cls: griffe.Class) -> None:
     sections = cls.docstring.parse("google", warnings=False)
     for section in sections:
         if isinstance(section, FIELDS):
-            section.value = [entry for entry in section.value if entry.name not in live]
+            fields: list[Any] = section.value
+            section.value = [entry for entry in fields if entry.name not in live]
     sections.insert(1, griffe.DocstringSectionParameters(entries))
     cls.docstring.parsed = [section for section in sections if section.value]
 

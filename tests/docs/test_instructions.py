@@ -86,6 +86,14 @@ def test_the_example_of_a_new_claim_builds(tmp_path):
     assert '<span class="status passes">' in built.read_text("utf-8")
 
 
+def test_every_path_in_the_layout_exists():
+    layout = (ROOT / "docs/contributing.md").read_text("utf-8").partition("## Add a claim")[0]
+    named = set(re.findall(r"`([\w/]+(?:\.py|/))`", layout)) - {"site/"}
+    folders = [ROOT, *(path.parent for path in ROOT.glob("svmref/**/__init__.py"))]
+    assert len(named) > 20
+    assert not {name for name in named if not any((f / name).exists() for f in folders)}
+
+
 def test_guides_state_the_limits_that_readers_ran_into():
     validate = (ROOT / "docs/guides/validate.md").read_text("utf-8")
     assert ">>> run()" not in validate or re.search(r"interactive\s+session", validate)
