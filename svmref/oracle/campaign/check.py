@@ -17,6 +17,7 @@ from svmref.oracle.campaign.outcome import CheckFailed, Outcome
 from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.scope import Kernels, Names, Scope, as_count
 from svmref.oracle.campaign.trial import HANG_HURRY, Subject, Trial
+from svmref.oracle.report import Report
 from svmref.problems import STRATEGIES, Classification, Problem
 from svmref.progress import progress
 from svmref.solvers import solve
@@ -27,6 +28,8 @@ EXAMPLES, APPROXIMATE_EXAMPLES = 100, 40
 MORE_PROBLEMS = 400
 #: A hang or the death of a process costs seconds, so the campaign ends after this many.
 MAX_INTERRUPTIONS = 8
+#: One hang is enough. Later problems get little time, so running out of it proves nothing.
+HURRIED = Report(doubts=("It gave no answer in the short time that is allowed after a hang.",))
 
 
 def check(
@@ -190,17 +193,14 @@ def _pose(
             if purpose in too_slow:
                 yield replace(too_slow[purpose], problem=problem)
                 continue
-            # One hang is enough. Later problems get little time, which proves no hang.
-            trial = subject.run(
-                problem, after, HANG_HURRY if hangs and purpose not in LARGE else None
-            )
-            trial = accepting(replace(trial, purpose=purpose), accept)
+            hurry = HANG_HURRY if hangs and purpose not in LARGE else None
+            trial = accepting(replace(subject.run(problem, after, hurry), purpose=purpose), accept)
             if trial.kind == "hang" and purpose in LARGE:
                 too_slow[purpose] = trial
             elif trial.kind == "hang":
                 hangs += 1
-            if trial.kind != "hang" or hangs == 1 or purpose in LARGE:
-                yield trial
+                trial = replace(trial, report=HURRIED, fault=None) if hurry else trial
+            yield trial
             if trial.kind and not trial.accepted and purpose not in OFFERED + LARGE:
                 failed, last = failed + 1, min(last, index + MORE_PROBLEMS)
             tick(f"{failed} failed")
