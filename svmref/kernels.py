@@ -145,7 +145,13 @@ class Linear(InnerProductKernel):
 
 @dataclass(frozen=True)
 class Polynomial(InnerProductKernel):
-    """k(x, z) = (γ x·z + κ)^q, with q = `degree`, γ = `gamma` and κ = `coef0`."""
+    """k(x, z) = (γ x·z + κ)^q.
+
+    Args:
+        degree: q, a whole number.
+        gamma: γ, which must be positive.
+        coef0: κ. If it is negative, the kernel need not be PSD.
+    """
 
     rational = True
     degree: int = 3
@@ -175,7 +181,12 @@ class Polynomial(InnerProductKernel):
 
 @dataclass(frozen=True)
 class Sigmoid(InnerProductKernel):
-    """k(x, z) = tanh(γ x·z + κ), with γ = `gamma` and κ = `coef0`. Not PSD in general."""
+    """k(x, z) = tanh(γ x·z + κ). Not PSD in general.
+
+    Args:
+        gamma: γ, which must be positive.
+        coef0: κ.
+    """
 
     gamma: float = 1.0
     coef0: float = 0.0
@@ -193,7 +204,12 @@ class Sigmoid(InnerProductKernel):
 
 @dataclass(frozen=True, init=False)
 class RBF(DistanceKernel):
-    """k(x, z) = exp(−γ‖x − z‖²). Give either `gamma` or the width `sigma`: γ = 1/(2σ²)."""
+    """k(x, z) = exp(−γ‖x − z‖²). Give exactly one of the two arguments.
+
+    Args:
+        gamma: γ, which must be positive.
+        sigma: The width σ, with γ = 1/(2σ²).
+    """
 
     gamma: float
     psd = separates_distinct_rows = True
@@ -284,11 +300,6 @@ KERNELS: dict[str, Any] = {
     "negative-distance": NegativeDistance,
     "precomputed": Precomputed,
 }
-
-
-def name_of(kernel: Kernel) -> str:
-    """The kernel's key in `KERNELS`, or "" for one of the user's own."""
-    return kernel.name
 
 
 def as_kernel(kernel: Any) -> Kernel:

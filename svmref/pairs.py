@@ -1,4 +1,4 @@
-"""How more than two classes become pairs: their order, their rows, their layout and their vote.
+"""How more than two classes become pairs: their order, their layout and their vote.
 
 LIBSVM's model files and scikit-learn's `dual_coef_` share the layout. Support vectors are grouped
 by class, and each has k − 1 coefficients: one against each other class, in order.
@@ -11,18 +11,12 @@ from itertools import combinations
 
 import numpy as np
 
-from svmref.kernels import Kernel, Precomputed
-from svmref.numerics.arrays import Array, Matrix
+from svmref.numerics.arrays import Array
 
 
 def pairs_of(k: int) -> list[tuple[int, int]]:
     """The pairs of k classes by position: (0, 1), (0, 2), …, (1, 2), …"""
     return list(combinations(range(k), 2))
-
-
-def rows_of(X: Matrix, rows: Array, kernel: Kernel) -> Matrix:
-    """The training data of these rows alone. A Gram matrix loses the other columns too."""
-    return X[np.ix_(rows, rows)] if isinstance(kernel, Precomputed) else X[rows]
 
 
 def groups_of(counts: Sequence[int]) -> list[Array]:

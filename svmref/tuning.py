@@ -137,6 +137,8 @@ def cg_products(f: int, smo_steps: float) -> float:
 LINEAR_GAP = 4e-11
 #: Coordinate descent is tried only if Newton's method costs more than so many sweeps.
 FEWEST_SWEEPS = 60
+#: From so many rows on, Newton's method is preferred to working sets wherever it applies.
+NEWTON_ALWAYS = 2_000
 #: The penalty ρ on a group's sum, as a share of the mean ‖x‖².
 SUM_PENALTY = 0.01
 #: A sweep shrinks the variables that are this many violations inside their KKT condition.

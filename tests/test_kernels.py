@@ -17,7 +17,7 @@ from svmref import (
     Precomputed,
     Sigmoid,
 )
-from svmref.kernels import as_kernel, name_of, squared_distances, squared_norms
+from svmref.kernels import as_kernel, squared_distances, squared_norms
 from svmref.numerics.precision import EXACT, PRECISIONS
 
 X = np.array([[1.0, 0, 2], [0, 0, -1]])
@@ -148,5 +148,5 @@ def test_only_the_built_in_kernels_have_names():
     class Scaled(RBF):
         pass
 
-    assert [name_of(Polynomial()), name_of(RBF(1))] == ["poly", "rbf"]
-    assert name_of(Scaled(1)) == name_of(Custom(np.inner)) == ""
+    assert [Polynomial().name, RBF(1).name] == ["poly", "rbf"]
+    assert Scaled(1).name == Custom(np.inner).name == ""

@@ -64,7 +64,6 @@ FLOAT64 = Precision(53)
 EXACT = Precision(math.inf)
 #: The precisions that are tried in turn when rounding hides the answer.
 PRECISIONS = (FLOAT64, Precision(256), Precision(1024))
-LADDER = PRECISIONS
 
 
 def precision_of(a: Array) -> Precision:

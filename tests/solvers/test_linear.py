@@ -61,7 +61,9 @@ def test_coordinate_descent_alone_reaches_the_optimum(kind, loss, beta, form, mo
     X, targets = wide()
     problem = posed(kind, form(X), targets, loss=loss, bias_penalty=beta)
     dual = problem.dual()
-    assert_optimal(problem, linear.maximise_linear(dual, problem.X, 0 * dual.p, 1e-7, 10**7)[0])
+    assert_optimal(
+        problem, linear.maximise_linear(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, 10**7)[0]
+    )
 
 
 @FAMILY
@@ -72,7 +74,9 @@ def test_newtons_method_alone_reaches_the_optimum(kind, loss, beta, form, monkey
     X, targets = narrow()
     problem = posed(kind, form(X), targets, loss=loss, bias_penalty=beta)
     dual = problem.dual()
-    assert_optimal(problem, linear.maximise_linear(dual, problem.X, 0 * dual.p, 1e-7, 10**4)[0])
+    assert_optimal(
+        problem, linear.maximise_linear(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, 10**4)[0]
+    )
 
 
 @pytest.mark.parametrize("features", [100, 2_000], ids=["conjugate gradients", "factor"])
@@ -81,7 +85,7 @@ def test_newtons_method_on_wide_rows(beta, features, monkeypatch):
     monkeypatch.setattr(tuning, "MAX_NEWTON_FEATURES", features)
     problem = posed(svmref.Classification, *wide(), loss="squared-hinge", bias_penalty=beta, C=30)
     dual = problem.dual()
-    c = solve_by_newton(dual, problem.X, 0 * dual.p, 1e-7, 10**4)[0]
+    c = solve_by_newton(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, 10**4)[0]
     assert_optimal(problem, np.append(c[:-1], -c[:-1].sum()))
 
 
@@ -119,7 +123,7 @@ def test_a_run_that_is_cut_short_is_feasible(data):
     problem = posed(svmref.Classification, *data())
     dual = problem.dual()
     limit = 700 if data is wide else 2
-    c, steps = linear.maximise_linear(dual, problem.X, feasible_start(dual), 1e-7, limit)
+    c, steps = linear.maximise_linear(dual, problem.X, feasible_start(dual), 1e-7, 4e-11, limit)
     assert steps > 0
     assert ((dual.lo <= c) & (c <= dual.hi)).all()
     assert abs(c.sum()) < 1e-12

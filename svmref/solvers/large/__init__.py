@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from svmref import tuning
-from svmref.certificate import dual_value, slackness
-from svmref.dual import ULPS, Dual
+from svmref.certificate import dual_value, kkt_violation, slackness
+from svmref.dual import ULPS, Dual, bias_interval, group_limits, middle
 from svmref.numerics.arrays import Array, is_sparse, row_kinds
 from svmref.numerics.gram import Gram, gram_operator
 from svmref.numerics.precision import FLOAT64
@@ -29,16 +29,24 @@ def solve_large(
     units of ‖w‖² / Σ|c| if p = 0. Working sets go on to rounding level.
     """
     if enough and gram.kernel.linear and gram.precision == FLOAT64 and linear.suits(dual, gram.X):
-        reached, steps = linear.maximise_linear(dual, gram.X, c, enough, budget.steps_left // 2)
-        budget.steps += steps
-        c = c if has_diverged(dual, reached) else reached
-        coef = dual.coef(c)
-        g = gram.matvec(coef)
-        x = Point(dual.gradient(c, g), c, dual.lo, dual.hi, dual.groups)
-        violation, biases = x.violation()
-        enough *= 1 if dual.p.any() else coef @ g / np.abs(c).sum()
-        if violation <= 4 * enough and _gap_is_closed(dual, c, g, biases, 2 * tuning.LINEAR_GAP):
-            return c, g
+        # Their own estimate of the gap can be a little low. A stricter second run mends that.
+        for strictness in (1, 30):
+            aims = enough / strictness, tuning.LINEAR_GAP / strictness
+            reached, steps = linear.maximise_linear(dual, gram.X, c, *aims, budget.steps_left)
+            budget.steps += steps
+            c = c if has_diverged(dual, reached) else reached
+            coef = dual.coef(c)
+            g = gram.matvec(coef)
+            biases = [middle(*limits) for limits in group_limits(dual, c, g)]
+            biases = [bias_interval(dual, c, g)[0]] if dual.has_origin else biases
+            violation = kkt_violation(dual, c, dual.residuals(g, biases))
+            violation /= 1 if dual.p.any() else coef @ g / np.abs(c).sum()
+            if violation <= 2 * enough and _gap_is_closed(
+                dual, c, g, biases, 2 * tuning.LINEAR_GAP
+            ):
+                return c, g
+            if not violation <= 100 * enough:
+                break
         if violation <= 1e-3:  # It is too near the optimum to start afresh with merged rows.
             return _solve_by_passes(dual, gram, c, budget)
     first = _first_copies(dual, gram)

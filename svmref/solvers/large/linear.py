@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from svmref import tuning
-from svmref.dual import Dual
+from svmref.dual import Dual, group_limits, middle
 from svmref.kernels import squared_norms
 from svmref.numerics.arrays import Array, Matrix, is_sparse
 from svmref.numerics.compiled import jit, prefetch
@@ -21,31 +21,34 @@ from svmref.solvers.large.linear_newton import newton_cost, solve_by_newton
 
 def suits(dual: Dual, X: Matrix) -> bool:
     """Whether these methods are likely to be quicker than working sets."""
+    newton, step_cost = newton_cost(dual, X), _step_cost(X)
+    if newton < math.inf and dual.rows >= tuning.NEWTON_ALWAYS:
+        return True
     free = dual.rows // 2 if dual.diagonal[0] else min(X.shape[1], dual.rows // 2)
-    step_cost = _step_cost(X)
-    cheapest = min(newton_cost(dual, X), tuning.FEWEST_SWEEPS * dual.rows * step_cost)
+    cheapest = min(newton, tuning.FEWEST_SWEEPS * dual.rows * step_cost)
     return cheapest < tuning.linear_working_sets_cost(dual.rows, free, step_cost)
 
 
 def maximise_linear(
-    dual: Dual, X: Matrix, c: Array, tol: float, max_steps: int
+    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, max_steps: int
 ) -> tuple[Array, int]:
     """A feasible c, from the given one, and the steps taken.
 
-    Unless the methods stall, its gap is negligible and its KKT violation is at most tol. Where
-    p = 0 nothing sets the scale of f, and tol is relative to ‖w‖² / Σ|c|.
+    Unless the methods stall, its KKT violation is at most tol and its relative gap about `gap`.
+    Where p = 0 nothing sets the scale of f, and tol is relative to ‖w‖² / Σ|c|.
     """
     steps, newton = 0, newton_cost(dual, X)
     if newton > tuning.FEWEST_SWEEPS * dual.rows * _step_cost(X):
-        c, steps, solved = _descend(dual, X, c, tol, max_steps, newton)
-        if solved or newton > _working_sets_cost(dual, X, c):
+        c, steps, solved = _descend(dual, X, c, tol, gap, max_steps, newton)
+        few_rows = dual.rows < tuning.NEWTON_ALWAYS and newton > _working_sets_cost(dual, X, c)
+        if solved or newton == math.inf or few_rows:
             return _balanced(dual, c), steps
-    c, more = solve_by_newton(dual, X, c, tol, max_steps - steps)
+    c, more = solve_by_newton(dual, X, c, tol, gap, max_steps - steps)
     return _balanced(dual, c), steps + more
 
 
 def _descend(
-    dual: Dual, X: Matrix, c: Array, tol: float, max_steps: int, newton: float
+    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, max_steps: int, newton: float
 ) -> tuple[Array, int, bool]:
     """Sweep until the answer is good, or another method would be quicker than more sweeps.
 
@@ -54,7 +57,10 @@ def _descend(
     origin's variable is not swept but solved for, which divides both terms by 1 + ρβ.
     """
     c, norms, m = c.copy(), squared_norms(X), len(c) - dual.has_origin
-    w, b = X.T @ dual.coef(c) if c.any() else np.zeros(X.shape[1]), np.zeros(len(dual.groups))
+    w, b = np.zeros(X.shape[1]), np.zeros(len(dual.groups))
+    if c.any():
+        w = X.T @ dual.coef(c)
+        b[:] = [middle(*limits) for limits in group_limits(dual, c, X @ w)]
     rho, largest = tuning.SUM_PENALTY * float(norms.mean()) or 1.0, norms.max()
     softness = dual.diagonal[-1] if dual.has_origin else math.inf  # 1/β
     damping = softness / (softness + rho) if dual.has_origin else 1.0
@@ -66,10 +72,12 @@ def _descend(
     active, margin, recheck_at = everyone.copy(), math.inf, 0.0
     history: list[tuple[int, float]] = []
     steps, solved = 0, False
+    b[:] = damping * (b + rho * excess)
     while steps + len(active) <= max_steps:
         sweeps, is_whole = len(history), len(active) == len(everyone)
-        b[:] = damping * (b + rho * excess)
-        kept, violation, gap = _sweep(*state, active, margin, tuning.relaxation(sweeps), sweeps)
+        kept, violation, slackness = _sweep(
+            *state, active, margin, tuning.relaxation(sweeps), sweeps
+        )
         steps, margin = steps + len(active), tuning.SWEEP_SHRINKING * violation
         if is_whole or sweeps % 8 == 0:
             value = c[:m] @ (dual.p[:m] - dual.diagonal[:m] * c[:m] / 2) - w @ w / 2
@@ -78,9 +86,10 @@ def _descend(
         if softness:  # Mending the sums at the end will move the gradient too.
             reach = max(largest, softness) if dual.has_origin else largest
             violation = max(violation, np.abs(excess - b / softness).max() * reach)
-        shortfall = max(violation / enough, gap and gap / abs(tuning.LINEAR_GAP * value))
+        shortfall = max(violation / enough, slackness and slackness / abs(gap * value))
         if (solved := is_whole and shortfall <= 1) or not math.isfinite(violation):
             break
+        b[:] = damping * (b + rho * excess)
         history.append((steps, margin))
         recheck_at = tuning.RECHECK * margin if is_whole else recheck_at
         active = everyone.copy() if shortfall <= 1 or margin <= recheck_at else active[:kept]

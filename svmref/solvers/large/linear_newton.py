@@ -20,7 +20,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from svmref import tuning
 from svmref.certificate import dual_value, slackness
-from svmref.dual import Dual
+from svmref.dual import Dual, bias_interval, middle
 from svmref.kernels import squared_norms
 from svmref.numerics.arrays import Array, Matrix, dense, is_sparse
 from svmref.numerics.threads import even_slices
@@ -35,7 +35,7 @@ def newton_cost(dual: Dual, X: Matrix) -> float:
 
 
 def solve_by_newton(
-    dual: Dual, X: Matrix, c: Array, tol: float, max_steps: int
+    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, max_steps: int
 ) -> tuple[Array, int]:
     """Take rounds from c until the violation is tol, or stalls. Give c and the steps taken."""
     m = len(c) - dual.has_origin
@@ -49,6 +49,8 @@ def solve_by_newton(
     while stalls < tuning.NEWTON_STALLS and steps < max_steps:
         c[m:] = -c[:m].sum()  # The origin's variable, if there is one.
         g = X @ (X.T @ dual.coef(c)) if c.any() else np.zeros(dual.rows)
+        if not steps and c.any():
+            b = middle(*bias_interval(dual, c, g))
         r = dual.gradient(c, g)[:m] - b
         # How far each variable wants to move, or less than zero if it is held at a bound.
         pull = np.maximum(np.where(c[:m] < hi, r, -math.inf), np.where(c[:m] > lo, -r, -math.inf))
@@ -57,9 +59,10 @@ def solve_by_newton(
         violation = max(
             pull.max(), abs(residue) * min(mean_norm**2, 1 / beta if beta else math.inf)
         )
-        if not violation > 0 or (violation <= tol and _is_closed(dual, c, g, b)):
+        if not violation > 0 or (violation <= tol and _relative_gap(dual, c, g, b) <= gap):
             break
         stalls, least = 0 if violation < least / 2 else stalls + 1, min(least, violation)
+        width = min(width, 10 * violation)
         kept = np.flatnonzero(movable & (pull > -tuning.NEWTON_SHRINKING * moved))
         s = np.maximum(width / (hi[kept] - lo[kept]), least_s) * (D[kept] == 0)
         rows, position = _rows_of(X, row[kept])
@@ -76,9 +79,9 @@ def solve_by_newton(
     return c, steps
 
 
-def _is_closed(dual: Dual, c: Array, g: Array, b: float) -> bool:
+def _relative_gap(dual: Dual, c: Array, g: Array, b: float) -> float:
     gap = slackness(dual, c, dual.residuals(g, [b])).sum()
-    return gap <= tuning.LINEAR_GAP * abs(dual_value(dual, c, g, [b]))
+    return gap and gap / abs(dual_value(dual, c, g, [b]))
 
 
 def _rows_of(X: Matrix, row: Array) -> tuple[Matrix, Array]:
