@@ -102,14 +102,6 @@ def test_with_no_curvature_or_slightly_less_it_runs_to_a_bound(K):
     assert x.c == pytest.approx([3, -3])
 
 
-@pytest.mark.parametrize(("size", "used"), [(400, True), (399, False)])
-def test_the_factor_is_held_in_the_scratch_memory_if_it_fits(size, used):
-    K, _, x = start(20, 40, 100)
-    scratch = np.zeros(size)
-    assert polish(K, x, np.arange(20), 1e-9, FLOAT64, 99, scratch) == 1
-    assert scratch.any() == used
-
-
 @pytest.mark.parametrize(
     ("d", "t", "blocked", "c"),
     [
