@@ -23,7 +23,6 @@ from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank
 from svmref.oracle.report import Cause
 from svmref.problems import Multiclass, Problem
 from svmref.progress import progress
-from svmref.sklearn_terms import scale_gamma
 
 if TYPE_CHECKING:
     from svmref.oracle.campaign.trial import Trial
@@ -58,8 +57,8 @@ INEXACT = (
     "approximate=True (--approximate)."
 )
 GIVE_STEPS = (
-    "To see the first step that goes wrong, return Candidate(..., steps=[...]) with the "
-    "multipliers at the start and after each step."
+    "An SMO that returns Candidate(..., steps=[...]), with its multipliers at the start and after "
+    "each step, is shown the first step that goes wrong."
 )
 
 #: The mistakes that fit each of some failed trials.
@@ -76,7 +75,7 @@ class Explanation:
         suspects: The mistakes that fit the most of them.
         agreeing: How many of the campaign's failing problems they fit.
         tried: How many they were tried on.
-        pattern: The rule that the program's wrong parameter follows, in words.
+        relation: How the program's wrong parameter follows from the problem, in words.
         second_call: Whether the failures come from what an earlier call left behind.
         varies: Whether the answers to one problem differ between runs.
         notes: What else the failures have in common.
@@ -86,7 +85,7 @@ class Explanation:
     suspects: Sequence[Fit] = ()
     agreeing: int = 0
     tried: int = 0
-    pattern: str = ""
+    relation: str = ""
     second_call: bool = False
     varies: bool = False
     notes: Sequence[str] = ()
@@ -110,16 +109,16 @@ class Explanation:
         """Whether a failed trial has these causes or, with none, breaks the same rule."""
         if not self.suspects:
             return _rule(trial) == _rule(self.starts[0])
-        return _shows(trial.problem, self._fits(trial), self.suspects, self.pattern)
+        return _shows(trial.problem, self._fits(trial), self.suspects, self.relation)
 
     def causes(self, trial: Trial) -> tuple[Cause, ...]:
         """The causes, in the numbers of a trial that shows them."""
         if self.second_call:
             return (SECOND_CALL,)
-        told = f" Over the failing problems, it is {self.pattern}." if self.pattern else ""
+        told = f" Over the failing problems, it is {self.relation}." if self.relation else ""
         return tuple(
             replace(fit.cause, message=fit.cause.message + told)
-            if _patterns(trial.problem, [fit])
+            if fit.relations(trial.problem)
             else fit.cause
             for fit in self._fits(trial)
         )
@@ -127,7 +126,7 @@ class Explanation:
     def _fits(self, trial: Trial) -> list[Fit]:
         if not self.suspects or trial.assessment is None:
             return []
-        ids = set().union(*(fit.ids for fit in self.suspects))
+        ids = {id for fit in self.suspects for id in fit.ids}
         fits = fits_of(trial.assessment, ids, in_pairs=self.suspects[0].second is not None)
         return [fit for fit in fits if fit in self.suspects]
 
@@ -176,22 +175,23 @@ def _by_vote(failed: Sequence[Trial]) -> Explanation:
     # A fitted parameter takes a search, so only the likely ones go on to the other problems.
     likely = _explanatory(votes)
     named = [fit for fits in votes.values() for fit in fits if fit.rank[0] == Rank.NAMED]
-    alone = {m.id for m in MISTAKES if m.rank >= Rank.TRACED}.union(
-        *(f.ids for f in likely + named)
-    )
-    paired = set().union(*(fit.ids for fit in likely if fit.second))
+    alone = {id for fit in likely + named for id in fit.ids}
+    alone |= {mistake.id for mistake in MISTAKES if mistake.rank >= Rank.TRACED}
+    paired = {id for fit in likely if fit.second for id in fit.ids}
     votes |= _votes([t for t in _spread(small, ALL_CASES) if t not in votes], alone, paired)
 
     suspects = _suspects(votes)
     agreeing = min((_support(fit, votes) for fit in suspects), default=0)
     fitted = {t: [fit for fit in votes[t] if fit in suspects] for t in failed if t in votes}
-    patterns = Counter(words for t in fitted for words in _patterns(t.problem, fitted[t]))
-    common = (words for words, count in patterns.most_common(1) if count >= max(3, agreeing / 2))
-    pattern = next(common, "")
-    starts = [t for t in fitted if _shows(t.problem, fitted[t], suspects, pattern)]
+    relations = Counter(
+        words for t in fitted for fit in fitted[t] for words in fit.relations(t.problem)
+    )
+    common = (words for words, count in relations.most_common(1) if count >= max(3, agreeing / 2))
+    relation = next(common, "")
+    starts = [t for t in fitted if _shows(t.problem, fitted[t], suspects, relation)]
     if not suspects or not starts:
         return Explanation(failed)
-    return Explanation(starts, suspects, agreeing, len(votes), pattern)
+    return Explanation(starts, suspects, agreeing, len(votes), relation)
 
 
 def _votes(trials: Sequence[Trial], alone: Collection[str], paired: Collection[str]) -> Votes:
@@ -199,22 +199,23 @@ def _votes(trials: Sequence[Trial], alone: Collection[str], paired: Collection[s
     votes = {}
     with progress("diagnosing", "problems", len(trials)) as tick:
         for trial in trials:
-            assert trial.assessment is not None
-            votes[trial] = fits_of(trial.assessment, alone) + fits_of(
-                trial.assessment, paired, True
-            )
+            if failed := trial.assessment:
+                votes[trial] = fits_of(failed, alone) + fits_of(failed, paired, in_pairs=True)
             tick("")
     return votes
 
 
 def _suspects(votes: Votes) -> list[Fit]:
-    """The mistakes that fit the most problems. One that is tested beats any that is only seen."""
+    """The mistakes that fit the most problems, of the most telling kind that any does."""
     counts = Counter(fit for fits in votes.values() for fit in fits)
-    traced = [fit for fit, _ in counts.most_common() if fit.rank[0] == Rank.TRACED][:1]
-    seen = [f for f in counts if not f.cause.tested and counts[f] >= f.mistake.least_cases]
-    plain = [f for f in counts if f.rank[0] == Rank.PATTERN and f.mistake.least_cases == 1]
-    pool = _explanatory(votes) + [fit for fit in traced if fit.cause.tested]
-    pool = pool or traced or [fit for fit in plain if 2 * counts[fit] >= len(votes)] or seen
+    bad_step = [fit for fit, _ in counts.most_common() if fit.rank[0] == Rank.TRACED][:1]
+    patterns = [f for f in counts if f.rank[0] == Rank.PATTERN and f.mistake.least_cases == 1]
+    pool = (
+        _explanatory(votes) + [fit for fit in bad_step if fit.cause.tested]
+        or bad_step
+        or [fit for fit in patterns if 2 * counts[fit] >= len(votes)]
+        or [f for f in counts if not f.cause.tested and counts[f] >= f.mistake.least_cases]
+    )
     scores = {fit: _support(fit, votes) * (FITTED_WORTH if fit.fitted else 1) for fit in pool}
     return leading(fit for fit in pool if scores[fit] == max(scores.values()))
 
@@ -243,8 +244,9 @@ def _support(fit: Fit, votes: Votes) -> int:
     return sum(any(map(agrees, fits)) for fits in votes.values())
 
 
-def _shows(problem: Problem, fits: list[Fit], suspects: Sequence[Fit], pattern: str) -> bool:
-    return set(suspects) <= set(fits) and pattern in ("", *_patterns(problem, fits))
+def _shows(problem: Problem, fits: list[Fit], suspects: Sequence[Fit], relation: str) -> bool:
+    related = not relation or any(relation in fit.relations(problem) for fit in fits)
+    return related and set(suspects) <= set(fits)
 
 
 def _spread(trials: Sequence[Trial], count: int) -> list[Trial]:
@@ -255,33 +257,6 @@ def _rule(trial: Trial) -> str:
     """The most basic rule that a failed trial breaks."""
     ids = [f.id if f.id in RULES else "optimality" for f in trial.report.findings]
     return min(ids, key=RULES.index, default="optimality")
-
-
-def _patterns(problem: Problem, fits: list[Fit]) -> list[str]:
-    """The rules that would give the parameter that was fitted, the plainest first.
-
-    On one problem, C = 2 in place of 1 may be twice the stated C, n times it, or a constant. Over
-    many, only one rule holds.
-    """
-    stated = {f"other-{name}": value for name, value in problem.scalars.items()}
-    stated["other-gamma"] = vars(problem.kernel).get("gamma", 0)
-    cause = next((f.cause for f in fits if (f.cause.also or f.cause.id) in stated), None)
-    if cause is None or cause.value is None:
-        return []
-    x, value = stated[cause.also or cause.id], cause.value
-    ratio = float(f"{value / x:.2g}") if x else 0
-    rules = {
-        "half the stated value": x / 2,
-        "twice the stated value": 2 * x,
-        "n times the stated value": x * problem.n,
-        "the reciprocal of the stated value": 1 / (x or np.nan),
-        "the stated value over the mean weight": x / problem.weights.mean(),
-        "1/features, LIBSVM's default": 1 / problem.X.shape[1],
-        "1/(features·variance), scikit-learn's default": scale_gamma(problem.X, None),
-        f"{value:.3g} whatever is stated": value,
-        f"{ratio:g} times the stated value": value,
-    }
-    return [words for words, given in rules.items() if abs(given - value) <= 0.01 * value]
 
 
 # What the failures have in common.
@@ -352,7 +327,7 @@ def _has_no_free_support(problem: Problem) -> bool:
 
 
 def _next_to_try(failed: Sequence[Trial], trials: Sequence[Trial], found: Explanation) -> list[str]:
-    """Gradient steps miss nearly every optimum, and leave no feasible multipliers. SMO does."""
+    """Advice on how to test further. Gradient steps seldom leave feasible multipliers."""
     shown = [trial.assessment for trial in failed if trial.assessment and trial.kind == "wrong"]
     if not shown or _rule(found.starts[0]) not in ("box", "balance", "optimality"):
         return []
@@ -362,8 +337,8 @@ def _next_to_try(failed: Sequence[Trial], trials: Sequence[Trial], found: Explan
         return [f"Every failing run stops after exactly {counts.pop()} steps."] if alike else []
     explained = any(fit.cause.tested for fit in found.suspects)
     if shown[0].answer.coef is None:
-        scores = any(output.labels is None for output in shown[0].outputs)
-        return [INEXACT] if scores and found.agreeing <= 0.8 * found.tried else []
+        has_values = any(output.labels is None for output in shown[0].outputs)
+        return [INEXACT] if has_values and found.agreeing <= 0.8 * found.tried else []
     infeasible = sum(bool(a.broken & {"box", "balance"}) for a in shown)
     notes = [INEXACT] if 3 * infeasible > 2 * len(trials) else []
     return notes if explained else [*notes, GIVE_STEPS]

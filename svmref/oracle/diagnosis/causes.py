@@ -21,6 +21,8 @@ from svmref.oracle.diagnosis import (  # noqa: F401 (each enters its mistakes in
 )
 from svmref.oracle.diagnosis.hypothesis import MISTAKES, SEARCHED_ROWS, Hypothesis, Mistake, Rank
 from svmref.oracle.report import Cause, Report
+from svmref.problems import Problem
+from svmref.sklearn_terms import scale_gamma
 
 #: The id of every cause.
 CAUSES = tuple(dict.fromkeys(mistake.id for mistake in MISTAKES))
@@ -67,6 +69,31 @@ class Fit:
         if self.second:
             return Rank.COMBINED, self.mistake.rank + self.second.rank
         return self.mistake.rank, 0
+
+    def relations(self, problem: Problem) -> list[str]:
+        """The ways in which a fitted parameter may follow from the problem, the plainest first.
+
+        On one problem, C = 2 in place of 1 may be twice the stated C, n times it, or a constant.
+        Over many, only one relation holds.
+        """
+        stated = {f"other-{name}": value for name, value in problem.scalars.items()}
+        stated["other-gamma"] = vars(problem.kernel).get("gamma", 0)
+        x, value = stated.get(self.cause.also or self.cause.id), self.cause.value
+        if x is None or value is None:
+            return []
+        ratio = float(f"{value / x:.2g}") if x else 0
+        values = {
+            "half the stated value": x / 2,
+            "twice the stated value": 2 * x,
+            "n times the stated value": x * problem.n,
+            "the reciprocal of the stated value": 1 / (x or np.nan),
+            "the stated value over the mean weight": x / problem.weights.mean(),
+            "1/features, LIBSVM's default": 1 / problem.X.shape[1],
+            "1/(features·variance), scikit-learn's default": scale_gamma(problem.X, None),
+            f"{value:.3g} whatever is stated": value,
+            f"{ratio:g} times the stated value": value,
+        }
+        return [words for words, other in values.items() if abs(other - value) <= 0.01 * value]
 
 
 def diagnose(failed: Assessment) -> Report:

@@ -78,9 +78,9 @@ def kernel_scale(failed: Assessment) -> Hypotheses:
     problem = failed.problem
     if failed.residuals is None or not problem.kernel.linear or infeasible(failed):
         return
-    for X in _features(failed):
-        misfit = sampled_misfit(failed)
-        for scale in best_values(lambda s: misfit(problem.kernel, X / s), 1, points=29):  # noqa: B023
+    if features := _features(failed):
+        X, misfit = features[0], sampled_misfit(failed)
+        for scale in best_values(lambda s: misfit(problem.kernel, X / s), 1, points=29):
             message = (
                 f"The answer is optimal once X is divided by {scale:.4g}, as by MATLAB's "
                 f"KernelScale. {UNSCALE}"

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -174,4 +175,5 @@ def _largest(problem: Problem, coef: Array) -> float:
 
 
 def _with_C(problem: Problem, C: float) -> Problem:
-    return replace(problem, C=C)  # type: ignore[arg-type]
+    changes: dict[str, Any] = {"C": C}
+    return replace(problem, **changes)

@@ -205,7 +205,7 @@ def sampled_misfit(failed: Assessment, with_bias: bool = True) -> Callable[[Kern
     assert r is not None and coef is not None
     rise, fall = ((freedom > 0.5) & (r.row < len(coef)) for freedom in r.freedom)
     free, support = np.flatnonzero(rise & fall), coef.nonzero()[0]
-    j = np.union1d(free[spaced(len(free), 48)], spaced(np.count_nonzero(r.row < len(coef)), 64))
+    j = np.union1d(free[spaced(len(free), 48)], spaced(int(np.sum(r.row < len(coef))), 64))
     p = r.t[j] + FLOAT64.lift(r.response.g)[r.row[j]]
     # Under ν-regression the tube's edges move apart with the kernel, so each has its own bias.
     sides = [np.True_] if r.epsilon is None else [r.hi[j] > 0, r.lo[j] < 0]

@@ -254,7 +254,7 @@ def _optimal_for(symbol: str, found: float, stated: float) -> str:
 def _capped(failed: Assessment) -> bool:
     """Whether several multipliers share the largest value, as they do on a bound."""
     sizes = np.abs(FLOAT64.lift(failed.answer.coef)) / np.maximum(failed.problem.weights, 1e-300)
-    return failed.problem.n > 2 and np.count_nonzero(sizes > 0.9999 * sizes.max()) > 1
+    return failed.problem.n > 2 and int(np.sum(sizes > 0.9999 * sizes.max())) > 1
 
 
 # Other weights or labels.

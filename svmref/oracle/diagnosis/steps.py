@@ -97,7 +97,7 @@ class Path:
             return None
         i, j = self.moved(k)
         d = self.c[k, j] - self.c[k - 1, j]
-        last = [max(np.flatnonzero(np.diff(self.c[:k, m])) + 1, default=0) for m in (i, j)]
+        last = [int(np.flatnonzero(np.diff(self.c[:k, m])).max(initial=-1)) + 1 for m in (i, j)]
         for lag, (s, t) in product((None, 0, 1), (last, (k - 1, last[1]), (last[0], k - 1))):
             b_s, b_t = (0 if lag is None else self._platts_bias(time - lag) for time in (s, t))
             E_i, E_j = self.E[s, i] + b_s, self.E[t, j] + b_t

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -20,9 +20,8 @@ from svmref.oracle.diagnosis.hypothesis import (
 from svmref.pairs import pairs_of, votes
 from svmref.problems import STRATEGIES, Multiclass
 
-#: A rule for prediction: from the machines' values at some points to each class's score there.
-Rule = Callable[[Array], Array]
-
+#: The most classes for which other ways to order and to count the votes are tried.
+MAX_CLASSES = 10
 VOTE = (
     "The pairs (0, 1), (0, 2), …, (1, 2), … of the sorted labels each vote for their greater label "
     "where f > 0, and else for their lesser. The most votes win, and a tie goes to the least label."
@@ -31,15 +30,11 @@ VOTE = (
 
 @mistake("other-strategy", on="multiclass")
 def other_strategy(failed: Assessment) -> Hypotheses:
-    problem, answer = _problem(failed), failed.answer
-    # Three classes have three pairs, and otherwise the number of machines tells the kinds apart.
-    any_count = len(problem.classes) == 3 or (
-        answer.coef is None
-        and answer.w is None
-        and all(o.labels is not None for o in failed.outputs)
-    )
+    """An answer that shows its machines must have as many as the other strategy."""
+    problem = _problem(failed)
     for strategy in STRATEGIES:
-        if strategy != problem.strategy and (any_count or _by_pairs(problem, strategy) == 0):
+        as_many = len(problem.classes) == 3 or "one-vs-one" not in (problem.strategy, strategy)
+        if strategy != problem.strategy and (as_many or _labels_alone(failed)):
             message = (
                 f"The answer is optimal for the strategy {strategy}. If that is meant, test the "
                 f"program with {as_options(strategy=strategy)}."
@@ -51,85 +46,98 @@ def other_strategy(failed: Assessment) -> Hypotheses:
 def pair_order(failed: Assessment) -> Hypotheses:
     """Either the machines are handed over in another order, or the vote reads them so."""
     problem, answer = _problem(failed), failed.answer
+    k, values = len(problem.classes), _machine_values(failed)
     for words, index, signs in _other_orders(problem):
-        message = f"The pairs are taken in another order: {words}. {VOTE}"
-        if failed.broken and failed.machines:
-            back = np.argsort(index)
+        message, back = f"The pairs are taken in another order: {words}. {VOTE}", np.argsort(index)
+        if failed.broken and not _labels_alone(failed):
             arrays = {name: getattr(answer, name) for name in ("coef", "bias", "w")}
-            numbers = {k: (a.T * signs).T[back] for k, a in arrays.items() if a is not None}
+            numbers = {name: (a.T * signs).T[back] for name, a in arrays.items() if a is not None}
             outputs = tuple(
                 replace(o, values=(o.values * signs)[:, back]) if o.labels is None else o
                 for o in answer.outputs
             )
             yield Hypothesis(message, failed.with_answer(outputs=outputs, **numbers), form=words)
-        for order in (index, np.argsort(index)):
-            rule = lambda f: votes((f[:, order] * signs) > 0, len(problem.classes))  # noqa: B023, E731
-            yield from _by_rule(failed, rule, message, words)
+        for f in values:
+            readings = f[:, index] * signs, (f * signs)[:, back]
+            if any(_gives_labels(failed, votes(read > 0, k)) for read in readings):
+                yield Hypothesis(message, form=words)
 
 
 @mistake("tie-rule", on="multiclass")
 def tie_rule(failed: Assessment) -> Hypotheses:
     problem = _problem(failed)
-    if problem.strategy == "one-vs-one":
-        k = len(problem.classes)
-        preferences: dict[str, Rule] = {
-            "the greatest label": lambda f: np.arange(k) / k,
-            "the label that comes first in y, as in LIBSVM": lambda f: (
-                -_first_rows(problem) / problem.n
-            ),
-            "the largest sum of decision values": lambda f: np.arctan(_sums(f, k)) / 4,
+    k = len(problem.classes)
+    for f in _machine_values(failed) if problem.strategy == "one-vs-one" else ():
+        preferences = {
+            "the greatest label": np.arange(k) / k,
+            "the label that comes first in y, as in LIBSVM": -_first_rows(problem) / problem.n,
+            "the largest sum of decision values": np.arctan(_sums(f, k)) / 4,
         }
         for words, preference in preferences.items():
-            message = f"A tied vote goes to {words}. Here it goes to the least label."
-            rule = lambda f: votes(f > 0, k) + preference(f)  # noqa: B023, E731
-            yield from _by_rule(failed, rule, message, words)
+            if _gives_labels(failed, votes(f > 0, k) + preference):
+                message = f"A tied vote goes to {words}. Here it goes to the least label."
+                yield Hypothesis(message, form=words)
 
 
 @mistake("wrong-vote", on="multiclass")
 def wrong_vote(failed: Assessment) -> Hypotheses:
     problem = _problem(failed)
-    k = len(problem.classes)
-    rules: dict[str, Rule]
-    if problem.strategy == "one-vs-one":
-        advice, rules = VOTE, {
-            "Each pair votes for the wrong one of its classes.": lambda f: votes(f <= 0, k),
-            "The decision values are summed in place of the votes.": lambda f: _sums(f, k),
-            "Only the votes for a pair's greater label count.": lambda f: _sums(f > 0, k, lesser=0),
-            "Only the votes for a pair's lesser label count.": lambda f: _sums(f <= 0, k, 0, 1),
-        }  # fmt: skip
-    else:
-        advice, rules = "The class with the largest f wins.", {
-            "The first class with f > 0 is chosen.": lambda f: 1.0 * (f > 0),
-            "The last class with f > 0 is chosen.": lambda f: (f > 0) * np.arange(1, k + 1),
-            "The class with the least f is chosen.": lambda f: -f,
-            "The class with the largest |f| is chosen.": np.abs,
-        }  # fmt: skip
-    for fault, rule in rules.items():
-        yield from _by_rule(failed, rule, f"{fault} {advice}", fault)
+    k, by_pairs = len(problem.classes), problem.strategy == "one-vs-one"
+    advice = VOTE if by_pairs else "The class with the largest f wins."
+    for f in _machine_values(failed):
+        if by_pairs:
+            scores = {
+                "Each pair votes for the wrong one of its classes.": votes(f <= 0, k),
+                "The decision values are summed in place of the votes.": _sums(f, k),
+                "Only the votes for a pair's greater label count.": _sums(f > 0, k, 1, 0),
+                "Only the votes for a pair's lesser label count.": _sums(f <= 0, k, 0, 1),
+            }
+        else:
+            scores = {
+                "The first class with f > 0 is chosen.": f > 0,
+                "The last class with f > 0 is chosen.": (f > 0) * np.arange(1, k + 1),
+                "The class with the least f is chosen.": -f,
+                "The class with the largest |f| is chosen.": np.abs(f),
+            }
+        for fault, score in scores.items():
+            if _gives_labels(failed, score):
+                yield Hypothesis(f"{fault} {advice}", form=fault)
 
 
-def _by_rule(failed: Assessment, rule: Rule, message: str, form: str) -> Hypotheses:
-    """The hypothesis that the rule gives the program's labels, wherever they can be told."""
-    problem, output = _problem(failed), failed.outputs[-1] if failed.outputs else None
-    if output is None or output.labels is None:
-        return
-    if len(failed.outputs) > 1 or failed.answer.coef is not None:
-        if failed.broken:
-            return
-        f = failed.f(output.Z)
-        low, high = f - 1e-6, f + 1e-6
-    elif failed.optima:
-        low, high = optimal_range(problem, failed.optima, output.Z, failed.tol)
+def _machine_values(failed: Assessment) -> list[Array]:
+    """The machines' values where the program gave labels, if its machines are not at fault.
+
+    Those values are known only within a range. So they come in several versions, one below the
+    other: with all machines at one end, and with each machine in turn at the other.
+    """
+    problem = _problem(failed)
+    if (
+        not failed.outputs
+        or failed.outputs[-1].labels is None
+        or len(problem.classes) > MAX_CLASSES
+    ):
+        return []
+    Z = failed.outputs[-1].Z
+    if _labels_alone(failed) and failed.optima:
+        low, high = optimal_range(problem, failed.optima, Z, failed.tol)
+    elif failed.holds:
+        low, high = (failed.f(Z) + error for error in (-1e-6, 1e-6))
     else:
-        return
-    # A point counts if its winner stays the same while each machine in turn is at either end.
-    ends = [
-        np.where(one, a, b) for a, b in ((low, high), (high, low)) for one in np.eye(low.shape[1])
-    ]
-    winners = np.array([rule(f).argmax(axis=1) for f in (low, high, *ends)])
+        return []
+    masks = np.eye(low.shape[1] + 1, low.shape[1], dtype=bool)
+    return [np.vstack([np.where(mask, low, high) for mask in (*masks, *~masks)])]
+
+
+def _gives_labels(failed: Assessment, scores: Array) -> bool:
+    """Whether the best score is the program's label, wherever all versions of f agree on it."""
+    labels = failed.outputs[-1].values
+    winners = scores.argmax(axis=1).reshape(-1, len(labels))
     clear = (winners == winners[0]).all(axis=0)
-    if (winners[0] == output.values)[clear].all() and 2 * clear.sum() > len(clear):
-        yield Hypothesis(message, form=form)
+    return bool((winners[0] == labels)[clear].all() and clear.mean() > 0.25)
+
+
+def _labels_alone(failed: Assessment) -> bool:
+    return failed.answer.coef is None and all(o.labels is not None for o in failed.outputs)
 
 
 def _other_orders(problem: Multiclass) -> Iterator[tuple[str, Array, Array]]:
@@ -145,7 +153,7 @@ def _other_orders(problem: Multiclass) -> Iterator[tuple[str, Array, Array]]:
         ],
     }
     for words, pairs in orders.items():
-        if problem.strategy == "one-vs-one" and pairs != ours and len(ours) <= 100:
+        if problem.strategy == "one-vs-one" and pairs != ours and len(seen) <= MAX_CLASSES:
             index = [ours.index((min(pair), max(pair))) for pair in pairs]
             yield words, np.array(index), np.sign([j - i for i, j in pairs])
 
@@ -158,10 +166,6 @@ def _sums(f: Array, k: int, greater: float = 1, lesser: float = -1) -> Array:
 
 def _first_rows(problem: Multiclass) -> Array:
     return problem.membership.argmax(axis=1)
-
-
-def _by_pairs(problem: Multiclass, other: str) -> int:
-    return (problem.strategy, other).count("one-vs-one")
 
 
 def _problem(failed: Assessment) -> Multiclass:

@@ -30,7 +30,7 @@ def test_a_right_solver_passes(name, deep):
 
 
 @pytest.mark.parametrize("name", ZOO)
-def test_a_faulty_solver_is_told_its_cause(name, caught, deep, record_property):
+def test_a_faulty_solver_is_told_its_cause_and_a_mend(name, caught, deep, record_property):
     specimen, seeds = ZOO[name], range(20 if deep else 1)
     words = [specimen.says, specimen.mend.words if specimen.mend else ""]
     rows, explained = [], 0
@@ -42,12 +42,21 @@ def test_a_faulty_solver_is_told_its_cause(name, caught, deep, record_property):
         assert not failure.certain or named(failure) <= set(specimen.causes)
     record_property("rows", rows)
     record_property("explained", explained)
-    assert explained >= 0.9 * len(seeds)
+    assert explained >= 0.9 * len(seeds), text
     assert median(rows) <= 5 or name in NEED_MANY_ROWS
+    if specimen.mend:
+        assert_mended(specimen, outcome, deep)
 
 
-@pytest.mark.parametrize("name", [name for name in ZOO if ZOO[name].mend])
-def test_the_mend_as_worded_gives_a_pass(name):
-    specimen = ZOO[name]
-    mended = partial(specimen.fit, **specimen.mend.parts)
-    assert svmref.check(mended, **specimen.options | specimen.mend.options)
+def assert_mended(specimen, outcome, deep):
+    """The mend as worded passes the problems that failed, or a campaign with its options."""
+    mended, options = partial(specimen.fit, **specimen.mend.parts), specimen.mend.options
+    if deep or options:
+        count = {} if deep else {"examples": 40}
+        assert svmref.check(mended, **specimen.options | options | count)
+        return
+    failed = [trial for trial in outcome.trials if trial.kind]
+    for trial in failed[:: len(failed) // 12 + 1]:
+        if trial.after:
+            mended(trial.after)
+        assert not svmref.audit(trial.problem, mended(trial.problem), diagnose=False).findings
