@@ -18,7 +18,7 @@ from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.audit.function import Optimum, optimum_of
 from svmref.oracle.campaign.generate import MAX_SMALL_ROWS, Purpose
 from svmref.oracle.campaign.shrinking import size
-from svmref.oracle.diagnosis.causes import CAUSES, Fit, fits_of, leading
+from svmref.oracle.diagnosis.causes import CAUSES, TELLING_ROWS, Fit, fits_of, leading
 from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank
 from svmref.oracle.report import Cause
 from svmref.problems import Multiclass, Problem
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 FIRST_CASES, ALL_CASES = 6, 40
 #: Of the problems with more rows than this, only a few are diagnosed.
 LARGE_ROWS, LARGE_CASES = 100, 3
-#: From this many rows on, a mistake without a free parameter seldom fits by chance.
-TELLING_ROWS = 10
 #: A fitted parameter also absorbs a solver's own error, so each problem that it fits counts less.
 FITTED_WORTH = 0.7
 #: A cause is certain only if it alone fits every problem tried, and they are at least this many.

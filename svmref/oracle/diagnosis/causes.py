@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from svmref.oracle.audit.assessment import Assessment
+from svmref.oracle.audit.coefficients import kkt_findings
 from svmref.oracle.diagnosis import (  # noqa: F401 (each enters its mistakes in MISTAKES)
     bias,
     conventions,
@@ -34,6 +35,8 @@ IN_C = [
     Mistake("other-C", objective.likely_C, Rank.FITTED, on="either"),
 ]
 IN_BIAS = [mistake for mistake in MISTAKES if mistake.test.__module__ == bias.__name__]
+#: From this many rows on, a mistake without a free parameter seldom fits by chance.
+TELLING_ROWS = 10
 #: The most failing machines of a `Multiclass` that are diagnosed.
 MACHINES = 3
 
@@ -101,7 +104,10 @@ def diagnose(failed: Assessment) -> Report:
     fits = [fit for fit in fits_of(failed) if fit.mistake.least_cases == 1]
     explained = any(fit.cause.tested and fit.rank[0] < Rank.COMBINED for fit in fits)
     if not explained and not (failed.residuals and failed.broken <= {"bias"}):
-        fits += fits_of(failed, in_pairs=True)
+        pairs = fits_of(failed, in_pairs=True)
+        fits += [
+            f for f in pairs if failed.problem.n >= TELLING_ROWS or f.cause.also != "bias-formula"
+        ]
     causes = tuple(fit.cause for fit in leading(fits))
     if causes or failed.answer.coef is not None or failed.problem.n <= SEARCHED_ROWS:
         return Report(causes=causes)
@@ -166,10 +172,17 @@ def _in_pairs(failed: Assessment, mistakes: list[Mistake], among: Collection[str
         seconds = seconds + (IN_BIAS if failed.broken != {"bias"} else [])
         seconds = [second for second in seconds if second.id in among and second.id != first.id]
         for h in first.hypotheses(failed) if seconds else ():
-            for fit in _alone(h.changed, seconds) if h.changed and h.changed.broken else ():
+            for fit in _alone(h.changed, seconds) if h.changed and _unfinished(h.changed) else ():
                 message = f"There are two mistakes. {h.message} {fit.cause.message}"
                 cause = Cause(first.id, message, fit.cause.value or h.value, also=fit.cause.id)
                 yield Fit(first, h.form, fit.mistake, cause)
+
+
+def _unfinished(changed: Assessment) -> bool:
+    """Whether a fault is left. Under a tiny C any coefficients give f but for a constant."""
+    if changed.broken == {"bias"} and changed.residuals:
+        return all(f.id == "bias" for f in kkt_findings(changed.problem, changed.residuals))
+    return bool(changed.broken)
 
 
 def _stricter(failed: Assessment) -> Assessment:

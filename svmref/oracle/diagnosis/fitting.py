@@ -155,11 +155,12 @@ def best_values(misfit: Callable[[float], float], guess: float, points: int) -> 
 
     grid, step = np.linspace(math.log(guess) - REACH, math.log(guess) + REACH, points, retstep=True)
     least, x = min((at(x), x) for x in grid)
-    if least == 1e300:
+    # A fit that only improves towards an end is a limit, such as a kernel that is constant.
+    if least == 1e300 or x in (grid[0], grid[-1]):
         return []
     refined = minimize_scalar(at, bounds=(x - step, x + step), options={"xatol": 1e-4})
     least, x = min((least, x), (refined.fun, refined.x))
-    rounder = (v for v in roundings(math.exp(x), 0.2) if at(math.log(v)) <= max(1.5 * least, 0))
+    rounder = (v for v in roundings(math.exp(x), 0.2) if at(math.log(v)) <= max(1.5 * least, 1e-9))
     return [next(rounder, math.exp(x))]
 
 

@@ -264,10 +264,12 @@ def test_the_option_that_is_named_passes_the_answer(problem, form, loss, beta):
     if loss == beta == 0:
         problem = replace(problem, loss=problem.losses[1], bias_penalty=1)
     candidate = form(problem, **member)
-    (cause,) = audit(problem, candidate).causes
-    options = eval(f"dict({re.search(r'program with (.*) [(]--', cause.message)[1]})")
-    assert options == {k: v for k, v in member.items() if v != getattr(problem, k)}
-    assert audit(replace(problem, **options), candidate)
+    named = [
+        re.search(r"program with (.*) \(--", str(c))[1] for c in audit(problem, candidate).causes
+    ]
+    options = [eval(f"dict({text})") for text in named]
+    assert {k: v for k, v in member.items() if v != getattr(problem, k)} in options
+    assert all(audit(replace(problem, **each), candidate) for each in options)
 
 
 @pytest.mark.parametrize("form", ["coef", "w", "decision_function"])

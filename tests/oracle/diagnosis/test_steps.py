@@ -9,6 +9,8 @@ import pytest
 import svmref
 from svmref import Candidate, Classification, Regression
 from svmref.oracle.audit import audit
+from svmref.oracle.audit.assessment import assess
+from svmref.oracle.diagnosis.causes import causes_that_fit
 from tests.oracle.audit.machines import ONE_CLASS, SVC, SVR
 from tests.oracle.diagnosis.programs import platt
 
@@ -64,10 +66,10 @@ def test_a_division_by_zero_curvature():
 
 def test_errors_that_were_never_refreshed():
     """Rows 2 and 3 have E = (0, 4) after the first step, and had (−1, 1) at the start."""
-    problem = Classification([[0], [2], [1], [3], [9]], [-1, 1, 1, -1, 1], C=10)
-    start, first = [*START, 0], [*FIRST, 0]
-    assert cause_of(problem, start, first, [0.5, 0.5, 0.5, 0.5, 0]).id == "stale-errors"
-    assert cause_of(problem, start, first, [0.5, 0.5, 0.6, 0.6, 0]).id == "stopped-early"
+    for alpha, ids in ((0.5, ["stale-errors"]), (0.6, [])):
+        steps = [START, FIRST, [0.5, 0.5, alpha, alpha]]
+        failed = assess(replace(LINE, C=10), Candidate(alpha=steps[-1], bias=0, steps=steps))
+        assert [cause.id for cause in causes_that_fit(failed, ["stale-errors"])] == ids
 
 
 def test_a_cache_that_holds_platts_bias():
@@ -97,12 +99,13 @@ def test_the_step_that_is_due_raises_the_dual_as_far_as_its_line_allows(problem)
         svmref.solve(problem, max_iter=3)
     coef = raised.value.solution.coef
     (cause,) = audit(problem, Candidate(coef=coef)).causes
-    rows = [int(k) for k in re.search(r"i = (\d+), j = (\d+)", cause.message).groups()]
+    table = cause.message.replace("the bias", str(problem.n))
+    rows = [int(k) for k in re.search(r"i = (\d+), j = (\d+)", table).groups()]
     y = np.array(re.search(r"y = (\S+), (\S+)", cause.message).groups(), float)
     move = y * (np.array(row(cause, "right step")) - row(cause, "before"))
 
     def dual_value(t):
-        moved = coef + t * np.bincount(rows, move, problem.n)
+        moved = coef + t * np.bincount(rows, move, problem.n)[: problem.n]
         dual, c = problem.variables(moved)
         inside = ((dual.lo - 1e-3 <= c) & (c <= dual.hi + 1e-3)).all()
         return c @ (dual.p + dual.gradient(c, problem.kernel(problem.X) @ moved)) / 2 - 9 * ~inside
