@@ -20,6 +20,9 @@ from svmref.problems import Problem
 
 T = TypeVar("T")
 
+#: The C for which `slow_to_converge` was measured.
+SLOW_COST = 5
+
 
 @dataclass(frozen=True)
 class Dice:
@@ -152,7 +155,7 @@ def with_near_duplicates(dice: Dice, problem: Any) -> Problem:
 
 
 def slow_to_converge(dice: Dice) -> tuple[Array, Array]:
-    """Random labels on 70 rows of 24 features. At C = 5, SMO takes 10,000 to 30,000 steps.
+    """Random labels on 70 rows of 24 features. On them SMO takes 10,000 to 30,000 steps.
 
     Such draws vary a hundredfold in their steps, so these come from seeds that were measured.
     On each, a variable that LIBSVM's heuristic would shrink is needed again later.

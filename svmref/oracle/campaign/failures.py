@@ -16,7 +16,7 @@ from svmref.oracle.campaign.generate import LARGE, OFFERED
 from svmref.oracle.campaign.outcome import Failure
 from svmref.oracle.campaign.scope import Names, Scope
 from svmref.oracle.campaign.shrinking import shrink, size
-from svmref.oracle.campaign.text import DEEDS
+from svmref.oracle.campaign.text import KINDS_OF_FAILURE
 from svmref.oracle.campaign.trial import HANG_HURRY, HURRY, Subject, Trial
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit, diagnose
@@ -49,7 +49,7 @@ def accepted_names(accept: Names) -> frozenset[str]:
     names = ",".join([accept] if isinstance(accept, str) else accept).replace(",", " ").split()
     known = {
         name.lower(): name
-        for name in sorted({*CAUSES, *MISTAKES, *OBSERVATIONS, *DEEDS} - {"wrong"})
+        for name in sorted({*CAUSES, *MISTAKES, *OBSERVATIONS, *KINDS_OF_FAILURE} - {"wrong"})
     }
     return frozenset(known[choice(name, "the accepted cause", known)] for name in names)
 

@@ -22,7 +22,7 @@ from svmref.oracle.adapters.sklearn_fit import (
     is_estimator,
 )
 from svmref.oracle.campaign.program import Fault, Hang, Program, call, load
-from svmref.oracle.candidate import Candidate
+from svmref.oracle.candidate import Candidate, plain_array
 from svmref.problems import Problem
 
 INPUTS = ("X", "y", "sample_weight", "signs", "weights")
@@ -61,7 +61,7 @@ class InProcess(Program):
 
     def _predict(self, function: Callable[[Any], Any], limit: float, Z: Any) -> Any:
         try:
-            return self._call(function, limit, Z.copy())
+            return plain_array(self._call(function, limit, Z.copy()))
         except Fault as fault:
             fault.refusal = False  # It has accepted the problem already.
             raise

@@ -12,7 +12,7 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.formats.problem_json import TASKS
-from svmref.kernels import KERNELS, RBF, Kernel, Polynomial, Precomputed
+from svmref.kernels import KERNELS, RBF, Kernel, Linear, Polynomial, Precomputed
 from svmref.numerics.arrays import Array
 from svmref.oracle.campaign import datasets
 from svmref.oracle.campaign.datasets import Dice, Shape
@@ -58,8 +58,13 @@ LABELS: dict[Purpose, list[Any]] = {
 OFFERED = (*LABELS, Purpose.POLY, Purpose.MULTICLASS)
 LARGE = (Purpose.WIDE, Purpose.MANY_STEPS, Purpose.MANY_ROWS)
 #: The last eighth of the problems of each task and kernel have these purposes in turn.
-AIMED = [Purpose.SAME_ROWS, Purpose.WIDE, Purpose.MANY_ROWS, Purpose.NEAR_DUPLICATES]
-AIMED += [Purpose.MANY_STEPS]
+AIMED = [
+    Purpose.SAME_ROWS,
+    Purpose.WIDE,
+    Purpose.MANY_ROWS,
+    Purpose.NEAR_DUPLICATES,
+    Purpose.MANY_STEPS,
+]
 
 
 class Example(NamedTuple):
@@ -99,6 +104,8 @@ def campaign_examples(scope: Scope, count: int, seed: int) -> Iterator[Example]:
 
 
 def _small(dice: Dice, scope: Scope, task: str, kernel: str, most: int) -> Problem:
+    if scope.approximate and scope.C:  # Only the number of rows can then keep λ in its range.
+        most = min(most, max(round(1 / (min(LAMBDAS) * scope.C)), 12))
     most = min(most, scope.max_rows or most)
     least = 2 * most // 5 if scope.approximate else most // 3
     for _ in range(MAX_DRAWS):
@@ -115,12 +122,8 @@ def _aimed(
 ) -> Example | None:
     """A problem with this purpose, or None if the scope has none."""
     if purpose is Purpose.MANY_STEPS:
-        if TASKS[task] is not Classification or not KERNELS[kernel].linear or scope.separable:
-            return None
-        given: dict[str, Any] = {"C": 5, "sample_weight": np.ones(70) if scope.weights else None}
-        X, y = datasets.slow_to_converge(dice)
-        slow = Classification(X, y, **given | scope.settings(task))
-        return Example(slow, purpose) if slow.C == 5 and scope.admits(slow) else None
+        possible = TASKS[task] is Classification and KERNELS[kernel].linear and not scope.separable
+        return _many_steps(dice, scope) if possible else None
     n, d = dice.roll(20, 40), dice.pick([2, 1, 3, 5])
     if purpose is Purpose.MANY_ROWS:
         n, d = HEIGHTS[turn % len(HEIGHTS)], d + 1
@@ -133,7 +136,7 @@ def _aimed(
     draws = (draw_problem(dice, scope, task, kernel, n, d, datasets.overlapping) for _ in range(5))
     problems: Iterator[Problem] = filter(None, draws)
     if purpose is Purpose.NEAR_DUPLICATES:
-        if TASKS[task] is Multiclass or kernel == "precomputed" or scope.separable:
+        if TASKS[task] is Multiclass or not KERNELS[kernel].takes_features or scope.separable:
             return None
         problems = filter(scope.admits, (datasets.with_near_duplicates(dice, p) for p in problems))
     if (problem := next(problems, None)) is None:
@@ -142,11 +145,20 @@ def _aimed(
     return Example(problem, purpose, after)
 
 
+def _many_steps(dice: Dice, scope: Scope) -> Example | None:
+    X, y = datasets.slow_to_converge(dice)
+    settings: dict[str, Any] = {"C": datasets.SLOW_COST} | scope.settings(Classification.task)
+    X = X * math.sqrt(datasets.SLOW_COST / settings["C"])  # Scaling X by s acts as s² times C.
+    v = np.ones(len(y)) if scope.weights else None
+    problem = Classification(X, y, sample_weight=v, **settings)
+    return Example(problem, Purpose.MANY_STEPS) if scope.admits(problem) else None
+
+
 def _earlier(dice: Dice, scope: Scope, problem: Problem, turn: int) -> Problem:
     """The same rows with, in turn, another kernel, another C or ν, and another γ."""
     kernel: Any = problem.kernel
     changes: list[dict[str, Any]] = []
-    others = [name for name in scope.kernels if name not in (kernel.name, "precomputed")]
+    others = [k for k in scope.kernels if k != kernel.name and KERNELS[k].takes_features]
     if others and kernel.takes_features:
         name = dice.pick(others)
         changes.append({"kernel": dice.pick(scope.fixed_as(name) or [_kernel(dice, name, 1)])})
@@ -179,7 +191,7 @@ def draw_problem(
             problem = replace(datasets.hardened(dice, problem), **scope.settings(task))
     except InvalidInput:
         return None
-    if kernel == "precomputed":
+    if not KERNELS[kernel].takes_features:
         problem = replace(problem, X=problem.kernel(problem.X), kernel=Precomputed())
     elif fixed := scope.fixed_as(kernel):
         problem = replace(problem, kernel=dice.pick(fixed))
@@ -202,7 +214,7 @@ def _problem(
         X, labels = datasets.scattered(dice, n, d, shape)
     X = X / 2 ** (d // 8).bit_length() if d > 8 else X  # Long rows keep a modest length.
     y = datasets.targets(dice, X, labels) if kind.is_regression else labels
-    scale = 1 if kernel == "poly" or mild else dice.pick([1, 1, 1, 1, 10, 0.1])
+    scale = 1 if KERNELS[kernel] is Polynomial or mild else dice.pick([1, 1, 1, 1, 10, 0.1])
     given: dict[str, Any] = {
         "X": X if mild else np.round(X * scale, 6) + 0,  # Adding zero turns −0.0 into 0.0.
         "kernel": _kernel(dice, kernel, scale),
@@ -227,13 +239,13 @@ def _problem(
 
 
 def _kernel(dice: Dice, name: str, scale: float) -> Kernel:
-    if name == "precomputed":
-        name = dice.pick(["linear", "rbf"])
-    if name == "rbf":
+    kind = KERNELS[name] if KERNELS[name].takes_features else dice.pick([Linear, RBF])
+    if kind is RBF:
         return RBF(gamma=round(dice.pick(GAMMAS) / scale**2, 6))
-    if name == "poly":
+    if kind is Polynomial:
         return Polynomial(dice.pick([2, 3, 1, 4]), dice.pick(GAMMAS[2:]), dice.pick([1, 0, 2, 0.5]))
-    return KERNELS[name]()
+    kernel: Kernel = kind()
+    return kernel
 
 
 def _weights(dice: Dice, labels: Array) -> Array:

@@ -146,18 +146,16 @@ def serve(given: Any = None) -> None:
 
 
 def _encoded(value: Any) -> Any:
-    """An array, a tensor or a number of any precision, in JSON's types."""
+    """An array or a number of any precision, in JSON's types."""
     value = dense(value) if is_sparse(value) else value
     if type(value) is np.ndarray and value.dtype != object:
         np.save(file := io.BytesIO(), value, allow_pickle=False)
         return {"npy": b64encode(file.getvalue()).decode()}
-    if hasattr(value, "tolist"):
+    if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if hasattr(value, "as_integer_ratio"):
         ratio = [int(part) for part in guarded(value.as_integer_ratio)]
         return {"ratio": ratio, "bits": getattr(value, "precision", None)}
-    if hasattr(value, "__array__"):
-        return guarded(np.asarray, value)
     raise Fault(
         "malformed", f"Its answer holds a {type(value).__name__}, where numbers are needed."
     )

@@ -191,7 +191,7 @@ class Outcome:
             f"other tasks ({', '.join(tasks)})": tasks and not scope.estimator,
             "overlapping classes": scope.separable,
             "other values of C": scope.C is not None,
-            "λ below 0.05": scope.approximate and scope.C is None,
+            "a smaller λ": scope.approximate,
             "other parameters of the kernel": bool(scope.fixed),
             f"fewer than {scope.min_features} features": scope.min_features > 1,
             "C = inf": classifies and not any(problem.hard_margin for problem in problems),

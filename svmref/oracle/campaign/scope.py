@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from itertools import product
 from typing import Any
@@ -21,7 +21,14 @@ from svmref.oracle.audit.approximate import reference_values
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.audit.function import function_tolerance
 from svmref.oracle.audit.residuals import variation
-from svmref.problems import PROBLEMS, Classification, Multiclass, NuClassification, Problem
+from svmref.problems import (
+    PROBLEMS,
+    Classification,
+    Multiclass,
+    NuClassification,
+    Problem,
+    Regression,
+)
 from svmref.psd import centred
 from svmref.solvers import solve
 
@@ -30,7 +37,7 @@ Kernels = str | Kernel | type[Kernel] | Iterable[str | Kernel | type[Kernel]]
 
 LEVELS = ("default", "hard")
 CONVEX_KERNELS = tuple(name for name in KERNELS if name != "sigmoid")
-DEFAULT_KERNELS = ("linear", "rbf")
+DEFAULT_KERNELS: Sequence[str] = ("linear", "rbf")
 OBJECTIVE = ["loss", "bias_penalty", "strategy"]
 #: The fields of a scope that come from an estimator, and not from the user.
 DERIVED = ("estimator", "offered", "other_labels")
@@ -91,16 +98,12 @@ class Scope:
         """The scope for the arguments of `check`. An estimator supplies those that are None."""
         choices = {name: value for name, value in choices.items() if value is not None}
         objective = {name: choices.pop(name) for name in OBJECTIVE if name in choices}
-        usual_task = estimator.task if estimator else "classification"
-        if "strategy" in objective:
-            usual_task = "multiclass"
-        elif not estimator and objective.get("loss") in TASKS["regression"].losses:
-            usual_task = "regression"
+        usual_task = _usual_task(estimator, objective)
         if estimator:
             objective = estimator.objective | objective
             choices["approximate"] = choices.get("approximate") or estimator.approximate
-        usual_kernels = DEFAULT_KERNELS[: 1 if choices.get("approximate") else None]
-        usual_kernels = tuple(k for k in usual_kernels if not estimator or k in estimator.kernels)
+        usual_kernels = ["linear"] if choices.get("approximate") else DEFAULT_KERNELS
+        usual_kernels = [k for k in usual_kernels if not estimator or k in estimator.kernels]
         given = _listed(usual_kernels if kernels is None else kernels)
         drawn = [kernel for kernel in given if not isinstance(kernel, Kernel)]
         drawn_names = kernel_names(drawn) if drawn else ()
@@ -134,11 +137,8 @@ class Scope:
     def _require_possible(self, task: str) -> None:
         """Raise `InvalidInput` unless the other choices make sense for this task."""
         kind, estimator = TASKS[task], self.estimator
-        if (
-            estimator
-            and task != estimator.task
-            and not (kind is Multiclass and estimator.classifies)
-        ):
+        more_classes = kind is Multiclass and estimator and estimator.classifies
+        if estimator and task != estimator.task and not more_classes:
             raise InvalidInput(f"{estimator.name} does {estimator.task} only")
         if estimator and self.weights and not estimator.weights:
             raise InvalidInput(f"{estimator.name} takes no sample_weight")
@@ -224,6 +224,14 @@ class Scope:
         if self.approximate:
             return True
         return (self.C is not None or _suits_liblinear(problem)) and is_ordinary(problem)
+
+
+def _usual_task(estimator: Capabilities | None, objective: dict[str, Any]) -> str:
+    if "strategy" in objective:
+        return Multiclass.task
+    if estimator:
+        return estimator.task
+    return (Regression if objective.get("loss") in Regression.losses else Classification).task
 
 
 def _machines(problem: Problem) -> list[Problem]:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 WIDTH = 88
 #: What a program did, for each kind of failure.
-DEEDS = {
+KINDS_OF_FAILURE = {
     "wrong": "gave a wrong answer",
     "not-finite": "gave NaN or infinity",
     "crash": "crashed",
@@ -115,8 +115,9 @@ def _coverage(outcome: Outcome) -> Iterator[tuple[str, str]]:
 
 
 def _failure(outcome: Outcome, failure: Failure) -> Iterator[str]:
-    problem, count = failure.problem, f" on {failure.cases} of {outcome.posed} problems"
-    yield f"FAIL: {outcome.subject.name} {DEEDS[failure.kind]}{count if outcome.scope else ''}."
+    problem = failure.problem
+    count = f" on {failure.cases} of {outcome.posed} problems" if outcome.scope else ""
+    yield f"FAIL: {outcome.subject.name} {KINDS_OF_FAILURE[failure.kind]}{count}."
     yield from _case(failure, "The smallest case" if outcome.scope else "The case")
     if problem.n <= SHOWN_ROWS or (outcome.missed_share and "w" in failure.answer):
         yield "\n".join(_answers(failure))

@@ -154,6 +154,11 @@ def test_the_default_problems_are_plain_classification_of_every_shape(drawn):
         assert sum(feature(p) for p in posed if 10 <= p.n <= 60) >= 5
 
 
+def test_a_fixed_C_still_gets_a_problem_of_many_steps():
+    (slow,) = (e.problem for e in examples(80, C=1) if e.purpose is Purpose.MANY_STEPS)
+    assert svmref.audit(slow, smo(slow)) and not svmref.audit(slow, smo(slow, cap=5000))
+
+
 def test_the_seed_alone_fixes_the_problems():
     first, again, other = ([problem_to_json(p) for p in problems(32, seed)] for seed in (3, 3, 4))
     assert first == again != other
