@@ -104,8 +104,8 @@ def campaign_examples(scope: Scope, count: int, seed: int) -> Iterator[Example]:
 
 
 def _small(dice: Dice, scope: Scope, task: str, kernel: str, most: int) -> Problem:
-    if scope.approximate and scope.C:  # Only the number of rows can then keep λ in its range.
-        most = min(most, max(round(1 / (min(LAMBDAS) * scope.C)), 12))
+    if scope.approximate and scope.C:  # Only the number of rows can then keep λ = 1/(Cn) above 0.1.
+        most = min(most, max(round(10 / scope.C), 10))
     most = min(most, scope.max_rows or most)
     least = 2 * most // 5 if scope.approximate else most // 3
     for _ in range(MAX_DRAWS):
