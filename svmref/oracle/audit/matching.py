@@ -46,7 +46,12 @@ def match(V: Matrix, X: Matrix) -> Match:
         kinds[X.shape[0] :], return_index=True, return_inverse=True
     )
     if np.isin(wanted, known).all():
-        return Match(first[copy_of], first[known.searchsorted(wanted)][same_as])
+        # A vector that equals one row may still be the rounded form of a near-duplicate.
+        with np.errstate(over="ignore"):
+            coarse = row_kinds(X.astype(np.float32).astype(float))
+        twin = np.unique(coarse, return_index=True)[1][coarse]
+        of_row = first[copy_of] if _really_differ(X, first[copy_of], twin) else twin
+        return Match(of_row, of_row[first[known.searchsorted(wanted)]][same_as])
 
     vectors, rows, rounding = V[distinct], X[first], ROUNDINGS[0]
     nearest, beside = _neighbours(vectors, rows, rounding)
@@ -58,19 +63,14 @@ def match(V: Matrix, X: Matrix) -> Match:
         nearest, beside = _neighbours(vectors, rows, rounding)
     place = np.where(beside >= 0, nearest[beside], np.arange(len(first)))
     place[nearest[nearest >= 0]] = nearest[nearest >= 0]
-    moved = np.flatnonzero(place != np.arange(len(first)))
-    apart = abs(X[first[moved]] - X[first[place[moved]]])
-    extent = _column_max(X) + _column_max(-X)
     # Two vectors that share their nearest row may have come from different rows.
     crowded = len(np.unique(nearest)) < len(nearest)
+    too_coarse = (rounding[0] * _column_max(abs(X)) > DISTINCT * _extent(X)).all()
     return Match(
         of_row=first[place[copy_of]],
         of_vector=np.where(nearest >= 0, first[nearest], -1)[same_as],
         exact=False,
-        ambiguous=bool(
-            (len(moved) and (_column_max(apart) > DISTINCT * extent).any())
-            or (crowded and (rounding[0] * _column_max(abs(X)) > DISTINCT * extent).all())
-        ),
+        ambiguous=_really_differ(X, first, first[place]) or bool(crowded and too_coarse),
     )
 
 
@@ -220,6 +220,17 @@ def _distances(V: Matrix, X: Matrix, rounding: tuple[float, float]) -> Array:
 def _pattern(V: Matrix) -> Matrix:
     """Ones for the entries that may have been rounded: all, or the stored ones if V is sparse."""
     return (V != 0) * 1.0 if is_sparse(V) else np.ones((1, V.shape[1]))
+
+
+def _really_differ(X: Matrix, rows: Array, others: Array) -> bool:
+    """Whether any of these rows is more than a near-duplicate of its counterpart."""
+    if not (moved := rows != others).any():
+        return False
+    return bool((_column_max(abs(X[rows[moved]] - X[others[moved]])) > DISTINCT * _extent(X)).any())
+
+
+def _extent(X: Matrix) -> Array:
+    return _column_max(X) + _column_max(-X)
 
 
 def _column_max(X: Matrix) -> Array:

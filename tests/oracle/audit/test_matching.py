@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from svmref import RBF, Candidate, Classification, InvalidInput, NuClassification, audit, solve
+from svmref import (
+    RBF,
+    Candidate,
+    Classification,
+    InvalidInput,
+    NuClassification,
+    Regression,
+    audit,
+    solve,
+)
 from svmref.oracle.audit.matching import match
 from tests.oracle.audit.machines import LINEAR, MACHINES, SVC, X, broken
 
@@ -50,6 +59,20 @@ def test_duplicates_with_other_labels_and_weights(problem, rounding, apart):
     candidate = by_vectors(problem, ROUNDINGS[rounding])
     assert audit(problem, candidate)
     assert broken(problem, replace(candidate, coef=1.1 * candidate.coef))
+
+
+@pytest.mark.parametrize("layout", [np.array, csr_array])
+def test_a_vector_that_equals_one_row_may_be_its_rounded_near_duplicate(layout):
+    rows = np.array([[-5], [-4.99999999999], [1], [2], [3]])
+    problem = Regression(layout(rows), [0, 9, 1, 2, 3], C=0.5)
+    s = solve(problem)
+    assert s.coef[1] == 0.5
+    vectors = layout(ROUNDINGS["%.8g"](rows[s.support]))
+    assert audit(problem, Candidate(support_vectors=vectors, coef=s.coef[s.support], bias=s.bias))
+
+
+def test_exact_vectors_keep_their_rows_where_float32_would_merge_them():
+    assert (match(X[::2] + 1e9, X + 1e9).of_vector == np.arange(0, 40, 2)).all()
 
 
 def test_minus_zero_is_zero():
