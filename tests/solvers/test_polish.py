@@ -69,6 +69,13 @@ def test_each_solve_fixes_a_variable_until_the_free_ones_agree(groups, rank, wid
         assert np.abs(r - r[:1]).max(initial=0) <= 2 * tol
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_after_a_bound_the_rest_of_the_step_needs_no_refinement(seed):
+    K, _, x = start(30, 40, 0.15, seed=seed)
+    solves = polish(K, x, np.arange(30), 1e-11, FLOAT64, 999)
+    assert 1 < solves == np.count_nonzero(~x.free) + 1
+
+
 @pytest.mark.parametrize("limit", [0, 1, 2, 5, 17])
 def test_it_takes_no_more_solves_than_it_is_allowed(limit):
     K, _, x = start(30, 2, 1)
@@ -151,4 +158,4 @@ def test_the_factor_and_its_triangular_solves(precision):
         assert np.abs(L.T @ backward(factor, v) - v).max() <= tol
         K[17, 17] *= 0
         assert cholesky(K) is None
-        assert cholesky(0 * K) is None
+        assert cholesky(precision.lift(np.zeros((1, 1)))) is None
