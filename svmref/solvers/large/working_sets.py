@@ -103,7 +103,7 @@ class Decomposition:
         """Conjugate gradients on more variables than a block holds, with K in float32.
 
         That solves for a correction, so a few rounds still reach float64's rounding level. If one
-        fails to halve the violation, the problem is too badly conditioned, and blocks take over.
+        gains less than a digit, the problem is too badly conditioned, and blocks take over.
         """
         x, dual, before = self.x, self.dual, self.rule.violation
         W, self.block = np.sort(W), Block(dual, self.gram, self.block.store.size)
@@ -117,7 +117,7 @@ class Decomposition:
         target = max(self._target(has_all=True), before * tuning.GAIN_IN_FLOAT32)
         most = min(tuning.MAX_PRODUCTS, self.budget.steps_left)
         self.budget.steps += projected_cg(product, diagonal, part, target, most)
-        self.tries_cg = part.violation()[0] < before / 2
+        self.tries_cg = part.violation()[0] < before / 10
         change, x.c[W] = part.c - x.c[W], part.c
         x.r[W] -= D * change
         self._update_gradient(self.active, W, change)
@@ -126,7 +126,7 @@ class Decomposition:
     def _store_gram_if_it_pays(self, support: int) -> None:
         """Where most rows will be support vectors, make each kernel value just once."""
         gram, n, entries = self.gram, self.dual.rows, self.block.store.size
-        fits = 3 * n * n <= self.budget.entries and len(self.block.members) > 0
+        fits = 2 * n * n <= self.budget.entries and len(self.block.members) > 0
         if (
             fits
             and gram.precision == FLOAT64
