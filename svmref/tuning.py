@@ -31,7 +31,7 @@ def most_densified(stored: int, is_linear: bool) -> int:
 
 def tile_side(entry_cost: int, is_slow_to_start: bool) -> int:
     """A tile should stay in the processor's cache, unless fetching its rows is what costs."""
-    return 1024 if is_slow_to_start else 512 if entry_cost > 100 else 200
+    return 1024 if is_slow_to_start else 512 if entry_cost > 100 else 240
 
 
 # The plain solver
@@ -52,7 +52,7 @@ STRIP_ENTRIES = 1 << 16
 
 def smo_steps_before_polish(m: int) -> int:
     """The steps that SMO gets in each turn of the plain loop, on m variables."""
-    return 4 * m + 400
+    return 650 + m // 2
 
 
 # Working sets
@@ -72,7 +72,7 @@ PASS_MARGINS = (1, 100, 1e4, *[math.inf] * 20)
 #: So many variables that nearly violate join a batch, and half as many as do violate.
 NEAR_VIOLATORS = 48
 #: With fewer kernel values to make, float32 saves nothing.
-MIN_FLOAT32_ENTRIES = 500_000
+MIN_FLOAT32_ENTRIES = 100_000
 #: With the Gram matrix stored, a batch on each side is the rows divided by this.
 STORED_BATCHES = 3
 #: Free variables have outgrown a block when they fill this share of it.

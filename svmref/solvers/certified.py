@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmref import tuning
 from svmref.dual import ULPS, Dual, group_limits
 from svmref.errors import NotCertified, SvmrefError
 from svmref.numerics.arrays import Array
@@ -20,7 +21,6 @@ from svmref.solvers import hulls
 from svmref.solvers.answers import assemble
 from svmref.solvers.large import solve_large
 from svmref.solvers.plain import Budget, feasible_start, solve_small
-from svmref.tuning import CHEAP_PRODUCT, LINEAR_GAP, SMALL_DUAL, SMALL_PRECISE_DUAL
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +50,9 @@ def solve_by_smo(
     """The optimum, with a KKT violation and a rounding error of at most tol·u together."""
     max_steps = 10_000_000 + 2_000 * problem.n if max_steps is None else max_steps
     budget = Budget(max_steps, max(int(cache_size * 2**17), 2 * 32**2), max_precise_work)
-    if problem.solved_by_hulls:
-        _refuse_equal_rows(problem)
-        budget.least_margin = _least_margin(problem, tol, max_precise_work // 10)
+    if isinstance(problem, TwoClasses) and problem.solved_by_hulls:
+        hulls.refuse_equal_rows(problem)
+        budget.least_margin = hulls.least_margin(problem, tol, max_precise_work // 10)
     attempts: list[Attempt] = []
     # Whatever overflows on the way shows in the certificate.
     with serial_blas(), np.errstate(all="ignore"):
@@ -82,19 +82,19 @@ def solve_by_smo(
 
 
 def _is_small(dual: Dual, gram: Gram, budget: Budget) -> bool:
-    most = SMALL_DUAL if gram.precision == FLOAT64 else SMALL_PRECISE_DUAL
+    most = tuning.SMALL_DUAL if gram.precision == FLOAT64 else tuning.SMALL_PRECISE_DUAL
     return len(dual.p) <= min(most, math.isqrt(budget.entries // 2))
 
 
 def _wanted(gram: Gram, support: int | np.integer, tol: float) -> float:
     """The optimum can magnify the rounding of K, so where digits are cheap we keep a reserve."""
-    return tol / 100 if gram.work(support) <= CHEAP_PRODUCT else tol
+    return tol / 100 if gram.work(support) <= tuning.CHEAP_PRODUCT else tol
 
 
 def _enough(problem: Problem, gram: Gram, tol: float) -> float:
     """A violation that the certificate will accept, as `solve_large` measures it."""
     if problem.hard_margin:  # Its gap is the largest violation, not a mean of them.
-        return min(tol / 400, LINEAR_GAP / 4)
+        return min(tol / 400, tuning.LINEAR_GAP / 4)
     is_relative = problem.solved_by_hulls or problem.is_one_class
     return _wanted(gram, 0, tol) / 4 * (0.1 if is_relative else problem.unit(np.zeros(problem.n)))
 
@@ -136,29 +136,6 @@ def _uncentred_error(solution: Solution) -> float:
     if (m := solution.centre) is None:
         return 0.0
     return abs(total(solution.coef)) * (m @ m) + solution.precision.eps * abs(solution.bias)
-
-
-def _refuse_equal_rows(problem: Problem) -> None:
-    """Equal rows with opposite labels make the hulls meet under any kernel, with no solving."""
-    assert isinstance(problem, TwoClasses)
-    # Under other kernels the least ν may be larger, so the solver must find the range to report.
-    if not isinstance(problem, NuClassification) or problem.kernel.separates_distinct_rows:
-        hulls.refuse_overlap(problem, hulls.shared_weights(problem), slack=ULPS * FLOAT64.eps)
-
-
-def _least_margin(problem: Problem, tol: float, precise_work: int) -> float:
-    """For a ν-classifier that is too large for more digits, a margin that float64 cannot certify.
-
-    Under the other kernels a margin can be exactly zero, which the solver must go on to show.
-    """
-    if not isinstance(problem, NuClassification) or not problem.kernel.separates_distinct_rows:
-        return 0.0
-    gram = problem.gram()
-    if 2 * gram.work(int(problem.nu * problem.n)) <= precise_work:
-        return 0.0
-    return (
-        FLOAT64.eps * problem.nu * float(gram.column_bounds @ problem.weights) / max(tol, 1e-6) / 4
-    )
 
 
 def _failure(

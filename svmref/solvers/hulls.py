@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from svmref.dual import Dual, middle
+from svmref.dual import ULPS, Dual, middle
 from svmref.errors import Infeasible, InvalidInput
 from svmref.numerics.arrays import Array, row_kinds
-from svmref.numerics.precision import Precision
+from svmref.numerics.precision import FLOAT64, Precision
 from svmref.problems import NuClassification, Problem, TwoClasses
 
 
@@ -50,6 +50,27 @@ def refuse_overlap(problem: TwoClasses, alpha: Array, slack: float) -> None:
             raise inseparable(problem, alpha)
     elif problem.nu <= (least := alpha.sum() / problem.weights.sum()) * (1 + slack):
         raise degenerate(problem, least)
+
+
+def refuse_equal_rows(problem: TwoClasses) -> None:
+    """Equal rows with opposite labels make the hulls meet under any kernel, with no solving."""
+    # Under other kernels the least ν may be larger, so the solver must find the range to report.
+    if problem.hard_margin or problem.kernel.separates_distinct_rows:
+        refuse_overlap(problem, shared_weights(problem), slack=ULPS * FLOAT64.eps)
+
+
+def least_margin(problem: TwoClasses, tol: float, precise_work: int) -> float:
+    """For a ν-classifier that is too large for more digits, a margin that float64 cannot certify.
+
+    Under the other kernels a margin can be exactly zero, which the solver must go on to show.
+    """
+    if not isinstance(problem, NuClassification) or not problem.kernel.separates_distinct_rows:
+        return 0.0
+    gram = problem.gram()
+    if 2 * gram.work(int(problem.nu * problem.n)) <= precise_work:
+        return 0.0
+    rounding = FLOAT64.eps * problem.nu * float(gram.column_bounds @ problem.weights)
+    return rounding / max(tol, 1e-6) / 4
 
 
 def inseparable(problem: TwoClasses, alpha: Array) -> Infeasible:

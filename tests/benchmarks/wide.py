@@ -43,6 +43,7 @@ TUNED_ON = [
     ("SVC", classes(26), 13_000, 16, {"C": 10}),
     ("SVC", curved, 4_000, 20, {"loss": "squared-hinge"}),
     ("SVC", curved, 3_000, 20, {"loss": "least-squares"}),
+    ("SVC", curved, 12_000, 20, {"loss": "hinge", "bias_penalty": 1}),
     ("SVR", curved, 3_000, 180, {}),
     ("SVR", curved, 1_000, 10, {}),
     ("NuSVC", binary, 6_000, 85, {"nu": 0.4}),
@@ -83,7 +84,7 @@ def tuned_on(setting):
     """The wide benchmark: cases that the solver was tuned on.
 
     Each is an estimator's `fit`, with RBF and the defaults unless it says otherwise. No peer has
-    kernels under a squared loss, so there `solve` races the peers' hinge.
+    kernels under a squared loss or a penalised bias, so there `solve` races the peers' SVM.
     """
     _race("Wide, tuned on", TUNED_ON, setting, seed=0)
 
