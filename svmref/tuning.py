@@ -1,10 +1,10 @@
 """Every number that was fitted for speed. None of them changes an answer beyond rounding.
 
-They were fitted one at a time, to the geometric mean of the times of the benchmark's tuning
-cases (`python -m tests.benchmarks --only kernels wide`), on two cores of an AMD EPYC with AVX2.
-The held-out cases played no part. Most optima are flat: half or twice the value costs a few
-percent. Choices rest on these fixed numbers and never on the clock, so equal inputs take equal
-paths.
+The costs in nanoseconds come from profiles on an AMD EPYC with AVX2. The rest were set from
+profiles too, and the main ones were then varied one at a time against the geometric mean of the
+times of the benchmark's tuning cases (`python -m tests.benchmarks --only wide kernels`). Most of
+those optima are flat: half or twice the value costs a few percent. The held-out cases played no
+part. Choices rest on these fixed numbers and never on the clock, so equal inputs take equal paths.
 """
 
 import math
@@ -18,6 +18,8 @@ MIN_COMPILED_ENTRIES = 10_000_000
 MIN_THREADED_WORK = 10_000_000
 #: A stored entry of a sparse row costs as much as so many features of a dense one.
 SPARSE_ENTRY_COST = 4
+#: A value of a user's own kernel is taken to cost as much as so many features.
+CUSTOM_ENTRY_COST = 200
 #: A tile that is kept for later products is read from memory anyway, so it can be larger.
 KEPT_TILE_SIDE = 400
 #: Exponents are kept above this, since `exp` is fifty times slower when it underflows.
@@ -66,9 +68,9 @@ ROUGH = 1 / 200
 #: A rough round divides the violation by this: if it has all the violators, and if not.
 GAIN_WITH_ALL, GAIN_WITH_SOME = 25, 10
 #: A variable is shrunk if its r is this many violations inside its KKT condition.
-SHRINKING_MARGIN = 0.7
-#: The factor on that margin in each pass. Nearly every solve ends after the first.
-PASS_MARGINS = (1, 100, 1e4, *[math.inf] * 20)
+SHRINKING = 0.7
+#: The factor on that threshold in each pass. Nearly every solve ends after the first.
+PASS_FACTORS = (1, 100, 1e4, *[math.inf] * 20)
 #: So many variables that nearly violate join a batch, and half as many as do violate.
 NEAR_VIOLATORS = 48
 #: With fewer kernel values to make, float32 saves nothing.

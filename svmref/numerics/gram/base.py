@@ -165,7 +165,7 @@ class Gram:
     @property
     def entry_cost(self) -> int:
         """The time that one entry takes, in multiplications of a dense matrix product."""
-        return 1
+        return tuning.CUSTOM_ENTRY_COST
 
     def work(self, columns: int | np.integer) -> int:
         """About how many multiplications Kc takes on dense rows, if c has so many non-zeros."""
@@ -213,6 +213,7 @@ class StoredGram(Gram):
     """A precomputed matrix Z. X lists the columns of Z that are meant."""
 
     thread_safe = True
+    entry_cost = 1
 
     def tile(self, rows: Array, columns: Array) -> Array:
         if is_sparse(self.Z):

@@ -64,8 +64,8 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
     coef, previous = dual.coef(c), math.inf
     g = gram.matvec(coef)
     x = Point(dual.gradient(c, g), c.copy(), dual.lo, dual.hi, dual.groups)
-    for count, margin in enumerate(tuning.PASS_MARGINS):
-        decomposition = Decomposition(dual, gram, x, budget, margin)
+    for count, factor in enumerate(tuning.PASS_FACTORS):
+        decomposition = Decomposition(dual, gram, x, budget, factor)
         decomposition.run()
         source = decomposition.gram  # It may have stored the matrix.
         before, coef = coef, dual.coef(cleaned(dual, x, decomposition.rule)).copy()
@@ -79,7 +79,7 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
         done = violation <= rounding and (count > 0 or _gap_is_closed(dual, x.c, g, biases))
         if done or not violation < previous / 2 or budget.spent:
             break
-        previous = violation if margin == math.inf or violation < 1000 * rounding else math.inf
+        previous = violation if factor == math.inf or violation < 1000 * rounding else math.inf
     return x.c, g
 
 

@@ -29,14 +29,16 @@ class Decomposition:
 
     Attributes:
         active: The variables that are not shrunk.
-        margins: How far inside its KKT condition each variable must lie to be shrunk, in
-            violations. An outlier's r moves further, so its margin is wider.
+        thresholds: For each variable, a factor on how far inside its KKT condition it must lie
+            to be shrunk. An outlier's r moves further, so its factor is larger.
         rough: The violation below which blocks are solved to rounding level.
         has_float32_error: Whether r was updated in float32, which rough rounds can afford.
         tries_cg: Whether to use conjugate gradients when the free variables outgrow a block.
+        may_store: Whether storing the Gram matrix can pay: in the first pass, with a kernel.
+        is_stored: Whether `gram` is now the stored matrix.
     """
 
-    def __init__(self, dual: Dual, gram: Gram, x: Point, budget: Budget, margin: float) -> None:
+    def __init__(self, dual: Dual, gram: Gram, x: Point, budget: Budget, factor: float) -> None:
         self.dual, self.gram, self.x, self.budget = dual, gram, x, budget
         entries = budget.entries
         if gram.precision != FLOAT64:
@@ -45,10 +47,11 @@ class Decomposition:
             entries = 2 * int(min(tuning.MAX_PRECISE_BLOCK, 2 * rank + 64)) ** 2
         self.block = Block(dual, gram, min(entries, 2 * len(x.c) ** 2))
         self.bounds = error_bounds(dual, gram)
-        self.margins = margin * np.maximum(self.bounds / (self.bounds.mean() or 1), 1)
+        self.thresholds = factor * np.maximum(self.bounds / (self.bounds.mean() or 1), 1)
         self.rule = StoppingRule(self.bounds, gram.precision)
         self.active, self.random = np.arange(len(x.c)), np.random.default_rng(0)
         self.tries_cg, self.is_stored = gram.precision == FLOAT64, False
+        self.may_store = factor == 1 and gram.precision == FLOAT64 and not gram.kernel.linear
         self.rough, self.has_float32_error = tuning.ROUGH * x.violation()[0], False
 
     def run(self) -> None:
@@ -57,9 +60,8 @@ class Decomposition:
             for _ in range(1000 + len(self.x.c)):
                 active = self.x[self.active]
                 done = self.rule.is_met(active, self.x.c)
-                margin = (self.rule.biases[-1] - self.rule.biases[0]) / 2
-                if abs(margin) + self.rule.violation < self.budget.least_margin:
-                    self.budget.has_given_up = True
+                rho = (self.rule.biases[-1] - self.rule.biases[0]) / 2  # Between two hulls.
+                self.budget.has_given_up = abs(rho) + self.rule.violation < self.budget.least_margin
                 if self.has_float32_error and (done or self.rule.violation <= self.rough):
                     self._refresh_gradient()
                 elif done or self.budget.spent or not self._round(active):
@@ -70,8 +72,8 @@ class Decomposition:
         """Shrink, choose a working set, and solve for it. Say whether to go on."""
         x, violation, (rise, fall) = self.x, self.rule.violation, active.slopes()
         slopes, free = np.maximum(rise, fall), active.free
-        margins = (tuning.SHRINKING_MARGIN * violation + 2 * self.rough) * self.margins[self.active]
-        stays, wanted = slopes > -margins, free | (slopes > 0)
+        threshold = tuning.SHRINKING * violation + 2 * self.rough
+        stays, wanted = slopes > -threshold * self.thresholds[self.active], free | (slopes > 0)
         self._store_gram_if_it_pays(np.count_nonzero(wanted | (active.c != 0)))
         if self.tries_cg and self._outgrows_block(np.count_nonzero(free), wanted):
             W, self.active = self.active[wanted], self.active[stays]
@@ -127,14 +129,9 @@ class Decomposition:
         """Where most rows will be support vectors, make each kernel value just once."""
         gram, n, entries = self.gram, self.dual.rows, self.block.store.size
         fits = 2 * n * n <= self.budget.entries and len(self.block.members) > 0
-        if (
-            fits
-            and gram.precision == FLOAT64
-            and not gram.kernel.linear
-            and tuning.storing_pays(gram.entry_cost, support / n)
-        ):
+        if self.may_store and fits and tuning.storing_pays(gram.entry_cost, support / n):
             self.gram = self.block.gram = gram.stored()
-            self.is_stored = True
+            self.may_store, self.is_stored = False, True
             self.block.store = self.block.store[: min(entries, self.budget.entries - n * n)]
 
     def _working_set(self, x: Point, rise: Array, fall: Array) -> tuple[Array, bool]:
