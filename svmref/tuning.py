@@ -21,7 +21,7 @@ SPARSE_ENTRY_COST = 4
 #: A value of a user's own kernel is taken to cost as much as so many features.
 CUSTOM_ENTRY_COST = 200
 #: A tile that is kept for later products is read from memory anyway, so it can be larger.
-KEPT_TILE_SIDE = 400
+KEPT_TILE_SIDE = 1024
 #: Exponents are kept above this, since `exp` is fifty times slower when it underflows.
 LOWEST_EXPONENT = -60.0
 
