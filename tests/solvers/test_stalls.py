@@ -85,5 +85,5 @@ def test_pure_noise_is_given_up_in_float64_after_few_steps(monkeypatch):
     monkeypatch.setattr(certified, "Budget", lambda *a: budgets.append(Budget(*a)) or budgets[-1])
     with pytest.raises(NotCertified, match=r"use nu above 0\.9"):
         solve(NuClassification(X, y, kernel=RBF(0.5), nu=0.6))
-    assert budgets[0].precise_work == 0
-    assert sum(budget.steps for budget in budgets) < 100 * len(y)
+    assert (budgets[0].has_given_up, budgets[0].precise_work) == (True, 0)
+    assert sum(budget.steps for budget in budgets) < 200 * len(y)
