@@ -27,8 +27,7 @@ PARTS = {
     "polish": ("solvers/polish.py", "solvers/test_polish.py"),
     "audit": (
         "oracle/audit/coefficients.py oracle/audit/function.py oracle/audit/residuals.py",
-        "oracle/audit/test_rules.py oracle/audit/test_recorded.py oracle/audit/test_report.py "
-        "oracle/audit/test_ports.py",
+        "oracle/audit/test_rules.py oracle/audit/test_recorded.py oracle/audit/test_ports.py",
     ),
 }
 
@@ -88,7 +87,7 @@ def _paths(folder, patterns):
 
 def _prepare(copy, sources, tests):
     shutil.rmtree(copy, ignore_errors=True)
-    for folder in "svmref", "tests", "docs/book":
+    for folder in "svmref", "tests":
         shutil.copytree(ROOT / folder, copy / folder, ignore=lambda *_: ["__pycache__"])
     for path in (copy / source for source in sources):
         tree = Undecorate().visit(ast.parse(path.read_text(encoding="utf-8")))
@@ -96,7 +95,6 @@ def _prepare(copy, sources, tests):
     settings = f"""
         [tool.mutmut]
         source_paths = ["svmref"]
-        also_copy = ["docs"]
         only_mutate = {sources}
         pytest_add_cli_args_test_selection = {tests}
         pytest_add_cli_args = ["--tb=no", "-W", "error::RuntimeWarning"]
