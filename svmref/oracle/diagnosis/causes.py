@@ -182,7 +182,7 @@ def _unfinished(changed: Assessment) -> bool:
     """Whether a fault is left. Under a tiny C any coefficients give f but for a constant."""
     if changed.broken == {"bias"} and changed.residuals:
         return all(f.id == "bias" for f in kkt_findings(changed.problem, changed.residuals))
-    return bool(changed.broken)
+    return not changed.holds
 
 
 def _stricter(failed: Assessment) -> Assessment:

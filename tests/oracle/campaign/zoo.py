@@ -633,7 +633,7 @@ def gives_up_after_one_partner(problem, partners="best"):
     return platt(problem, False, partners=partners)
 
 
-@faulty("one-partner", mend=EVERY_PARTNER, says="random numbers", max_rows=60)
+@faulty(mend=EVERY_PARTNER, says="random numbers", max_rows=60)
 def simplified_smo(problem, partners="random"):
     return platt(problem, False, partners=partners)
 
