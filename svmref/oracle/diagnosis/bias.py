@@ -104,7 +104,7 @@ def formula(id: str, advice: str = "") -> Callable[[Callable[[Terms], str]], Tes
     """Enter a wrong formula. Its function says what is wrong if it gives the answer's bias."""
 
     def enter(fault_of: Callable[[Terms], str]) -> Test:
-        @mistake(id)
+        @mistake(id, about="bias")
         def test(failed: Assessment) -> Hypotheses:
             terms = _terms(failed) if failed.broken == {"bias"} else None
             if terms and (fault := fault_of(terms)):
@@ -224,7 +224,7 @@ def mean_of_nothing(failed: Assessment) -> Hypotheses:
         )
 
 
-@mistake("bias-formula", Rank.SYMPTOM)
+@mistake("bias-formula", Rank.SYMPTOM, about="bias")
 def unknown_formula(failed: Assessment) -> Hypotheses:
     if failed.broken == {"bias"}:
         message = f"Only the bias is wrong, by no known formula. {right_formula(failed.problem)}"

@@ -34,7 +34,7 @@ IN_C = [
     Mistake("mean-loss", objective.mean_loss, on="either"),
     Mistake("other-C", objective.likely_C, Rank.FITTED, on="either"),
 ]
-IN_BIAS = [mistake for mistake in MISTAKES if mistake.test.__module__ == bias.__name__]
+IN_BIAS = [mistake for mistake in MISTAKES if mistake.about == "bias"]
 #: From this many rows on, a mistake without a free parameter seldom fits by chance.
 TELLING_ROWS = 10
 #: The most failing machines of a `Multiclass` that are diagnosed.
@@ -104,10 +104,9 @@ def diagnose(failed: Assessment) -> Report:
     fits = [fit for fit in fits_of(failed) if fit.mistake.least_cases == 1]
     explained = any(fit.cause.tested and fit.rank[0] < Rank.COMBINED for fit in fits)
     if not explained and not (failed.residuals and failed.broken <= {"bias"}):
-        pairs = fits_of(failed, in_pairs=True)
-        fits += [
-            f for f in pairs if failed.problem.n >= TELLING_ROWS or f.cause.also != "bias-formula"
-        ]
+        # On a few rows, some mistake is sure to fit if any bias at all may go with it.
+        unknown_bias = {"bias-formula"} if failed.problem.n < TELLING_ROWS else set()
+        fits += fits_of(failed, set(CAUSES) - unknown_bias, in_pairs=True)
     causes = tuple(fit.cause for fit in leading(fits))
     if causes or failed.answer.coef is not None or failed.problem.n <= SEARCHED_ROWS:
         return Report(causes=causes)
@@ -166,7 +165,7 @@ def _in_pairs(failed: Assessment, mistakes: list[Mistake], among: Collection[str
     """Allow for one mistake, and explain what is left by a wrong C or a wrong bias."""
     cheap = failed.residuals is not None and failed.problem.n <= kernel.SCREENED_ROWS
     for first in mistakes:
-        if first.rank != Rank.NAMED or not (cheap or first.test.__module__ == objective.__name__):
+        if first.rank != Rank.NAMED or not (cheap or first.about == "objective"):
             continue
         seconds = [] if first.id in ("mean-loss", "no-upper-bound") else IN_C
         seconds = seconds + (IN_BIAS if failed.broken != {"bias"} else [])

@@ -72,6 +72,7 @@ class Mistake:
         test: Proposes hypotheses about a failed assessment.
         rank: How much it says when one of them holds.
         on: Whether the test takes one machine, a whole `Multiclass`, or either.
+        about: The part of the machine that is wrong, where pairs of mistakes depend on that.
         least_cases: How many failures must all fit it, since a single one may do so by chance.
     """
 
@@ -79,6 +80,7 @@ class Mistake:
     test: Test
     rank: Rank = Rank.NAMED
     on: Literal["machine", "multiclass", "either"] = "machine"
+    about: Literal["objective", "bias", None] = None
     least_cases: int = 1
 
     def hypotheses(self, failed: Assessment) -> Hypotheses:

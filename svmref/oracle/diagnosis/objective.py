@@ -62,32 +62,32 @@ def no_margin(failed: Assessment) -> Hypotheses:
 # Another loss, or another penalty on the bias.
 
 
-@mistake("bias-missing", on="either")
+@mistake("bias-missing", on="either", about="objective")
 def machine_without_bias(failed: Assessment) -> Hypotheses:
     return _members(failed, [failed.problem.loss], [math.inf])
 
 
-@mistake("bias-regularised", on="either")
+@mistake("bias-regularised", on="either", about="objective")
 def bias_regularised(failed: Assessment) -> Hypotheses:
     return _members(failed, [failed.problem.loss], _bias_penalties(failed)[1:-1])
 
 
-@mistake("bias-free", on="either")
+@mistake("bias-free", on="either", about="objective")
 def bias_free(failed: Assessment) -> Hypotheses:
     return _members(failed, [failed.problem.loss], [0.0])
 
 
-@mistake("squared-hinge", on="either")
+@mistake("squared-hinge", on="either", about="objective")
 def squared_loss(failed: Assessment) -> Hypotheses:
     return _other_loss(failed, failed.problem.losses[1:2])
 
 
-@mistake("least-squares", on="either")
+@mistake("least-squares", on="either", about="objective")
 def least_squares(failed: Assessment) -> Hypotheses:
     return _other_loss(failed, failed.problem.losses[2:])
 
 
-@mistake("loss-not-squared", on="either")
+@mistake("loss-not-squared", on="either", about="objective")
 def loss_not_squared(failed: Assessment) -> Hypotheses:
     return _other_loss(failed, failed.problem.losses[:1])
 
@@ -131,7 +131,7 @@ def _bias(beta: float) -> str:
 # Another C, ν or ε.
 
 
-@mistake("mean-loss", on="either")
+@mistake("mean-loss", on="either", about="objective")
 def mean_loss(failed: Assessment) -> Hypotheses:
     problem = failed.problem
     if (C := problem.scalars.get("C", math.inf)) < math.inf:

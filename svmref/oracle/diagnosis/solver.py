@@ -211,9 +211,9 @@ def _violations(failed: Assessment) -> list[tuple[Pairs, Array]]:
     if r is None or infeasible(failed) or not failed.broken - {"bias"}:
         return []
     rise, fall = r.freedom
-    middle = sum(r.allowed_biases(0)) / 2
-    i = np.argsort((middle - r.t) * rise + 1e300 * (rise == 0), kind="stable")[:CANDIDATES]
-    j = np.argsort((r.t - middle) * fall + 1e300 * (fall == 0), kind="stable")[:CANDIDATES]
+    # A variable with little room to move counts as violating less.
+    i = np.argsort(r.limit / rise - r.t, kind="stable")[:CANDIDATES]
+    j = np.argsort(r.limit / fall + r.t, kind="stable")[:CANDIDATES]
     pairs = Pairs(failed.problem, r, i, j)
     sizes = pairs.slopes() * np.minimum(rise[i, None], fall[j])
     if failed.problem.has_nu:  # Each sign has a sum of its own.

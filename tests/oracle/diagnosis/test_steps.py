@@ -12,7 +12,7 @@ from svmref.oracle.audit import audit
 from svmref.oracle.audit.assessment import assess
 from svmref.oracle.diagnosis.causes import causes_that_fit
 from tests.oracle.audit.machines import ONE_CLASS, SVC, SVR
-from tests.oracle.diagnosis.programs import platt
+from tests.oracle.diagnosis.programs import platt, smo
 
 #: From α = 0, the pair (0, 1) has E = (1, −1) and η = 4, so its step is to α = ½.
 LINE = Classification([[0], [2], [1], [3]], [-1, 1, 1, -1], C=1)
@@ -111,3 +111,16 @@ def test_the_step_that_is_due_raises_the_dual_as_far_as_its_line_allows(problem)
         return c @ (dual.p + dual.gradient(c, problem.kernel(problem.X) @ moved)) / 2 - 9 * ~inside
 
     assert dual_value(1) > max(dual_value(0), dual_value(0.9), dual_value(1.1))
+
+
+def test_the_pair_that_is_left_is_the_one_that_violates_most():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 3)), rng.choice([-1, 1], 400)
+    problem = Classification(X, y, kernel=svmref.RBF(1), C=0.1)
+    answer = smo(problem, max_steps=30)
+    E, alpha = problem.kernel(X) @ answer.coef - y, answer.coef * y
+    assert set(alpha) == {0, 0.1}
+    can_rise = (alpha == 0) == (y > 0)
+    i, j = np.where(can_rise, E, np.inf).argmin(), np.where(can_rise, -np.inf, E).argmax()
+    (cause,) = audit(problem, answer).causes
+    assert f"i = {i}, j = {j} " in cause.message
