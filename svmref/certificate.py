@@ -100,7 +100,7 @@ def certify(problem: Problem, coef: Any, bias: Any = None, *, exact: bool = Fals
 def combined(certificates: list[Certificate]) -> Certificate:
     """Several machines' certificates as one: objectives and gaps add, and the rest is the worst."""
     each = [vars(certificate) for certificate in certificates]
-    sums = {name: sum(c[name] for c in each) for name in ("primal", "dual", "gap")}
+    sums: dict[str, Any] = {name: sum(c[name] for c in each) for name in ("primal", "dual", "gap")}
     worst = {name: max(c[name] for c in each) for name in each[0]}
     order = [str(precision) for precision in (*PRECISIONS, EXACT)]
     worst["precision"] = max((c["precision"] for c in each), key=order.index)

@@ -205,7 +205,8 @@ class Problem(ABC):
 
     @property
     def _can_test(self) -> bool:
-        return not self.kernel.takes_features or np.count_nonzero(self.weights) <= MAX_TESTED_ROWS
+        rows = int(np.count_nonzero(self.weights))
+        return not self.kernel.takes_features or rows <= MAX_TESTED_ROWS
 
     @cached_property
     def _convexity(self) -> tuple[float, Array | None]:

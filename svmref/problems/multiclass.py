@@ -132,7 +132,7 @@ class Multiclass(Problem):
             yield rows, self._machine(self.kernel.subset(self.X, rows), self.y[rows], v)
 
     @property
-    def centre(self) -> None:  # type: ignore[override]
+    def centre(self) -> None:
         """Each two-class machine has a centre of its own, and a joint problem has none."""
 
     def dual(self, precision: Precision = FLOAT64) -> Dual:

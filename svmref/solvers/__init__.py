@@ -65,7 +65,7 @@ def solve(
             from svmref.solvers.qp import solve_joint
 
             return solve_joint(problem, tol, steps)
-        options = {"cache_size": cache_size, "allow_indefinite": allow_indefinite}
+        options: dict[str, Any] = {"cache_size": cache_size, "allow_indefinite": allow_indefinite}
         return _solve_machines(
             problem, partial(solve, method=method, tol=tol, max_iter=steps, **options)
         )

@@ -118,7 +118,7 @@ def _step_cost(X: Matrix) -> float:
 
 
 def _working_sets_cost(dual: Dual, X: Matrix, c: Array) -> float:
-    free = np.count_nonzero((dual.lo < c) & (c < dual.hi))
+    free = int(np.count_nonzero((dual.lo < c) & (c < dual.hi)))
     return tuning.linear_working_sets_cost(dual.rows, free, _step_cost(X))
 
 

@@ -28,7 +28,7 @@ from svmref.numerics.threads import even_slices
 
 def newton_cost(dual: Dual, X: Matrix) -> float:
     """About how many nanoseconds a solve takes; infinite for the problems that it cannot take."""
-    squared, (n, d) = dual.diagonal[: dual.rows].any(), X.shape
+    squared, (n, d) = bool(dual.diagonal[: dual.rows].any()), X.shape
     if dual.delta.any() or (d > tuning.MAX_NEWTON_FEATURES and not squared):
         return math.inf
     return tuning.newton_cost(n, d, X.nnz if is_sparse(X) else None, squared)
@@ -180,7 +180,7 @@ class Hessian:
         # With no free variable, nothing else would keep the step in a free bias finite.
         self.ridge = np.append(np.ones(X.shape[1]), beta or 1e-6 / curvature)
         self.is_exact = X.shape[1] <= tuning.MAX_NEWTON_FEATURES
-        self.weights, self.sum = np.zeros(X.shape[0]), 0.0
+        self.weights, self.sum = np.zeros(X.shape[0]), np.empty((0, 0))
 
     def solve(self, weights: Array, gradient: Array) -> Array:
         """H⁻¹·gradient for these weights. With no bias its last entry is zero."""
