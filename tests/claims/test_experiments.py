@@ -8,7 +8,6 @@ import dataclasses
 import math
 
 import numpy as np
-from hypothesis import assume
 from hypothesis import strategies as st
 
 from docs.figures.datasets import breast_cancer, circles, clouds, shells, spirals, wave
@@ -33,18 +32,18 @@ SOLVED = 2 * TOL
 observed = st.integers(0, 99)
 
 
-def clean_circles(seed):
-    """The draw, unless a point strays across the circle midway between the rings."""
+def rings(seed):
+    """The draw, whose radii must be as the chapter describes them."""
     X, y = circles(seed)
     radius = np.linalg.norm(X, axis=1)
     assert close([radius[y < 0].mean(), radius[y > 0].mean()], [0.6, 2], 0.15)
-    assume(all(y * (radius - 1.3) > 0))
+    assert close([radius[y < 0].std(), radius[y > 0].std()], [0.16, 0.22], 0.1)
     return X, y
 
 
 @claim(seed=observed)
 def test_circles(seed, gamma=1):
-    data = clean_circles(seed)
+    data = rings(seed)
     line, curve = classifier(data, Linear()), classifier(data, RBF(gamma))
     assert accuracy(line, data) < accuracy(curve, data) == 1
     assert len(curve.support) < len(line.support)
@@ -58,7 +57,7 @@ def test_circles_control():
 
 @claim(seed=observed)
 def test_gamma_sweep(seed, rbf=RBF):
-    data = clean_circles(seed)
+    data = rings(seed)
     wide, narrow = classifier(data, rbf(0.5)), classifier(data, rbf(20))
     assert len(narrow.support) > 2 * len(wide.support)
     assert accuracy(wide, data) == accuracy(narrow, data) == 1
@@ -115,6 +114,10 @@ def test_epsilon_sweep(seed, C, epsilon, more, size=lambda c: np.abs(c).sum()):
     )
     gaps = narrow.certificate.gap + wide.certificate.gap
     assert size(wide.coef) <= size(narrow.coef) + gaps / more + SOLVED
+    # The dual that was solved is Q − εs.
+    (X, y), c = wave(seed), narrow.coef
+    Q = y @ c - c @ RBF(0.5)(X) @ c / 2
+    assert close(narrow.certificate.dual, Q - epsilon * np.abs(c).sum(), SOLVED)
 
 
 @control(test_epsilon_sweep)

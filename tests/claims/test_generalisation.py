@@ -151,6 +151,8 @@ def test_radius_margin(problem, diameter=lambda K: feature_distances(K).max()):
     assert sum(left_out <= 0) <= (diam * weight_norm(model)) ** 2
     # The width 2/‖w‖ is at most the diameter.
     assert diam * weight_norm(model) >= 2 - TOL
+    if problem.kernel.linear:
+        assert close(diam, norm(problem.X[:, None] - problem.X, axis=2).max(), TOL)
 
 
 @control(test_radius_margin)

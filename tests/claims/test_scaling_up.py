@@ -33,6 +33,11 @@ def test_c_path(problem, theta, kinds=kinds):
             b = start.bias + theta * (end.bias - start.bias)
             assert certify(between, c, b).gap <= 4 * value_error(between, end)
 
+    C, model = path[0]
+    kind, m = kinds(abs(model.coef), C), problem.signs * model.decision_function(problem.X)
+    assert all(m[kind < 2] >= 1 - TOL)
+    assert all(m[kind > 0] <= 1 + TOL)
+
 
 @control(test_c_path)
 def test_c_path_control():
