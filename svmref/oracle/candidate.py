@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,6 +13,12 @@ from svmref.errors import InvalidInput
 from svmref.multiclass import MulticlassModel
 from svmref.numerics.arrays import Array, is_sparse
 from svmref.solution import Solution
+
+
+class Predictor(Protocol):
+    """A fitted model, of svmref or of any other library."""
+
+    def predict(self, X: Any, /) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,7 +30,8 @@ class Candidate:
 
     For a `Multiclass` problem, `coef`, `alpha` and `w` have a row for each machine, `bias` has an
     entry for each, and `decision_function` gives a column for each. The machines are the classes
-    or, in one-vs-one, their pairs in the order (0, 1), (0, 2), …, (1, 2), …
+    or, in one-vs-one, their pairs in the order (0, 1), (0, 2), …, (1, 2), … `w` may also be given
+    as features × machines.
 
     Attributes:
         coef: Signed coefficients: αᵢyᵢ in classification, αᵢ − αᵢ* in regression. One for each
@@ -33,7 +41,8 @@ class Candidate:
         support: The training row of each coefficient, counted from 0, or a mask of rows.
         support_vectors: The vector of each coefficient. They may be rounded.
         w: The normal of the plane, for the linear kernel.
-        bias: The b that is added. LIBSVM's `rho` is −b.
+        bias: The b that is added. LIBSVM's `rho` is −b. It may be left out if the problem has no
+            bias, or has a penalty on it and there are coefficients.
         decision_function: A function from rows to their values of f, or those values at `points`.
         predict: A function from rows to their labels (in regression, values), or those at `points`.
         points: The rows at which listed predictions were made. By default, the training rows.
@@ -76,8 +85,14 @@ class Candidate:
         return Candidate(**data) if any(data.get(name) is not None for name in shown) else None
 
     @classmethod
-    def of(cls, answer: Candidate | Solution | MulticlassModel) -> Candidate:
-        """A candidate as it is, or the coefficients and the bias of a model that `solve` made."""
+    def of(cls, answer: Candidate | Predictor) -> Candidate:
+        """A candidate as it is, the coefficients of a model that `solve` made, or any `predict`.
+
+        A fitted model of another library also shows its `decision_function`, unless it has more
+        than two classes, since libraries differ in what the columns then mean.
+        """
+        if isinstance(answer, Candidate):
+            return answer
         if isinstance(answer, Solution):
             return cls(coef=answer.coef, bias=answer.bias)
         if isinstance(answer, MulticlassModel):
@@ -87,10 +102,15 @@ class Candidate:
             for m, rows in enumerate(answer.rows):
                 coef[m, rows] = solutions[m].coef
             return cls(coef=coef, bias=[solution.bias for solution in solutions])
-        if not isinstance(answer, Candidate):
+        if not callable(getattr(answer, "predict", None)):
             kind = type(answer).__name__
-            raise InvalidInput(f"an answer must be a Candidate(coef=..., bias=...), not {kind}")
-        return answer
+            raise InvalidInput(
+                "an answer must be a Candidate(coef=..., bias=...) or a fitted model with predict, "
+                f"not {kind}"
+            )
+        is_multiclass = len(getattr(answer, "classes_", ())) > 2
+        values = None if is_multiclass else getattr(answer, "decision_function", None)
+        return cls(predict=answer.predict, decision_function=values)
 
     @classmethod
     def from_json(cls, value: Any) -> Candidate:
@@ -120,7 +140,7 @@ _PREDICTIONS = {"decision_function", "predict"}
 
 def plain_array(value: Any) -> Any:
     """The value with each tensor in it, of PyTorch or any other library, as a NumPy array."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque | Iterator):
         return [plain_array(item) for item in value]
     if isinstance(value, np.ndarray | np.generic) or is_sparse(value):
         return value

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from svmref.errors import InvalidInput
-from svmref.multiclass import MulticlassModel
 from svmref.numerics.arrays import Matrix
 from svmref.oracle.audit.assessment import TOL, as_tolerance, assess
 from svmref.oracle.audit.function import optima_of
 from svmref.oracle.audit.probes import boundary_probes, probes
-from svmref.oracle.candidate import Candidate
+from svmref.oracle.candidate import Candidate, Predictor
 from svmref.oracle.report import Report
 from svmref.problems import Problem
-from svmref.solution import Solution
 
 
 def audit(
     problem: Problem,
-    candidate: Candidate | Solution | MulticlassModel,
+    candidate: Candidate | Predictor,
     *,
     tol: float = TOL,
     diagnose: bool = True,
@@ -25,7 +23,7 @@ def audit(
 
     Args:
         problem: The problem that the program was asked to solve.
-        candidate: Its answer, or any model that `solve` returns.
+        candidate: Its answer, a model that `solve` returned, or any fitted model with `predict`.
         tol: The largest KKT residual that passes, in units of the decision function; at most 0.1.
             The function itself may differ from the optimum by five times as much.
         diagnose: Whether to test the known mistakes on an answer that fails.

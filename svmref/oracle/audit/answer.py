@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -101,10 +102,15 @@ class Answer:
         return Output(name, Z, rows, values, floating=self.bias is None)
 
     def with_implied_bias(self, problem: Problem, precision: Precision = FLOAT64) -> Answer:
-        """This answer with its bias or, if it gave none, the one that its own values imply."""
-        values = next((output for output in self.outputs if output.labels is None), None)
-        if not self.lacks_bias or values is None:
+        """This answer with its bias or, if it gave none, the one that its own values imply.
+
+        Without values, a penalty β on the bias implies b = Σc/β, which is 0 if β = ∞.
+        """
+        if not self.lacks_bias:
             return self
+        values = next((output for output in self.outputs if output.labels is None), None)
+        if values is None:
+            return replace(self, bias=self._penalised_bias(problem))
         answer = replace(self, bias=precision.lift(0.0))
         for _ in range(2):  # The second pass finds the digits that a huge bias hid.
             missing = values.values - answer.decision_values(problem, values.Z, precision)
@@ -113,6 +119,14 @@ class Answer:
                     self, bias=answer.bias + precision.lift(np.median(missing, axis=0))
                 )
         return answer
+
+    def _penalised_bias(self, problem: Problem) -> Any:
+        if problem.bias_penalty == math.inf:
+            return np.zeros(_machines(problem))[()]
+        if not problem.bias_penalty or self.coef is None:
+            return None
+        with precision_of(self.coef).context():
+            return self.coef.sum(axis=-1) / problem.bias_penalty
 
 
 def read_answer(problem: Problem, candidate: Candidate) -> Answer:
@@ -124,12 +138,12 @@ def read_answer(problem: Problem, candidate: Candidate) -> Answer:
     """
     machines, bias, w = _machines(problem), None, None
     if candidate.bias is not None:
-        bias = _numbers(candidate.bias, "bias", machines or (1,), "machine")
-        bias = bias if machines else bias[0]
+        bias = _bias(candidate.bias, machines)
     if candidate.w is not None:
         if not problem.kernel.linear:
             raise InvalidInput(f"w describes a linear machine, but the kernel is {problem.kernel}")
-        w = _numbers(candidate.w, "w", (*machines, problem.X.shape[1]), "feature")
+        w, shape = _array(candidate.w, "w"), (*machines, problem.X.shape[1])
+        w = _numbers(w if w.shape == shape or w.T.shape != shape else w.T, "w", shape, "feature")
     answer = Answer(None, bias, w, steps=_steps(problem, candidate))
     if candidate.coef is None and candidate.alpha is None:
         return answer
@@ -182,6 +196,16 @@ def read_outputs(
 def _machines(problem: Problem) -> tuple[int, ...]:
     """The extra axis that the arrays of a `Multiclass` have."""
     return (len(problem.machine_names),) if isinstance(problem, Multiclass) else ()
+
+
+def _bias(given: Any, machines: tuple[int, ...]) -> Any:
+    """One number for each machine. A single 0 says that none of them has a bias."""
+    bias = _array(given, "bias")
+    if not machines:
+        return _numbers(bias, "bias", (1,), "machine")[0]
+    if bias.size == 1 and not bias.any():
+        return np.zeros(machines)
+    return _numbers(bias, "bias", machines, "machine")
 
 
 def _numbers(given: Any, name: str, shape: tuple[int, ...], each: str) -> Array:
@@ -301,7 +325,16 @@ def _by_vector(problem: Problem, candidate: Candidate, V: Matrix, answer: Answer
 
 
 def _steps(problem: Problem, candidate: Candidate) -> Array | None:
-    if candidate.steps is None or not (steps := _array(candidate.steps, "steps")).size:
+    if candidate.steps is None:
+        return None
+    try:
+        steps = _array(candidate.steps, "steps")
+    except InvalidInput:
+        raise InvalidInput(
+            "each entry of steps must be a copy of all of alpha or coef and nothing else, "
+            "as from steps.append(alpha.copy())"
+        ) from None
+    if not steps.size:
         return None
     if isinstance(problem, Multiclass):
         raise InvalidInput("steps are read for one machine, not for a Multiclass problem")

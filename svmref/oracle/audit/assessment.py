@@ -123,7 +123,10 @@ class Assessment:
         problem = replace(self.problem, **changes)
         same_gram = not changes.keys() & {"X", "kernel"} and problem.ridge == self.problem.ridge
         response = self.residuals.response if self.residuals and same_gram else None
-        return _judge(Assessment(problem, self.answer, self.tol, True, self.candidate), response)
+        answer = self.answer
+        if "bias_penalty" in changes and self.candidate and self.candidate.bias is None:
+            answer = replace(answer, bias=None)  # The old penalty may have implied it.
+        return _judge(Assessment(problem, answer, self.tol, True, self.candidate), response)
 
     def with_answer(self, **changes: Any) -> Assessment:
         """The same problem with other fields in the answer, judged quickly."""
@@ -157,21 +160,27 @@ def assess(
     a = Assessment(problem, Answer(), tol, quick, given.without_functions())
     try:
         answer = read_answer(problem, given)
-        if given.decision_function is None and given.predict is None:
-            return _judge(replace(a, answer=answer))
-        if answer.has_formula:
-            points = probes(problem, FEW)
-        elif given.decision_function is not None or problem.is_regression:
-            points = probes(problem, MANY)
-        else:
+        if not (answer.has_formula or given.decision_function is not None or problem.is_regression):
+            # Labels alone show only the boundary, so they are taken close to the optimal one.
             optima = optima_of(problem, tol, quick)
             if isinstance(optima, Report):
                 return replace(a, model=optima)
             a, points = replace(a, optima=optima), boundary_probes(problem, optima, tol)
-        outputs = read_outputs(problem, given, *points)
+            answer = replace(answer, outputs=read_outputs(problem, given, *points))
+        elif given.decision_function is not None or given.predict is not None:
+            points = probes(problem, FEW if answer.has_formula else MANY)
+            answer = replace(answer, outputs=read_outputs(problem, given, *points))
     except Unusable as error:
         return replace(a, model=Report((error.finding,)))
-    return _judge(replace(a, answer=replace(answer, outputs=outputs)))
+    readings = [answer]
+    if answer.w is not None and answer.w.shape == (problem.X.shape[1],) * 2:
+        readings.append(replace(answer, w=answer.w.T))  # Its shape does not tell which is meant.
+    return min((_judge(replace(a, answer=reading)) for reading in readings), key=_total_error)
+
+
+def _total_error(a: Assessment) -> float:
+    """The sum of the findings' sizes, each as a multiple of its tolerance."""
+    return sum(f.size / f.tolerance if f.size and f.tolerance else 1 for f in a.report.findings)
 
 
 @np.errstate(over="ignore", invalid="ignore")

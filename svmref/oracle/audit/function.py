@@ -224,26 +224,27 @@ def boundary_seen(output: Output, certain: Array, band: float, probed: bool) -> 
 
     `certain` holds the optimum's labels at the points that are not within `band` of its boundary.
     """
+    if len(np.unique(certain)) < 2:
+        doubt = "The optimum has no clear boundary among these points. Give coef and bias."
+        return Report(doubts=(doubt,))
+    if not probed:
+        doubt = (
+            "Many biases are optimal, and the boundary is not that of the middle one, where it was "
+            "probed. Give coef and bias."
+        )
+        return Report(doubts=(doubt,))
     report = Report(confirmed=(f"At {len(output.rows)} points, the labels are the optimum's.",))
     if not output.thorough:
         doubt = (
             "Labels at these points do not show where the boundary lies. Give predict as a "
             "function, or its labels at svmref.probe_points(problem)."
         )
-    elif len(np.unique(certain)) < 2:
-        doubt = "The optimum has no clear boundary among these points. Give coef and bias."
-    elif not probed:
-        doubt = (
-            "Many biases are optimal, and the boundary is not that of the middle one, where it was "
-            "probed. Give coef and bias."
-        )
-    else:
-        seen = (
-            f"Only the boundary was seen: it lies where the optimum has |f| ≤ {band:.2g}. "
-            "The values of f and the coefficients were not checked."
-        )
-        return report.adding(notes=[seen])
-    return report.adding(doubts=[doubt])
+        return report.adding(doubts=[doubt])
+    seen = (
+        f"Only the boundary was seen: it lies where the optimum has |f| ≤ {band:.2g}. "
+        "The values of f and the coefficients were not checked."
+    )
+    return report.adding(notes=[seen])
 
 
 def bias_finding(

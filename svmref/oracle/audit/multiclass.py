@@ -49,7 +49,8 @@ def judge_vote(
         return None
     k = output.worst_point(1.0 * wrong)
     winners = " or ".join(f"{label!r:.40}" for label in problem.classes[possible[k]].tolist())
-    message = f"{output.describe(k)}, but {source} {winners}. {output.count(wrong)}"
+    given = output.describe(k, is_foreign=output.values[k] < 0)
+    message = f"{given}, but {source} {winners}. {output.count(wrong)}"
     return Finding(id, message, rows=worst(1.0 * wrong, output.rows))
 
 

@@ -80,9 +80,7 @@ class Output:
             return None
         excess = np.nan_to_num(errors / np.maximum(allowed, 1e-300) - 1, nan=math.inf)
         k = self.worst_point(excess)
-        given = self.describe(k)
-        if self.labels is not None and self.values[k] == 0:
-            given += " (which is not one of the labels)"
+        given = self.describe(k, is_foreign=self.labels is not None and self.values[k] == 0)
         message = f"{given}, but {source} f(x) = {f[k]:.6g}. {self.count(excess > 0)}"
         rows = worst(excess, self.rows)
         return Finding(id, message, claim, float(errors[k]), float(allowed[k]), rows)
@@ -92,8 +90,8 @@ class Output:
         at_rows = np.where(self.rows >= 0, excess, 0)
         return int((at_rows if at_rows.max() > 0 else excess).argmax())
 
-    def describe(self, k: int) -> str:
-        """What the program gives at point k, as the start of a sentence."""
+    def describe(self, k: int, is_foreign: bool) -> str:
+        """What the program gives at point k, and whether that is no label of the problem."""
         if self.rows[k] >= 0:
             place = f"row {self.rows[k]}"
         elif is_sparse(self.Z) or self.Z.shape[1] > 6:
@@ -102,7 +100,8 @@ class Output:
             place = f"x = ({', '.join(f'{x:.6g}' for x in self.Z[k])})"
         given = (self.values if self.labels is None else self.labels).tolist()[k]
         shown = f"{given:.6g}" if isinstance(given, float) else f"{given!r:.40}"
-        return f"At {place}, {self.name} gives {shown}"
+        remark = " (which is not one of the labels)" if is_foreign else ""
+        return f"At {place}, {self.name} gives {shown}{remark}"
 
     def count(self, wrong: Array) -> str:
         """A sentence that says how many of the points are wrong."""

@@ -2,11 +2,13 @@
 
 import json
 import math
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from sklearn import svm
 
 import svmref
 from svmref import Candidate, Classification, InvalidInput, Regression, audit, solve
@@ -331,3 +333,41 @@ def test_a_candidate_from_json():
 def test_malformed_json_is_refused(value, message):
     with pytest.raises(InvalidInput, match=message):
         Candidate.from_json(value)
+
+
+@pytest.mark.parametrize("machine", [SVC, SVR])
+@pytest.mark.parametrize("beta", [1, 0.25, math.inf])
+def test_a_penalty_implies_the_bias_of_coefficients(machine, beta):
+    problem = replace(machine, bias_penalty=beta)
+    solution = solve(problem)
+    assert audit(problem, Candidate(coef=solution.coef, predict=solution.predict))
+    assert broken(problem, Candidate(coef=solve(machine).coef))
+
+
+def test_w_needs_a_bias_unless_the_problem_has_none():
+    for beta, verdict in [(0, "inconclusive"), (1, "inconclusive"), (math.inf, "pass")]:
+        problem = replace(LINEAR, bias_penalty=beta)
+        assert audit(problem, Candidate(w=solve(problem).w)).verdict == verdict
+
+
+def test_an_implied_bias_does_not_hide_another_penalty():
+    coef = solve(replace(LINEAR, bias_penalty=1)).coef
+    (cause,) = audit(replace(LINEAR, bias_penalty=math.inf), Candidate(coef=coef)).causes
+    assert (cause.id, cause.also) == ("bias-regularised", "")
+
+
+def test_a_fitted_model_shows_its_values_and_labels():
+    def fitted(C):
+        return svm.SVC(kernel="linear", C=C).fit(LINEAR.X, LINEAR.y)
+
+    assert "decision_function is within" in str(audit(LINEAR, fitted(LINEAR.C)))
+    assert broken(LINEAR, fitted(LINEAR.C / 20)) == ["function"]
+
+
+def test_steps_may_be_any_series_of_states_but_nothing_else():
+    coef = solve(SVC).coef
+    for series in (list, tuple, np.array, deque, iter):
+        steps = read_answer(SVC, Candidate(coef=coef, steps=series([0 * coef, coef]))).steps
+        assert np.array_equal(steps, [0 * coef, coef])
+    with pytest.raises(InvalidInput, match=r"steps\.append\(alpha\.copy\(\)\)"):
+        audit(SVC, Candidate(coef=coef, steps=[(0 * coef, 0.0), (coef, 1.0)]))

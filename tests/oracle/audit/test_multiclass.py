@@ -6,6 +6,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from sklearn.svm import SVC
 
 from svmref import RBF, Candidate, InvalidInput, Multiclass, Precomputed, audit, solve
 from svmref.problems import STRATEGIES
@@ -101,7 +102,7 @@ def test_any_optimal_joint_biases_pass():
     ("fields", "message"),
     [
         ({"coef": np.ones((4, CLASSES.n))}, r"must have shape \(6, 48\)"),
-        ({"w": np.ones((6, 2)), "bias": 0}, "6 numbers: one for each machine"),
+        ({"w": np.ones((6, 2)), "bias": 1}, "6 numbers: one for each machine"),
         ({"decision_function": lambda Z: Z[:, 0]}, "each machine and each point"),
         ({"coef": np.ones((6, 2)), "support_vectors": CLASSES.X[:2]}, "rows as support"),
     ],
@@ -114,3 +115,42 @@ def test_a_malformed_answer_is_refused_with_the_cause(fields, message):
 def test_two_classes_may_leave_out_the_axis_of_machines():
     problem = Multiclass([[0], [2]], ["no", "yes"])
     assert audit(problem, Candidate(coef=[-0.5, 0.5], bias=-1))
+
+
+@each_strategy
+@pytest.mark.parametrize("features", [2, 3, 4, 6])
+def test_w_may_have_a_row_or_a_column_for_each_machine(strategy, features):
+    y = np.arange(30) % 3
+    X = np.random.default_rng(0).normal(size=(30, features)) + np.eye(3, features)[y]
+    problem = Multiclass(X, y, strategy=strategy)
+    given = Candidate.of(solve(problem))
+    for w in (given.coef @ X, (given.coef @ X).T):
+        assert audit(problem, Candidate(w=w, bias=given.bias))
+        assert broken(problem, Candidate(w=1.5 * w, bias=given.bias))
+
+
+@each_strategy
+def test_machines_without_a_bias_need_not_give_one(strategy):
+    problem = replace(CLASSES, strategy=strategy, bias_penalty=np.inf)
+    w = Candidate.of(solve(problem)).coef @ problem.X
+    assert audit(problem, Candidate(w=w))
+    assert audit(problem, Candidate(w=w, bias=0.0))
+
+
+def test_a_label_of_no_class_is_called_so():
+    report = audit(CLASSES, Candidate(predict=lambda Z: np.full(len(Z), "none")), diagnose=False)
+    assert "'none' (which is not one of the labels)" in str(report)
+
+
+def test_labels_do_not_fit_a_mistake_under_which_there_is_no_boundary():
+    y = np.arange(60) % 3
+    X = np.random.default_rng(0).normal(size=(60, 4)) + 2 * np.eye(3, 4)[y]
+    problem = Multiclass(X, y, kernel=RBF(0.3))
+    other = solve(replace(problem, strategy="one-vs-rest"))
+    report = audit(problem, Candidate(predict=other.predict))
+    assert [cause.id for cause in report.causes] == ["other-strategy"]
+
+
+def test_a_fitted_classifier_of_many_classes_is_judged_by_its_labels():
+    assert audit(CLASSES, SVC(kernel="linear", C=CLASSES.C).fit(CLASSES.X, CLASSES.y))
+    assert broken(CLASSES, SVC(kernel="rbf").fit(CLASSES.X, CLASSES.y)) == ["labels"]
