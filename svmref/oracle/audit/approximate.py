@@ -14,9 +14,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import starmap
-from operator import itemgetter
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -158,7 +156,7 @@ def typical_shares(shares: Sequence[Share]) -> tuple[float, float]:
     return _typical([share.value for share in shares])
 
 
-def _typical(values: Sequence[float]) -> tuple[float, float]:
+def _typical(values: Sequence[float] | Array) -> tuple[float, float]:
     median, tail = np.quantile(values, [0.5, 0.9], method="lower")
     return float(median), float(tail)
 
@@ -204,22 +202,31 @@ class Change(NamedTuple):
 def explain_shares(shares: Sequence[Share]) -> tuple[Cause, ...]:
     """The objective that the answers minimise, if it is another; or else what was seen."""
     witnesses = [shares[i] for i in spaced(len(shares), WITNESSES)]
-    median = typical_shares(witnesses)[0]
+    stated = np.array([share.value for share in witnesses])
 
-    def under(*changes: Change) -> tuple[tuple[float, float], tuple[Change, ...]]:
-        return _typical([share.under(changes) for share in witnesses]), changes
+    @cache
+    def under(changes: tuple[Change, ...]) -> Array:
+        return np.array([share.under(changes) for share in witnesses])
 
-    singles = [*_other_lambdas(shares[0].problem), *_other_objectives(shares[0].problem)]
-    fits = sorted(map(under, singles), key=itemgetter(0))
-    if not _passes(*fits[0][0]):
-        pairs = ((a, b) for _, (a,) in fits[:2] for b in singles if a.parameter != b.parameter)
-        best_pair = min(starmap(under, pairs), key=itemgetter(0))
-        fits = [best_pair] if FAR_BETTER * best_pair[0][0] <= fits[0][0][0] else fits
-    causes = [
-        _other_objective(changes, median, *typical)
-        for typical, changes in fits
-        if FAR_BETTER * typical[0] <= median and typical[0] <= ABOUT_AS_GOOD * fits[0][0][0]
-    ]
+    def median(changes: tuple[Change, ...]) -> float:
+        return _typical(under(changes))[0]
+
+    def fitted(changes: tuple[Change, ...]) -> float:
+        return float(np.mean((under(changes) <= MEDIAN_LIMIT) & (stated > 2 * TAIL_LIMIT)))
+
+    problem = shares[0].problem
+    singles = [(change,) for change in (*_other_lambdas(problem), *_other_objectives(problem))]
+    ranked = sorted(singles, key=median)
+    if not _passes(*_typical(under(ranked[0]))):
+        pairs = (a + b for a in ranked[:2] for b in singles if a[0].parameter != b[0].parameter)
+        pair = min(pairs, key=median)
+        ranked = [pair] if FAR_BETTER * median(pair) <= median(ranked[0]) else ranked
+    most = min(_typical(stated)[0] / FAR_BETTER, ABOUT_AS_GOOD * median(ranked[0]))
+    found = [changes for changes in ranked if median(changes) <= most]
+    # Under a much larger λ the bias may hardly have moved, and then only some problems fit.
+    if not found and fitted(partly := max(singles, key=fitted)) >= 0.2:
+        found = [partly]
+    causes = [_other_objective(c, _typical(stated)[0], *_typical(under(c))) for c in found]
     return tuple(causes or [_observation(shares)])
 
 
