@@ -25,6 +25,7 @@ from svmref.kernels import Linear
 from svmref.numerics.arrays import Array, dense, spaced
 from svmref.oracle.audit.assessment import Assessment, assess
 from svmref.oracle.candidate import Candidate
+from svmref.oracle.diagnosis.hypothesis import as_options
 from svmref.oracle.report import Cause, Finding, Report
 from svmref.problems import Multiclass, Problem
 from svmref.solvers import solve
@@ -37,9 +38,8 @@ MEDIAN_LIMIT, TAIL_LIMIT = 0.0075, 0.05
 FAR_BETTER, ABOUT_AS_GOOD = 5, 2
 #: Other objectives are tried on this many problems.
 WITNESSES = 15
-#: The ids of the causes that this module names.
-MISTAKES = ("other-C", "mean-loss", "partial-decay", "other-loss", "other-bias")
-OBSERVATIONS = ("no-step", "perceptron", "diverges", "inexact")
+#: The causes that only inexact solvers have. They share the rest with `diagnosis`.
+INEXACT_CAUSES = ("partial-decay", "no-step", "perceptron", "diverges", "inexact")
 
 
 @dataclass(frozen=True, eq=False)
@@ -298,16 +298,20 @@ def _inside(share: Share) -> float:
 
 def _other_objectives(problem: Problem) -> Iterator[Change]:
     def declared(id: str, name: str, value: Any, words: str) -> Change:
-        option = f"{name}={value!r} (--{name.replace('_', '-')} {value})"
-        return Change(id, name, lambda share: value, words, f"If that is meant, say {option}.")
+        advice = f"If that is meant, say {as_options(**{name: value})}."
+        return Change(id, name, lambda share: value, words, advice)
 
-    for loss in problem.losses:
+    ids = ("loss-not-squared", "squared-hinge", "least-squares")  # In the order of `losses`.
+    for id, loss in zip(ids, problem.losses, strict=False):
         if loss != problem.loss:
-            yield declared("other-loss", "loss", loss, f"the {loss} loss")
-    biases = {0: "a free bias", 1: "a bias that is regularised like w", math.inf: "no bias"}
-    for beta, words in biases.items():
+            yield declared(id, "loss", loss, f"the {loss} loss")
+    for id, beta, words in (
+        ("bias-free", 0, "a free bias"),
+        ("bias-regularised", 1, "a bias that is regularised like w"),
+        ("bias-missing", math.inf, "no bias"),
+    ):
         if beta != problem.bias_penalty:
-            yield declared("other-bias", "bias_penalty", beta, words)
+            yield declared(id, "bias_penalty", beta, words)
 
 
 def _ignores_margin(shares: Sequence[Share]) -> bool:

@@ -16,7 +16,7 @@ from svmref.oracle.campaign.generate import LARGE, OFFERED, Example, Purpose, ca
 from svmref.oracle.campaign.outcome import CheckFailed, Outcome
 from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.scope import Kernels, Names, Scope, as_count
-from svmref.oracle.campaign.trial import HANG_HURRY, Subject, Trial
+from svmref.oracle.campaign.trial import AFTER_HANG_SECONDS, Subject, Trial
 from svmref.oracle.report import Report
 from svmref.problems import STRATEGIES, Classification, Problem
 from svmref.progress import progress
@@ -29,7 +29,7 @@ MORE_PROBLEMS = 400
 #: A hang or the death of a process costs seconds, so the campaign ends after this many.
 MAX_INTERRUPTIONS = 8
 #: One hang is enough. Later problems get little time, so running out of it proves nothing.
-HURRIED = Report(doubts=("It gave no answer in the short time that is allowed after a hang.",))
+CUT_SHORT = Report(doubts=("It gave no answer in the short time that is allowed after a hang.",))
 
 
 def check(
@@ -176,10 +176,10 @@ def campaign(
         trials = list(_pose(subject, campaign_examples(scope, count, seed), count, accept))
         if scope.offered and "strategy" not in scope.objective:
             trials = _under_its_own_strategy(subject, trials)
-        excused = _excused(trials)
-        judged = [trial for trial in trials if trial not in excused]
+        skipped = _skipped(trials)
+        judged = [trial for trial in trials if trial not in skipped]
         judged, failures = failures_of(subject, scope, judged, accept)
-    return Outcome(subject, scope, seed, tuple(judged), failures, tuple(excused))
+    return Outcome(subject, scope, seed, tuple(judged), failures, tuple(skipped))
 
 
 def _pose(
@@ -193,13 +193,15 @@ def _pose(
             if purpose in too_slow:
                 yield replace(too_slow[purpose], problem=problem)
                 continue
-            hurry = HANG_HURRY if hangs and purpose not in LARGE else None
-            trial = accepting(replace(subject.run(problem, after, hurry), purpose=purpose), accept)
+            short_limit = AFTER_HANG_SECONDS if hangs and purpose not in LARGE else None
+            trial = accepting(
+                replace(subject.run(problem, after, short_limit), purpose=purpose), accept
+            )
             if trial.kind == "hang" and purpose in LARGE:
                 too_slow[purpose] = trial
             elif trial.kind == "hang":
                 hangs += 1
-                trial = replace(trial, report=HURRIED, fault=None) if hurry else trial
+                trial = replace(trial, report=CUT_SHORT, fault=None) if short_limit else trial
             yield trial
             if trial.kind and not trial.accepted and purpose not in OFFERED + LARGE:
                 failed, last = failed + 1, min(last, index + MORE_PROBLEMS)
@@ -224,7 +226,7 @@ def _under_its_own_strategy(subject: Subject, trials: list[Trial]) -> list[Trial
     return others + [replace(trial, purpose=Purpose.MULTICLASS) for trial in best]
 
 
-def _excused(trials: list[Trial]) -> list[Trial]:
+def _skipped(trials: list[Trial]) -> list[Trial]:
     """Large problems for which it was too slow, and offers that an estimator always refused."""
     taken = {trial.purpose for trial in trials if not (trial.fault and trial.fault.refusal)}
     return [

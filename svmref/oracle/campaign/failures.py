@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from svmref.formats.json_text import choice
-from svmref.oracle.audit.approximate import MISTAKES, OBSERVATIONS, explain_shares, judge_shares
+from svmref.oracle.audit.approximate import INEXACT_CAUSES, explain_shares, judge_shares
 from svmref.oracle.audit.assessment import assess
 from svmref.oracle.campaign.explain import Explanation, explain
 from svmref.oracle.campaign.generate import LARGE, OFFERED
@@ -17,9 +17,10 @@ from svmref.oracle.campaign.outcome import Failure
 from svmref.oracle.campaign.scope import Names, Scope
 from svmref.oracle.campaign.shrinking import shrink, size
 from svmref.oracle.campaign.text import KINDS_OF_FAILURE
-from svmref.oracle.campaign.trial import HANG_HURRY, HURRY, Subject, Trial
+from svmref.oracle.campaign.trial import AFTER_HANG_SECONDS, SHRINKING_RUN_SECONDS, Subject, Trial
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit, diagnose
+from svmref.oracle.diagnosis.hypothesis import as_options
 from svmref.problems import Problem
 from svmref.progress import progress
 
@@ -37,11 +38,8 @@ NOT_REPEATED = (
     "on timing or on the problems before it."
 )
 STUCK = "The call cannot be stopped, so the campaign ended. With isolate=True it can go on."
-ONLY_LINEAR = 'If the program is linear only, say so with kernels="linear" (--kernels linear).'
-ONLY_LARGE = (
-    "If the program is meant for small problems only, say so with max_rows=60 and max_features=8 "
-    "(--max-rows, --max-features)."
-)
+ONLY_LINEAR = f"If the program is linear only, say so with {as_options(kernels='linear')}."
+ONLY_LARGE = f"If it is for small problems only, say {as_options(max_rows=60, max_features=8)}."
 
 
 def accepted_names(accept: Names) -> frozenset[str]:
@@ -49,7 +47,7 @@ def accepted_names(accept: Names) -> frozenset[str]:
     names = ",".join([accept] if isinstance(accept, str) else accept).replace(",", " ").split()
     known = {
         name.lower(): name
-        for name in sorted({*CAUSES, *MISTAKES, *OBSERVATIONS, *KINDS_OF_FAILURE} - {"wrong"})
+        for name in sorted({*CAUSES, *INEXACT_CAUSES, *KINDS_OF_FAILURE} - {"wrong"})
     }
     return frozenset(known[choice(name, "the accepted cause", known)] for name in names)
 
@@ -98,7 +96,7 @@ def _judged_together(
     if not shares:
         return trials, []
     whole, reports = judge_shares(shares)
-    accepted = next((cause.id for cause in whole.causes if cause.id in accept), "")
+    accepted = next((c.id for c in whole.causes if c.id in accept and c.also in ("", *accept)), "")
     verdicts = dict(zip(shares, reports, strict=True))
     trials = [replace(t, report=verdicts[t.share]) if t.share else t for t in trials]
     trials = [replace(t, accepted=accepted) if t.share and t.kind else t for t in trials]
@@ -118,8 +116,8 @@ def _explained(
         return Failure.of(failed[0].adding(notes=[STUCK]), len(failed))
 
     def rerun(trial: Trial, seed: int = 0) -> Trial:
-        hurry = HANG_HURRY if trial.kind == "hang" else None
-        again = subject.run(trial.problem, trial.after, hurry, seed)
+        short_limit = AFTER_HANG_SECONDS if trial.kind == "hang" else None
+        again = subject.run(trial.problem, trial.after, short_limit, seed)
         return replace(again, purpose=trial.purpose)
 
     explanation = explain(failed, trials, rerun)
@@ -130,7 +128,7 @@ def _explained(
     if final := _failing(subject, explanation, smallest.problem, smallest.after, tries):
         final = replace(final, output=subject.program.output())
     else:
-        # A hang that was shrunk in a hurry may be merely slow. The first one had the full limit.
+        # Under the short limit, a shrunk hang may be merely slow. The first one was not.
         final = explanation.starts[0]
         notes += [] if final.kind == "hang" else [NOT_REPEATED]
     return replace(
@@ -164,7 +162,7 @@ def _smallest(subject: Subject, scope: Scope, explanation: Explanation) -> Trial
     first_calls = [trial for trial in starts if not trial.after]
     starts = max(first_calls, second_calls, key=len)[:STARTS]
     found, deadline = [starts[0]], time.monotonic() + SHRINK_SECONDS
-    hurry = HANG_HURRY if starts[0].kind == "hang" else HURRY
+    short_limit = AFTER_HANG_SECONDS if starts[0].kind == "hang" else SHRINKING_RUN_SECONDS
     tries = TRIES if explanation.varies else 1
     # On a tiny case, wrong multipliers can give the right f, which would hide what is at stake.
     keep_f_wrong = not explanation.certain and _has_wrong_function(starts[0])
@@ -174,7 +172,7 @@ def _smallest(subject: Subject, scope: Scope, explanation: Explanation) -> Trial
             raise TimeoutError
         tick(f"{found[-1].problem.n} rows")
         trial = scope.admits(problem) and _failing(
-            subject, explanation, problem, start.after, tries, hurry
+            subject, explanation, problem, start.after, tries, short_limit
         )
         if not trial or (keep_f_wrong and not _has_wrong_function(trial)):
             return False
@@ -204,11 +202,11 @@ def _failing(
     problem: Problem,
     after: Problem | None,
     tries: int,
-    hurry: float | None = None,
+    short_limit: float | None = None,
 ) -> Trial | None:
     """A trial of this problem that fails as explained. A hang ends the tries, as it is costly."""
     for _ in range(tries):
-        trial = subject.run(problem, after, hurry)
+        trial = subject.run(problem, after, short_limit)
         if trial.signature == explanation.starts[0].signature and explanation.shown_by(trial):
             return trial
         if trial.kind == "hang":

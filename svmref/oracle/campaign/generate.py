@@ -58,7 +58,7 @@ LABELS: dict[Purpose, list[Any]] = {
 OFFERED = (*LABELS, Purpose.POLY, Purpose.MULTICLASS)
 LARGE = (Purpose.WIDE, Purpose.MANY_STEPS, Purpose.MANY_ROWS)
 #: The last eighth of the problems of each task and kernel have these purposes in turn.
-AIMED = [
+TARGETED = [
     Purpose.SAME_ROWS,
     Purpose.WIDE,
     Purpose.MANY_ROWS,
@@ -97,10 +97,14 @@ def campaign_examples(scope: Scope, count: int, seed: int) -> Iterator[Example]:
             purpose = list(LABELS)[turn % len(LABELS)]
             problem = replace(problem, y=np.take(LABELS[purpose], problem.y > 0))
         yield Example(problem, purpose)
-    turns = [(AIMED[i % len(AIMED)], i // len(AIMED), kind) for i in range(each) for kind in kinds]
+    turns = [
+        (TARGETED[i % len(TARGETED)], i // len(TARGETED), kind)
+        for i in range(each)
+        for kind in kinds
+    ]
     for purpose, turn, kind in sorted(turns, key=lambda it: list(Purpose).index(it[0])):
-        aimed = _aimed(dice, scope, *kind, purpose, turn)
-        yield aimed or Example(_small(dice, scope, *kind, MAX_SMALL_ROWS))
+        targeted = _targeted(dice, scope, *kind, purpose, turn)
+        yield targeted or Example(_small(dice, scope, *kind, MAX_SMALL_ROWS))
 
 
 def _small(dice: Dice, scope: Scope, task: str, kernel: str, most: int) -> Problem:
@@ -117,7 +121,7 @@ def _small(dice: Dice, scope: Scope, task: str, kernel: str, most: int) -> Probl
     )
 
 
-def _aimed(
+def _targeted(
     dice: Dice, scope: Scope, task: str, kernel: str, purpose: Purpose, turn: int
 ) -> Example | None:
     """A problem with this purpose, or None if the scope has none."""

@@ -29,7 +29,7 @@ from svmref.numerics.arrays import dense, is_sparse
 from svmref.numerics.precision import Precision
 from svmref.oracle.adapters.sklearn_fit import Capabilities
 from svmref.oracle.campaign.command import STEPS_BYTES, Process, piped
-from svmref.oracle.campaign.function import InProcess
+from svmref.oracle.campaign.in_process import InProcess
 from svmref.oracle.campaign.program import Fault, Hang, guarded
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Problem

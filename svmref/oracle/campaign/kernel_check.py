@@ -41,7 +41,7 @@ ADVICE = {
 }
 
 #: The user's kernel as a function of two sets of points, which raises only `Fault`.
-Gram = Callable[[Array, Array], Array]
+SetKernel = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +191,9 @@ def _draw(dice: Dice, share: float, data: Any, features: int | None, positive: b
     return (np.abs(X) if positive else X) * dice.pick(SCALES)
 
 
-def _as_gram(kernel: Callable[[Any, Any], Any], points: Array, limit: float, made_up: bool) -> Gram:
+def _as_gram(
+    kernel: Callable[[Any, Any], Any], points: Array, limit: float, made_up: bool
+) -> SetKernel:
     """Tell a function of two sets from one of two points, by the shape of what it returns."""
 
     def given(X: Array) -> Any:
@@ -203,7 +205,7 @@ def _as_gram(kernel: Callable[[Any, Any], Any], points: Array, limit: float, mad
     def of_points(X: Array, Z: Array) -> Any:
         return [[guarded(kernel, x, z) for z in given(Z)] for x in given(X)]
 
-    def timed(form: Callable[[Array, Array], Any]) -> Gram:
+    def timed(form: Callable[[Array, Array], Any]) -> SetKernel:
         quiet = np.errstate(all="ignore")(form)
         return lambda X, Z: _real(within(limit, lambda: quiet(X, Z)), (len(X), len(Z)))
 
@@ -226,7 +228,7 @@ def _as_gram(kernel: Callable[[Any, Any], Any], points: Array, limit: float, mad
     )
 
 
-def _judge(gram: Gram, X: Array, zero_sum: bool = False) -> KernelReport:
+def _judge(gram: SetKernel, X: Array, zero_sum: bool = False) -> KernelReport:
     """The report on one set of points. `zero_sum` is as in `check_psd`."""
     K = None
 
@@ -288,7 +290,7 @@ def _tidy(v: Array, K: Array, error: float) -> Array:
 
 
 def _shrunk(
-    gram: Gram, report: KernelReport, made_up: bool, features: int | None, positive: bool
+    gram: SetKernel, report: KernelReport, made_up: bool, features: int | None, positive: bool
 ) -> KernelReport:
     """The same failure on the fewest points and, if they are made up, the roundest."""
     found = [report]
@@ -306,7 +308,7 @@ def _shrunk(
     return found[-1]
 
 
-def _on_zero_sums(gram: Gram, sets: Iterator[Array]) -> str:
+def _on_zero_sums(gram: SetKernel, sets: Iterator[Array]) -> str:
     if any(_judge(gram, points, zero_sum=True).verdict == "fail" for points in sets):
         return ""
     return "No v with Σv = 0 was found, so an SVM with a bias may still be convex under it."

@@ -33,11 +33,11 @@ class Failure:
         answer: The numbers in the program's answer, by the names that `Candidate` gives them.
         traceback: Where a Python program crashed or hung.
         output: The end of what the program printed, if it ran in a process of its own.
-        after: The problem on the same rows that must be posed first, if the fault needs one.
         certain: Whether one tested cause alone explains every failing case that it was tried on.
         agreeing: How many of the campaign's failing cases the report's causes fit.
         others: How many of them they were tried on.
         evidence: Those two counts, in a sentence.
+        after: The problem on the same rows that must be posed first, if the fault needs one.
     """
 
     kind: str
@@ -47,11 +47,11 @@ class Failure:
     answer: dict[str, Any]
     traceback: str
     output: str
-    after: Problem | None = None
     certain: bool = False
     agreeing: int = 0
     others: int = 0
     evidence: str = ""
+    after: Problem | None = None
 
     @classmethod
     def of(cls, trial: Trial, cases: int) -> Failure:
@@ -60,7 +60,7 @@ class Failure:
         answer = {name: v for name, v in fields.items() if v is not None and not callable(v)}
         where = trial.fault.where if trial.fault else ""
         found = trial.kind or "undecided", trial.problem, trial.report
-        return cls(*found, cases, answer, where, trial.output, trial.after)
+        return cls(*found, cases, answer, where, trial.output, after=trial.after)
 
     @cached_property
     def solution(self) -> Any:
@@ -91,7 +91,7 @@ class Outcome:
         seed: The seed of the draws.
         trials: Each problem that was judged, with the `report` on its answer.
         failures: Each way in which the program failed.
-        excused: The large problems for which it was too slow, and those that an estimator refused.
+        skipped: The large problems for which it was too slow, and those that an estimator refused.
     """
 
     subject: Subject
@@ -99,7 +99,7 @@ class Outcome:
     seed: int | None
     trials: tuple[Trial, ...]
     failures: tuple[Failure, ...]
-    excused: tuple[Trial, ...] = ()
+    skipped: tuple[Trial, ...] = ()
 
     @cached_property
     def tally(self) -> dict[tuple[str, str], Counter[str]]:
@@ -131,8 +131,8 @@ class Outcome:
 
     @property
     def posed(self) -> int:
-        """How many problems there were, the excused ones included."""
-        return len(self.trials) + len(self.excused)
+        """How many problems there were, the skipped ones included."""
+        return len(self.trials) + len(self.skipped)
 
     @property
     def passed(self) -> list[Trial]:
@@ -173,7 +173,7 @@ class Outcome:
         judged = [trial for trial in self.trials if trial.report.verdict != "inconclusive"]
         problems = [trial.problem for trial in judged]
         classifies = any(problem.is_classification for problem in problems)
-        reasons = {trial.purpose: _reason(trial, self.subject.limit) for trial in self.excused}
+        reasons = {trial.purpose: _reason(trial, self.subject.limit) for trial in self.skipped}
         tried = {trial.purpose for trial in judged} | {Purpose.SMALL, Purpose.POLY}
         if not classifies or any(isinstance(problem, Multiclass) for problem in problems):
             tried.add(Purpose.MULTICLASS)
@@ -248,10 +248,10 @@ class Outcome:
         }
 
 
-def _reason(excused: Trial, limit: float) -> str:
-    if excused.purpose in LARGE:
-        return f" (too slow: no answer to {excused.problem.n} rows within {limit:g} s)"
-    said = excused.report.findings[0].message.removeprefix("It raised ").partition("\n")[0]
+def _reason(skipped: Trial, limit: float) -> str:
+    if skipped.purpose in LARGE:
+        return f" (too slow: no answer to {skipped.problem.n} rows within {limit:g} s)"
+    said = skipped.report.findings[0].message.removeprefix("It raised ").partition("\n")[0]
     return f" (refused: {said[:100]})"
 
 

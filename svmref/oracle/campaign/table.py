@@ -102,7 +102,7 @@ def _row(name: str, result: Outcome | InvalidInput) -> tuple[Any, ...]:
     if isinstance(result, InvalidInput):
         return name, "error", 0, 0, 0.0, str(result).partition("\n")[0]
     causes = [*map(_cause, result.failures), *(f"{c} (accepted)" for c in result.accepted)]
-    causes += [f"too slow for {len(result.excused)} large problems"] if result.excused else []
+    causes += [f"too slow for {len(result.skipped)} large problems"] if result.skipped else []
     passed, share = len(result.passed), round(len(result.passed) / result.posed, 4)
     return name, result.verdict, passed, result.posed, share, "; ".join(dict.fromkeys(causes))
 

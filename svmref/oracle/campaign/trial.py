@@ -13,8 +13,8 @@ from svmref.errors import InvalidInput
 from svmref.oracle.audit.approximate import Share, judge_share
 from svmref.oracle.audit.assessment import TOL, Assessment, as_tolerance, assess
 from svmref.oracle.campaign.command import Command
-from svmref.oracle.campaign.function import InProcess
 from svmref.oracle.campaign.generate import Purpose
+from svmref.oracle.campaign.in_process import InProcess
 from svmref.oracle.campaign.isolated import Isolated
 from svmref.oracle.campaign.program import TIMEOUT, Fault, Program
 from svmref.oracle.campaign.scope import as_limit
@@ -25,7 +25,7 @@ from svmref.problems import Problem
 #: A shortened time limit is at least this many times the slowest answer so far.
 PATIENCE = 4
 #: The shortened limit once the program has hung, and while any other failure is shrunk.
-HANG_HURRY, HURRY = 0.2, 3.0
+AFTER_HANG_SECONDS, SHRINKING_RUN_SECONDS = 0.2, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,17 +102,17 @@ class Subject:
         self,
         problem: Problem,
         after: Problem | None = None,
-        hurry: float | None = None,
+        short_limit: float | None = None,
         seed: int = 0,
     ) -> Trial:
         """One trial.
 
         Args:
             after: A problem whose kernel and parameters are posed first, on the same rows.
-            hurry: About how many seconds to allow, in place of the full limit.
+            short_limit: About how many seconds to allow, in place of the full limit.
             seed: The seed of the global generators of a Python program.
         """
-        limit = self._shortened(hurry) if hurry else self.limit
+        limit = self._shortened(short_limit) if short_limit else self.limit
         try:
             if after is not None:
                 settings: dict[str, Any] = {"kernel": after.kernel, **after.scalars}

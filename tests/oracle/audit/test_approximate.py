@@ -102,13 +102,13 @@ def test_too_few_steps_are_told_to_take_more_and_then_pass():
 )
 def test_the_option_that_a_cause_gives_turns_it_into_a_pass(bug, declared):
     fit, ((name, value),) = solver("full batch", **BUGS[bug][0]), declared.items()
-    assert f"{name}={value!r}" in failure_of(fit).report.causes[0].message
+    assert f"--{name.replace('_', '-')} {value}" in failure_of(fit).report.causes[0].message
     assert svmref.check(fit, approximate=True, **declared)
 
 
 def test_two_mistakes_are_found_together():
     (cause,) = failure_of(lambda p: plane(p, C=p.C / 2, bias_penalty=1), examples=15).report.causes
-    assert {cause.id, cause.also} == {"other-C", "other-bias"}
+    assert {cause.id, cause.also} == {"other-C", "bias-regularised"}
 
 
 @pytest.mark.parametrize(
