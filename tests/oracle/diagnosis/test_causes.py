@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import minimize
 from sklearn import svm
 
@@ -407,3 +408,39 @@ def test_the_answers_of_real_programs_get_their_causes(recorded):
 def test_every_cause_is_documented():
     page = (Path(__file__).parents[3] / "docs/reference/causes.md").read_text("utf-8")
     assert [id for id in CAUSES if f"`{id}`" not in page] == []
+
+
+THREE = svmref.Multiclass(X, np.array(["a", "b", "c"])[np.argsort(np.argsort(SVR.y)) // 14], C=1)
+UNUSUAL = {
+    "sparse": replace(LINEAR, X=sparse.csr_array(X * (np.abs(X) > 0.5))),
+    "precomputed": replace(SVC, X=SVC.kernel(X), kernel=svmref.Precomputed()),
+    "zero weights": replace(SVR, sample_weight=np.arange(40) % 3, bias_penalty=math.inf),
+    "text labels": replace(LINEAR, y=np.where(LABELS > 0, "yes", "no"), loss="least-squares"),
+    "hard margin": replace(SVC, kernel=RBF(3), C=math.inf),
+    "nu-classification": replace(NU_SVC, kernel=CUBIC.kernel),
+    "nu-regression": replace(NU_SVR, kernel=svmref.Linear()),
+    "one-class": replace(ONE_CLASS, kernel=svmref.Linear(), X=X + 5),
+    "one-vs-one": THREE,
+    "one-vs-rest with nu": replace(THREE, strategy="one-vs-rest", C=None, nu=0.5, kernel=RBF(1)),
+    "crammer-singer": replace(THREE, strategy="crammer-singer", bias_penalty=1),
+}
+
+
+@pytest.mark.parametrize("problem", UNUSUAL.values(), ids=UNUSUAL)
+def test_noise_in_any_form_is_given_no_tested_cause(problem):
+    rng, shape = np.random.default_rng(0), (3,) if problem.task == "multiclass" else ()
+    coef, bias = rng.normal(size=(*shape, 40)), rng.normal(size=shape)
+    steps = None if shape else [0 * coef, coef]
+    candidates = [
+        Candidate(coef=coef, bias=bias, steps=steps),
+        Candidate(coef=coef * np.nan, bias=bias, steps=steps),
+        Candidate(coef=coef, bias=bias * np.nan),
+        Candidate(decision_function=lambda Z: rng.normal(size=(Z.shape[0], *shape))),
+        Candidate(predict=lambda Z: rng.choice(getattr(problem, "y", LABELS), Z.shape[0])),
+    ]
+    if problem.kernel.linear:
+        candidates.append(Candidate(w=5 * rng.normal(size=(*shape, 2))))
+    for candidate in candidates:
+        report = audit(problem, candidate)
+        assert report.verdict == "fail"
+        assert {cause.id for cause in report.causes if cause.tested} <= {"infeasible-start"}
