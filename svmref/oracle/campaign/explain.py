@@ -18,8 +18,8 @@ from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.audit.function import Optimum, optimum_of
 from svmref.oracle.campaign.generate import MAX_SMALL_ROWS, Purpose
 from svmref.oracle.campaign.shrinking import size
-from svmref.oracle.diagnosis.causes import CAUSES, TELLING_ROWS, Fit, fits_of, leading
-from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank
+from svmref.oracle.diagnosis.causes import CAUSES, TELLING_ROWS, Suspect, leading, suspects_of
+from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank, steps_of
 from svmref.oracle.report import Cause
 from svmref.problems import Multiclass, Problem
 from svmref.progress import progress
@@ -55,12 +55,12 @@ INEXACT = (
     "approximate=True (--approximate)."
 )
 GIVE_STEPS = (
-    "An SMO that returns Candidate(..., steps=[...]), with its multipliers at the start and after "
+    "An SMO that returns Candidate(..., steps=[...]), with a copy of α at the start and after "
     "each step, is shown the first step that goes wrong."
 )
 
 #: The mistakes that fit each of some failed trials.
-Votes = dict["Trial", list[Fit]]
+Votes = dict["Trial", list[Suspect]]
 Rerun = Callable[..., "Trial"]
 
 
@@ -80,7 +80,7 @@ class Explanation:
     """
 
     starts: Sequence[Trial]
-    suspects: Sequence[Fit] = ()
+    suspects: Sequence[Suspect] = ()
     agreeing: int = 0
     tried: int = 0
     relation: str = ""
@@ -121,11 +121,11 @@ class Explanation:
             for fit in self._fits(trial)
         )
 
-    def _fits(self, trial: Trial) -> list[Fit]:
+    def _fits(self, trial: Trial) -> list[Suspect]:
         if not self.suspects or trial.assessment is None:
             return []
         ids = {id for fit in self.suspects for id in fit.ids}
-        fits = fits_of(trial.assessment, ids, in_pairs=self.suspects[0].second is not None)
+        fits = suspects_of(trial.assessment, ids, in_pairs=self.suspects[0].second is not None)
         return [fit for fit in fits if fit in self.suspects]
 
 
@@ -198,12 +198,14 @@ def _votes(trials: Sequence[Trial], alone: Collection[str], paired: Collection[s
     with progress("diagnosing", "problems", len(trials)) as tick:
         for trial in trials:
             if failed := trial.assessment:
-                votes[trial] = fits_of(failed, alone) + fits_of(failed, paired, in_pairs=True)
+                votes[trial] = suspects_of(failed, alone) + suspects_of(
+                    failed, paired, in_pairs=True
+                )
             tick("")
     return votes
 
 
-def _suspects(votes: Votes) -> list[Fit]:
+def _suspects(votes: Votes) -> list[Suspect]:
     """The mistakes that fit the most problems, of the most telling kind that any does."""
     counts = Counter(fit for fits in votes.values() for fit in fits)
     bad_step = [fit for fit, _ in counts.most_common() if fit.rank[0] == Rank.TRACED][:1]
@@ -218,12 +220,12 @@ def _suspects(votes: Votes) -> list[Fit]:
     return leading(fit for fit in pool if scores[fit] == max(scores.values()))
 
 
-def _explanatory(votes: Votes) -> list[Fit]:
+def _explanatory(votes: Votes) -> list[Suspect]:
     """The tested mistakes that fit too many of the problems for that to be chance."""
     counts = Counter(fit for fits in votes.values() for fit in fits)
     telling = [fits for trial, fits in votes.items() if trial.problem.n >= TELLING_ROWS]
 
-    def enough(fit: Fit) -> bool:
+    def enough(fit: Suspect) -> bool:
         # A program with several faults may show none of them alone on half its failures.
         if fit.rank[0] == Rank.NAMED and sum(fit in f for f in telling) >= max(3, len(telling) / 5):
             return True
@@ -232,17 +234,19 @@ def _explanatory(votes: Votes) -> list[Fit]:
     return [f for f in counts if f.cause.tested and f.rank[0] < Rank.TRACED and enough(f)]
 
 
-def _support(fit: Fit, votes: Votes) -> int:
+def _support(fit: Suspect, votes: Votes) -> int:
     """How many problems it fits. Where one of two mistakes has no effect, the other is enough."""
 
-    def agrees(other: Fit) -> bool:
+    def agrees(other: Suspect) -> bool:
         part = not other.second and other.cause.tested and other.ids < fit.ids
         return other == fit or (part and other.form in ("", fit.form))
 
     return sum(any(map(agrees, fits)) for fits in votes.values())
 
 
-def _shows(problem: Problem, fits: list[Fit], suspects: Sequence[Fit], relation: str) -> bool:
+def _shows(
+    problem: Problem, fits: list[Suspect], suspects: Sequence[Suspect], relation: str
+) -> bool:
     related = not relation or any(relation in fit.relations(problem) for fit in fits)
     return related and set(suspects) <= set(fits)
 
@@ -329,7 +333,7 @@ def _next_to_try(failed: Sequence[Trial], trials: Sequence[Trial], found: Explan
     shown = [trial.assessment for trial in failed if trial.assessment and trial.kind == "wrong"]
     if not shown or _rule(found.starts[0]) not in ("box", "balance", "optimality"):
         return []
-    if shown[0].answer.steps is not None:
+    if any(steps_of(a) is not None and a.residuals and a.residuals.c.any() for a in shown):
         counts = {len(a.answer.steps) - 1 for a in shown if a.answer.steps is not None}
         alike = len(counts) == 1 < len(shown)
         return [f"Every failing run stops after exactly {counts.pop()} steps."] if alike else []

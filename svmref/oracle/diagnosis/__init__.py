@@ -1,1 +1,1 @@
-"""The known mistakes. Each function here proposes the trials that would show one of them."""
+"""Why an answer fails: the known mistakes, each beside its test. Start with `causes`."""

@@ -20,30 +20,37 @@ from svmref.oracle.diagnosis import (  # noqa: F401 (each enters its mistakes in
     steps,
     votes,
 )
-from svmref.oracle.diagnosis.hypothesis import MISTAKES, SEARCHED_ROWS, Hypothesis, Mistake, Rank
+from svmref.oracle.diagnosis.hypothesis import (
+    MISTAKES,
+    SEARCHED_ROWS,
+    Hypothesis,
+    Mistake,
+    Rank,
+    steps_of,
+)
 from svmref.oracle.report import Cause, Report
-from svmref.problems import Problem
+from svmref.problems import Multiclass, Problem
 from svmref.sklearn_terms import scale_gamma
 
 #: The id of every cause.
 CAUSES = tuple(dict.fromkeys(mistake.id for mistake in MISTAKES))
 #: Where rounding is as large as the error, anything else may fit by chance, so it is always shown.
-ROUNDING = ("float32", "cancellation")
+ROUNDING_CAUSES = ("float32", "cancellation")
 #: The mistakes that are looked for on top of another.
 IN_C = [
     Mistake("mean-loss", objective.mean_loss, on="either"),
-    Mistake("other-C", objective.likely_C, Rank.FITTED, on="either"),
+    Mistake("other-C", objective.likely_C, Rank.FITTED, on="either", about="C"),
 ]
 IN_BIAS = [mistake for mistake in MISTAKES if mistake.about == "bias"]
 #: From this many rows on, a mistake without a free parameter seldom fits by chance.
 TELLING_ROWS = 10
 #: The most failing machines of a `Multiclass` that are diagnosed.
-MACHINES = 3
+DIAGNOSED_MACHINES = 3
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A mistake that fits an answer. Fits to two answers are equal if they name the same fault.
+class Suspect:
+    """A mistake that fits an answer. Two are equal if they name the same fault.
 
     Attributes:
         mistake: The mistake.
@@ -79,10 +86,9 @@ class Fit:
         On one problem, C = 2 in place of 1 may be twice the stated C, n times it, or a constant.
         Over many, only one relation holds.
         """
-        stated = {f"other-{name}": value for name, value in problem.scalars.items()}
-        stated["other-gamma"] = vars(problem.kernel).get("gamma", 0)
-        x, value = stated.get(self.cause.also or self.cause.id), self.cause.value
-        if x is None or value is None:
+        stated = vars(problem.kernel) | problem.scalars
+        x, value = stated.get((self.second or self.mistake).about or ""), self.cause.value
+        if not self.fitted or x is None or value is None:
             return []
         ratio = float(f"{value / x:.2g}") if x else 0
         values = {
@@ -101,13 +107,16 @@ class Fit:
 
 def diagnose(failed: Assessment) -> Report:
     """The causes of a failed assessment, as a report to add to its own."""
-    fits = [fit for fit in fits_of(failed) if fit.mistake.least_cases == 1]
+    fits = [fit for fit in suspects_of(failed) if fit.mistake.least_cases == 1]
     explained = any(fit.cause.tested and fit.rank[0] < Rank.COMBINED for fit in fits)
     if not explained and not (failed.residuals and failed.broken <= {"bias"}):
         # On a few rows, some mistake is sure to fit if any bias at all may go with it.
         unknown_bias = {"bias-formula"} if failed.problem.n < TELLING_ROWS else set()
-        fits += fits_of(failed, set(CAUSES) - unknown_bias, in_pairs=True)
+        fits += suspects_of(failed, set(CAUSES) - unknown_bias, in_pairs=True)
     causes = tuple(fit.cause for fit in leading(fits))
+    if failed.answer.steps is not None and steps_of(failed) is None:
+        note = "The steps are all the same, and were not read. Append a copy of α after each."
+        return Report(causes=causes, notes=(note,))
     if causes or failed.answer.coef is not None or failed.problem.n <= SEARCHED_ROWS:
         return Report(causes=causes)
     note = (
@@ -119,62 +128,81 @@ def diagnose(failed: Assessment) -> Report:
 
 def causes_that_fit(failed: Assessment, among: Collection[str] = CAUSES) -> list[Cause]:
     """Every cause with these ids that fits, even where a more specific one does too."""
-    return [fit.cause for fit in fits_of(failed, among) or fits_of(failed, among, in_pairs=True)]
+    return [
+        fit.cause for fit in suspects_of(failed, among) or suspects_of(failed, among, in_pairs=True)
+    ]
 
 
 @np.errstate(all="ignore")
-def fits_of(
+def suspects_of(
     failed: Assessment, among: Collection[str] = CAUSES, in_pairs: bool = False
-) -> list[Fit]:
+) -> list[Suspect]:
     """The mistakes with these ids that fit a failed assessment: each alone, or else in pairs."""
     if not among or not failed.report.findings:
         return []
     failed = _stricter(failed)
-    machines = [machine for machine in failed.machines if machine.report.findings][:MACHINES]
-    # A multiclass model's machines are diagnosed one by one, and most of them must agree.
+    machines = [m for m, machine in enumerate(failed.machines) if machine.report.findings]
     kinds = ("multiclass",) if machines else ("machine", "multiclass", "either")
     mistakes = [mistake for mistake in MISTAKES if mistake.id in among and mistake.on in kinds]
     found = list(_in_pairs(failed, mistakes, among) if in_pairs else _alone(failed, mistakes))
-    counts = Counter(fit for machine in machines for fit in fits_of(machine, among, in_pairs))
+    # A multiclass model's machines are diagnosed one by one, and most of them must agree.
+    machines = machines[:DIAGNOSED_MACHINES]
+    counts = Counter(
+        _placed(fit, failed.problem, m)
+        for m in machines
+        for fit in suspects_of(failed.machines[m], among, in_pairs)
+    )
     found += [fit for fit, count in counts.items() if 2 * count > len(machines)]
     return list(dict.fromkeys(found))
 
 
-def leading(fits: Iterable[Fit]) -> list[Fit]:
+def leading(fits: Iterable[Suspect]) -> list[Suspect]:
     """The fits worth showing: those of the best rank, each cause in one form, and any rounding."""
     fits = sorted(fits, key=lambda fit: not fit.cause.tested)
-    suspected = [fit for fit in fits if fit.cause.id in ROUNDING and not fit.cause.tested]
+    suspected = [fit for fit in fits if fit.cause.id in ROUNDING_CAUSES and not fit.cause.tested]
     best = min((fit.rank for fit in fits if fit not in suspected), default=None)
-    shown: dict[tuple[str, str], Fit] = {}
+    shown: dict[tuple[str, str], Suspect] = {}
     for fit in fits:
         if fit.rank == best or fit in suspected:
             shown.setdefault((fit.cause.id, fit.cause.also), fit)
     return list(shown.values())
 
 
-def _alone(failed: Assessment, mistakes: list[Mistake]) -> Iterator[Fit]:
+def _alone(failed: Assessment, mistakes: list[Mistake]) -> Iterator[Suspect]:
     for mistake in mistakes:
         for h in mistake.hypotheses(failed):
             if _holds(h, failed):
-                yield Fit(mistake, h.form, None, Cause(mistake.id, h.message, h.value, h.tested))
+                yield Suspect(
+                    mistake, h.form, None, Cause(mistake.id, h.message, h.value, h.tested)
+                )
                 if not h.form:
                     break
 
 
-def _in_pairs(failed: Assessment, mistakes: list[Mistake], among: Collection[str]) -> Iterator[Fit]:
+def _in_pairs(
+    failed: Assessment, mistakes: list[Mistake], among: Collection[str]
+) -> Iterator[Suspect]:
     """Allow for one mistake, and explain what is left by a wrong C or a wrong bias."""
     cheap = failed.residuals is not None and failed.problem.n <= kernel.SCREENED_ROWS
     for first in mistakes:
-        if first.rank != Rank.NAMED or not (cheap or first.about == "objective"):
+        if first.rank != Rank.NAMED or not (cheap or first.about in ("objective", "C")):
             continue
-        seconds = [] if first.id in ("mean-loss", "no-upper-bound") else IN_C
+        seconds = [] if first.about == "C" else IN_C
         seconds = seconds + (IN_BIAS if failed.broken != {"bias"} else [])
         seconds = [second for second in seconds if second.id in among and second.id != first.id]
         for h in first.hypotheses(failed) if seconds else ():
             for fit in _alone(h.changed, seconds) if h.changed and _unfinished(h.changed) else ():
                 message = f"There are two mistakes. {h.message} {fit.cause.message}"
                 cause = Cause(first.id, message, fit.cause.value or h.value, also=fit.cause.id)
-                yield Fit(first, h.form, fit.mistake, cause)
+                yield Suspect(first, h.form, fit.mistake, cause)
+
+
+def _placed(fit: Suspect, problem: Problem, m: int) -> Suspect:
+    """The machine of a pair of classes has only their rows, so its message says which it is."""
+    if not isinstance(problem, Multiclass) or problem.strategy != "one-vs-one":
+        return fit
+    message = f"[{problem.machine_names[m]}, counting its own rows] {fit.cause.message}"
+    return replace(fit, cause=replace(fit.cause, message=message))
 
 
 def _unfinished(changed: Assessment) -> bool:
@@ -197,4 +225,7 @@ def _holds(hypothesis: Hypothesis, failed: Assessment) -> bool:
         return True
     if changed.answer.findings or not changed.holds:
         return False
+    if changed.answer.coef is None and changed.outputs[0].labels is not None:
+        # Any labels agree with an optimum that is zero everywhere.
+        return any(optimum.variation > optimum.noise for optimum in changed.optima)
     return not changed.predictions.findings or not failed.predictions.findings

@@ -23,7 +23,7 @@ from svmref.oracle.diagnosis.hypothesis import (
     mistake,
     optimum,
 )
-from svmref.problems import TwoClasses
+from svmref.problems import Multiclass, TwoClasses
 
 # Signs, indices and scale.
 
@@ -196,6 +196,26 @@ def predictions_bias(failed: Assessment) -> Hypotheses:
         for factor, fault in ((0, "leave out the bias"), (-1, "subtract the bias")):
             if not any(map(_times(model, bias=factor).departure, wrong)):
                 yield Hypothesis(f"The predictions {fault}, where f adds it.", form=fault)
+
+
+@mistake("label-codes", on="either")
+def label_codes(failed: Assessment) -> Hypotheses:
+    problem = failed.problem
+    if not isinstance(problem, TwoClasses | Multiclass) or not failed.answer.outputs:
+        return
+    *others, output = failed.answer.outputs
+    k = len(problem.classes)
+    for codes in ([*range(k)], [*range(1, k + 1)], *([[-1, 1]] if k == 2 else [])):
+        given = [] if output.labels is None else output.labels.tolist()
+        if given and set(given) <= set(codes) and codes != problem.classes.tolist():
+            index = np.searchsorted(codes, np.array(given, float))
+            values = index if isinstance(problem, Multiclass) else 2.0 * index - 1
+            message = (
+                f"predict gives the codes {codes!r:.40} in place of the labels. Return the "
+                "labels of y that they stand for, in sorted order."
+            )
+            outputs = (*others, replace(output, values=values))
+            yield Hypothesis(message, failed.with_answer(outputs=outputs))
 
 
 def _wrong_predictions(failed: Assessment) -> list[Output]:

@@ -37,7 +37,7 @@ UNSCALE = "That is another problem, so turn the scaling off, or scale the data y
 
 @mistake("standardised", on="either")
 def standardised(failed: Assessment) -> Hypotheses:
-    for X in _features(failed):
+    if (X := _features(failed)) is not None:
         for centre, how in ((X.mean(axis=0), "centred and scaled"), (0 * X[0], "scaled")):
             message = (
                 f"The features are standardised unasked: the answer is optimal once each is {how} "
@@ -50,7 +50,7 @@ def standardised(failed: Assessment) -> Hypotheses:
 
 @mistake("min-max", on="either")
 def min_max(failed: Assessment) -> Hypotheses:
-    for X in _features(failed):
+    if (X := _features(failed)) is not None:
         least, extent = X.min(axis=0), np.ptp(X, axis=0)
         ranges = {"[0, 1]": (least, extent), "[−1, 1]": (least + extent / 2, extent / 2)}
         for ends, (centre, scale) in ranges.items():
@@ -68,7 +68,7 @@ def unit_rows(failed: Assessment) -> Hypotheses:
         return Z / np.where(lengths > 0, lengths, 1)
 
     message = f"The answer is optimal once each row is scaled to unit length. {UNSCALE}"
-    if _features(failed):
+    if _features(failed) is not None:
         yield from (Hypothesis(message, changed) for changed in _mapped(failed, normalised))
 
 
@@ -78,8 +78,8 @@ def kernel_scale(failed: Assessment) -> Hypotheses:
     problem = failed.problem
     if failed.residuals is None or not problem.kernel.linear or infeasible(failed):
         return
-    if features := _features(failed):
-        X, misfit = features[0], sampled_misfit(failed)
+    if (X := _features(failed)) is not None:
+        misfit = sampled_misfit(failed)
         for scale in best_values(lambda s: misfit(problem.kernel, X / s), 1, points=29):
             message = (
                 f"The answer is optimal once X is divided by {scale:.4g}, as by MATLAB's "
@@ -98,7 +98,7 @@ def standardised_targets(failed: Assessment) -> Hypotheses:
     for ddof in (1, 0):
         mean, s = y.mean(), y.std(ddof=ddof)
         starts = [("The targets", failed)] if can_restate(failed) else []
-        for X in _features(failed):
+        if (X := _features(failed)) is not None:
             scaled = _scaled(failed, X.mean(axis=0), X.std(axis=0, ddof=ddof))
             starts += [("The features and the targets", changed) for changed in scaled]
         for what, start in starts:
@@ -119,7 +119,7 @@ def standardised_targets(failed: Assessment) -> Hypotheses:
 
 @mistake("features-dropped", on="either")
 def features_dropped(failed: Assessment) -> Hypotheses:
-    for X in _features(failed):
+    if (X := _features(failed)) is not None:
         d = X.shape[1]
         counts = {d - 1, *BLOCKS, *(d // size * size for size in BLOCKS)}
         kept = {f"the first {k}": np.arange(d) < k for k in sorted(counts) if 0 < k < d}
@@ -145,8 +145,7 @@ def rows_dropped(failed: Assessment) -> Hypotheses:
         weights = problem.weights * counted
         yield from for_problem(failed, message.format("no row counts"), sample_weight=weights)
         if failed.residuals is not None and n <= SOLVED_ROWS and failed.broken:
-            rows = np.arange(n)
-            K = problem.gram().block(rows, rows) * np.outer(counted, counted)
+            K = problem.gram().matrix() * np.outer(counted, counted)
             other = replace(problem, X=K, kernel=Precomputed())
             changed = assess(
                 other, replace(failed.answer, w=None, outputs=()), failed.tol, quick=True
@@ -154,14 +153,13 @@ def rows_dropped(failed: Assessment) -> Hypotheses:
             yield Hypothesis(message.format("the kernel is zero at the rows"), changed)
 
 
-def _features(failed: Assessment) -> list[Array]:
-    """X as a dense matrix, or nothing where it cannot be changed."""
+def _features(failed: Assessment) -> Array | None:
+    """X as a dense matrix, or None where it cannot be changed."""
     X = failed.problem.X
     too_large = is_sparse(X) and math.prod(X.shape) > DENSE_ENTRIES
     worthwhile = can_restate(failed) or "support" in failed.broken
-    return (
-        [dense(X)] if worthwhile and failed.problem.kernel.takes_features and not too_large else []
-    )
+    changeable = failed.problem.kernel.takes_features and not too_large
+    return dense(X) if worthwhile and changeable else None
 
 
 def _scaled(failed: Assessment, centre: Array, scale: Array) -> Iterator[Assessment]:

@@ -72,7 +72,7 @@ class Mistake:
         test: Proposes hypotheses about a failed assessment.
         rank: How much it says when one of them holds.
         on: Whether the test takes one machine, a whole `Multiclass`, or either.
-        about: The part of the machine that is wrong, where pairs of mistakes depend on that.
+        about: The part of the machine that is wrong, if it is one of these.
         least_cases: How many failures must all fit it, since a single one may do so by chance.
     """
 
@@ -80,7 +80,7 @@ class Mistake:
     test: Test
     rank: Rank = Rank.NAMED
     on: Literal["machine", "multiclass", "either"] = "machine"
-    about: Literal["objective", "bias", None] = None
+    about: Literal["objective", "bias", "C", "nu", "epsilon", "gamma", None] = None
     least_cases: int = 1
 
     def hypotheses(self, failed: Assessment) -> Hypotheses:
@@ -133,6 +133,13 @@ def coef_of(failed: Assessment) -> Array | None:
     return None if failed.residuals is None else FLOAT64.lift(failed.residuals.coef)
 
 
+def steps_of(failed: Assessment) -> Array | None:
+    """The answer's steps, unless they are one array that was appended again and again."""
+    steps = failed.answer.steps
+    aliased = steps is not None and len(steps) > 1 and steps.any() and (steps == steps[0]).all()
+    return None if aliased else steps
+
+
 def optimum(failed: Assessment) -> Optimum | None:
     """Our own solution, if there is one and it is cheap or already at hand."""
     if failed.optimum is not None or failed.problem.n > SOLVED_ROWS:
@@ -168,8 +175,13 @@ def as_options(**options: str | float) -> str:
     """Options of `check`, as Python takes them and as the command line does."""
     python, flags = [], []
     for name, value in options.items():
-        word = value if isinstance(value, str) else f"{value:g}"
-        literal = f'"{word}"' if isinstance(value, str) else word.replace("inf", "math.inf")
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            literal = "True"
+        elif isinstance(value, str):
+            literal, flag = f'"{value}"', f"{flag} {value}"
+        else:
+            literal, flag = "math.inf" if value == np.inf else f"{value:g}", f"{flag} {value:g}"
         python.append(f"{name}={literal}")
-        flags.append(f"--{name.replace('_', '-')} {word}")
+        flags.append(flag)
     return f"{', '.join(python)} ({' '.join(flags)})"

@@ -22,6 +22,7 @@ from svmref.oracle.diagnosis.hypothesis import (
     Hypotheses,
     Hypothesis,
     Rank,
+    as_options,
     coef_of,
     for_problem,
     infeasible,
@@ -68,7 +69,7 @@ def gamma_sigma(failed: Assessment) -> Hypotheses:
             yield from _for_kernel(failed, RBF(other), message, other, form)
 
 
-@mistake("other-gamma", Rank.FITTED)
+@mistake("other-gamma", Rank.FITTED, about="gamma")
 def other_gamma(failed: Assessment) -> Hypotheses:
     kernel, X = failed.problem.kernel, failed.problem.X
     if not isinstance(kernel, RBF | Polynomial) or infeasible(failed):
@@ -127,7 +128,7 @@ def kernel_ignored(failed: Assessment) -> Hypotheses:
     if failed.problem.kernel.takes_features:
         message = (
             "The kernel is ignored: the answer is optimal for the linear kernel. If the program "
-            'has no other, test it with kernels="linear" (--kernels linear).'
+            f"has no other, test it with {as_options(kernels='linear')}."
         )
         yield from _for_kernel(failed, Linear(), message)
 

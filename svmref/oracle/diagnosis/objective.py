@@ -28,7 +28,7 @@ from svmref.oracle.diagnosis.solver import OUTSIDE_BOX
 from svmref.problems import Classification, TwoClasses
 from svmref.solvers import solve
 
-LOSSES = {
+LOSS_WORDS = {
     "hinge": "the hinge, C·Σξ",
     "squared-hinge": "the squared hinge, C·Σξ²",
     "least-squares": "least squares, C·Σ(y − f)²",
@@ -64,17 +64,22 @@ def no_margin(failed: Assessment) -> Hypotheses:
 
 @mistake("bias-missing", on="either", about="objective")
 def machine_without_bias(failed: Assessment) -> Hypotheses:
-    return _members(failed, [failed.problem.loss], [math.inf])
+    return _other_objectives(failed, [failed.problem.loss], [math.inf])
 
 
 @mistake("bias-regularised", on="either", about="objective")
 def bias_regularised(failed: Assessment) -> Hypotheses:
-    return _members(failed, [failed.problem.loss], _bias_penalties(failed)[1:-1])
+    return _other_objectives(failed, [failed.problem.loss], [1.0])
+
+
+@mistake("bias-regularised", Rank.FITTED)
+def bias_regularised_by_any_penalty(failed: Assessment) -> Hypotheses:
+    return _other_objectives(failed, [failed.problem.loss], _fitted_penalty(failed))
 
 
 @mistake("bias-free", on="either", about="objective")
 def bias_free(failed: Assessment) -> Hypotheses:
-    return _members(failed, [failed.problem.loss], [0.0])
+    return _other_objectives(failed, [failed.problem.loss], [0.0])
 
 
 @mistake("squared-hinge", on="either", about="objective")
@@ -94,17 +99,17 @@ def loss_not_squared(failed: Assessment) -> Hypotheses:
 
 def _other_loss(failed: Assessment, losses: Iterable[str]) -> Hypotheses:
     others = [loss for loss in losses if loss != failed.problem.loss]
-    return _members(failed, others, _bias_penalties(failed))
+    return _other_objectives(failed, others, [0.0, 1.0, math.inf, *_fitted_penalty(failed)])
 
 
-def _bias_penalties(failed: Assessment) -> list[float]:
-    """0, 1, ∞ and, before the last, any other β that the answer shows by βb = Σc."""
+def _fitted_penalty(failed: Assessment) -> list[float]:
+    """The β that the answer shows by βb = Σc, unless it is one of 0, 1 and ∞."""
     coef, bias = coef_of(failed), failed.answer.bias
     beta = float(f"{coef.sum() / float(bias):.2g}") if coef is not None and bias else 0
-    return list(dict.fromkeys([0.0, 1.0, beta if 1e-5 < beta < 1e5 else 0.0, math.inf]))
+    return [beta] if 1e-5 < beta < 1e5 and beta != 1 else []
 
 
-def _members(failed: Assessment, losses: list[str], betas: list[float]) -> Hypotheses:
+def _other_objectives(failed: Assessment, losses: list[str], betas: list[float]) -> Hypotheses:
     """The members of the family with these losses and penalties, but not the stated one."""
     stated = failed.problem
     for loss, beta in ((loss, beta) for loss in losses for beta in betas):
@@ -112,8 +117,8 @@ def _members(failed: Assessment, losses: list[str], betas: list[float]) -> Hypot
             member: dict[str, Any] = {"loss": loss, "bias_penalty": beta}
             options = as_options(**{k: v for k, v in member.items() if v != getattr(stated, k)})
             message = (
-                f"The answer is optimal for another objective: {LOSSES[loss]}, with {_bias(beta)}. "
-                f"If that is meant, test the program with {options}."
+                f"The answer is optimal for another objective: {LOSS_WORDS[loss]}, with "
+                f"{_bias(beta)}. If that is meant, test the program with {options}."
             )
             yield from for_problem(failed, message, None, options, **member)
 
@@ -131,7 +136,7 @@ def _bias(beta: float) -> str:
 # Another C, ν or ε.
 
 
-@mistake("mean-loss", on="either", about="objective")
+@mistake("mean-loss", on="either", about="C")
 def mean_loss(failed: Assessment) -> Hypotheses:
     problem = failed.problem
     if (C := problem.scalars.get("C", math.inf)) < math.inf:
@@ -143,14 +148,14 @@ def mean_loss(failed: Assessment) -> Hypotheses:
             yield from for_problem(failed, message, C / count, C=C / count)
 
 
-@mistake("no-upper-bound")
+@mistake("no-upper-bound", about="C")
 def no_upper_bound(failed: Assessment) -> Hypotheses:
     if not isinstance(failed.problem, Classification):
         return
     message = (
         "The answer is optimal for the hard margin: the upper bound α ≤ C is not enforced, or is "
         "too high. Add that bound or, if only the hard margin is meant, test the program with "
-        "separable=True (--separable)."
+        f"{as_options(separable=True)}."
     )
     yield from for_problem(failed, message, C=math.inf)
 
@@ -164,25 +169,21 @@ def past_the_bound(failed: Assessment) -> Hypotheses:
         yield from for_problem(failed, OUTSIDE_BOX, sample_weight=wider)
 
 
-@mistake("other-C", Rank.FITTED, on="either")
+@mistake("other-C", Rank.FITTED, on="either", about="C")
 def other_C(failed: Assessment) -> Hypotheses:
-    """A plane's C is worth finding at any size, as LIBLINEAR's models show nothing else."""
+    yield from likely_C(failed)
     stated = failed.problem.scalars.get("C")
-    if stated is None or not failed.broken:
-        return
-    for C in _likely_costs(failed, stated):
-        yield Hypothesis(_optimal_for("C", C, stated), failed.with_problem(C=C), C)
-    if failed.answer.coef is None and failed.answer.w is None:
+    if stated and failed.answer.coef is None and failed.answer.w is None:
         guess = min(stated, 1e3 * failed.problem.n)
         for C in nearest_optimum(failed, guess, lambda C: {"C": C}):
             yield from for_problem(failed, _optimal_for("C", C, stated), C, C=C)
 
 
 def likely_C(failed: Assessment) -> Hypotheses:
-    """`other_C` without its search, which is too slow to follow each of the other mistakes."""
-    if stated := failed.problem.scalars.get("C"):
+    """The values that need no long search. A plane's C is worth finding at any size."""
+    if (stated := failed.problem.scalars.get("C")) and not failed.holds:
         for C in _likely_costs(failed, stated):
-            yield from for_problem(failed, _optimal_for("C", C, stated), C, C=C)
+            yield Hypothesis(_optimal_for("C", C, stated), failed.with_problem(C=C), C)
 
 
 def _likely_costs(failed: Assessment, stated: float) -> list[float]:
@@ -201,7 +202,7 @@ def _likely_costs(failed: Assessment, stated: float) -> list[float]:
     return [C for C in dict.fromkeys(costs) if C > 0 and not math.isclose(C, stated, rel_tol=2e-3)]
 
 
-@mistake("other-nu", Rank.FITTED)
+@mistake("other-nu", Rank.FITTED, about="nu")
 def other_nu(failed: Assessment) -> Hypotheses:
     if stated := failed.problem.scalars.get("nu"):
         if (coef := coef_of(failed)) is None:
@@ -222,7 +223,7 @@ def epsilon_doubled(failed: Assessment) -> Hypotheses:
     return _epsilon_times(failed, 2, "doubled")
 
 
-@mistake("other-epsilon", Rank.FITTED)
+@mistake("other-epsilon", Rank.FITTED, about="epsilon")
 def other_epsilon(failed: Assessment) -> Hypotheses:
     stated, r = failed.problem.scalars.get("epsilon"), failed.residuals
     if stated is None:

@@ -16,7 +16,14 @@ from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.assessment import Assessment
 from svmref.oracle.audit.residuals import Residuals
-from svmref.oracle.diagnosis.hypothesis import Hypotheses, Hypothesis, Rank, infeasible, mistake
+from svmref.oracle.diagnosis.hypothesis import (
+    Hypotheses,
+    Hypothesis,
+    Rank,
+    infeasible,
+    mistake,
+    steps_of,
+)
 from svmref.problems import Problem
 
 #: The pairs that are looked at are among so many of the variables that most want to rise, and fall.
@@ -33,7 +40,7 @@ FLAT_ADVICE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class SmoPairs:
     """The pairs of each variable in `i` with each in `j`. A step adds d to cⱼ, and −d to cᵢ."""
 
     problem: Problem
@@ -109,7 +116,7 @@ def starts_at_one(failed: Assessment) -> Hypotheses:
         return
     untouched = (r.c[: len(y)] == y).any()
     kept = abs(r.imbalance - y.sum()) < 1e-6 * len(y)
-    if kept and (y.sum() or untouched) and failed.answer.steps is None:
+    if kept and (y.sum() or untouched) and steps_of(failed) is None:
         yield Hypothesis(
             f"The multipliers start at 1: Σαy = Σy = {y.sum():g}, as it is then, and steps on "
             "pairs keep that sum. Start at α = 0, which meets every constraint."
@@ -120,7 +127,7 @@ def starts_at_one(failed: Assessment) -> Hypotheses:
 def negative_curvature(failed: Assessment) -> Hypotheses:
     if (r := failed.residuals) and "box" in failed.broken:
         worst = np.argsort(np.minimum(r.above, r.below))
-        if Pairs(failed.problem, r, worst[:1], worst[1:2]).curvatures()[1].all():
+        if SmoPairs(failed.problem, r, worst[:1], worst[1:2]).curvatures()[1].all():
             message = (
                 f"Rows {r.row[worst[0]]} and {r.row[worst[1]]} are furthest outside their box, and "
                 f"so alike that their η is zero, or by rounding just below it. {FLAT_ADVICE}"
@@ -149,7 +156,8 @@ def unbalanced(failed: Assessment) -> Hypotheses:
 
 @mistake("zero-curvature", Rank.PATTERN)
 def zero_curvature(failed: Assessment) -> Hypotheses:
-    for pairs, violating in _violations(failed):
+    if found := _violations(failed):
+        pairs, violating = found
         flat = violating & pairs.curvatures()[1]
         if flat.any():
             yield _stopped(pairs, flat, f"at a pair whose η is zero. {FLAT_ADVICE}")
@@ -158,7 +166,8 @@ def zero_curvature(failed: Assessment) -> Hypotheses:
 @mistake("tiny-steps", Rank.PATTERN, least_cases=4)
 def tiny_steps(failed: Assessment) -> Hypotheses:
     """Platt skips a step below 0.001 of α, and the simplified SMO one below 0.00001."""
-    for pairs, violating in _violations(failed):
+    if found := _violations(failed):
+        pairs, violating = found
         slopes = pairs.slopes() * violating
         tiny = np.abs(pairs.moves()) <= 1e-3 * (1 + 2 * np.abs(pairs.r.c[pairs.j]))
         if (worst := tiny & (slopes >= 0.999 * slopes.max())).any():
@@ -168,7 +177,8 @@ def tiny_steps(failed: Assessment) -> Hypotheses:
 
 @mistake("loose-tolerance", Rank.PATTERN, least_cases=8)
 def loose_tolerance(failed: Assessment) -> Hypotheses:
-    for pairs, violating in _violations(failed):
+    if found := _violations(failed):
+        pairs, violating = found
         if pairs.slopes()[violating].max() <= LOOSE * pairs.r.u:
             advice = "If that is its tolerance, lower it until no pair is more than 0.001 apart."
             yield _stopped(pairs, violating, f"once |E_i − E_j| was small for each pair. {advice}")
@@ -181,7 +191,8 @@ def one_partner(failed: Assessment) -> Hypotheses:
     Whatever its bias, a solver finds one row of each violating pair to break the KKT conditions.
     Some choose among all rows, and some among the support vectors.
     """
-    for pairs, violating in _violations(failed):
+    if found := _violations(failed):
+        pairs, violating = found
         rows, E = np.append(pairs.i, pairs.j), pairs.E
         stuck = np.zeros(len(rows), bool)
         for pool in filter(len, (np.arange(len(E)), np.flatnonzero(pairs.r.c))):
@@ -197,7 +208,8 @@ def one_partner(failed: Assessment) -> Hypotheses:
 
 @mistake("stopped-early", Rank.SYMPTOM)
 def stopped_early(failed: Assessment) -> Hypotheses:
-    for pairs, violating in _violations(failed):
+    if found := _violations(failed):
+        pairs, violating = found
         if pairs.r.c.any():
             fault = "or works with other numbers: the multipliers are feasible, but not optimal."
         else:
@@ -205,23 +217,23 @@ def stopped_early(failed: Assessment) -> Hypotheses:
         yield _stopped(pairs, violating, fault)
 
 
-def _violations(failed: Assessment) -> list[tuple[Pairs, Array]]:
+def _violations(failed: Assessment) -> tuple[SmoPairs, Array] | None:
     """The pairs that may violate the KKT conditions, worst first, and which do; if any does."""
     r = failed.residuals
     if r is None or infeasible(failed) or not failed.broken - {"bias"}:
-        return []
+        return None
     rise, fall = r.freedom
     # A variable with little room to move counts as violating less.
     i = np.argsort(r.limit / rise - r.t, kind="stable")[:CANDIDATES]
     j = np.argsort(r.limit / fall + r.t, kind="stable")[:CANDIDATES]
-    pairs = Pairs(failed.problem, r, i, j)
+    pairs = SmoPairs(failed.problem, r, i, j)
     sizes = pairs.slopes() * np.minimum(rise[i, None], fall[j])
     if failed.problem.has_nu:  # Each sign has a sum of its own.
         sizes *= pairs.y[i, None] == pairs.y[j]
-    return [(pairs, sizes >= min(r.limit, sizes.max()))] if sizes.max() > 0 else []
+    return (pairs, sizes >= min(r.limit, sizes.max())) if sizes.max() > 0 else None
 
 
-def _stopped(pairs: Pairs, among: Array, fault: str) -> Hypothesis:
+def _stopped(pairs: SmoPairs, among: Array, fault: str) -> Hypothesis:
     """What was seen, with the first of these pairs."""
     a, b = np.argwhere(among)[0]
     table = replace(pairs, i=pairs.i[[a]], j=pairs.j[[b]]).table()

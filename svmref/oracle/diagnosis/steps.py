@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
@@ -13,8 +12,15 @@ from svmref.oracle.audit.answer import read_answer
 from svmref.oracle.audit.assessment import Assessment
 from svmref.oracle.audit.residuals import residuals_of
 from svmref.oracle.candidate import Candidate
-from svmref.oracle.diagnosis.hypothesis import SOLVED_ROWS, Hypotheses, Hypothesis, Rank, mistake
-from svmref.oracle.diagnosis.solver import FLAT_ADVICE, Pairs
+from svmref.oracle.diagnosis.hypothesis import (
+    SOLVED_ROWS,
+    Hypotheses,
+    Hypothesis,
+    Rank,
+    mistake,
+    steps_of,
+)
+from svmref.oracle.diagnosis.solver import FLAT_ADVICE, SmoPairs
 from svmref.problems import Problem
 
 #: The most numbers that are read from the steps, from the first step on.
@@ -24,7 +30,7 @@ SLACK = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class Trajectory:
     """A solver's states in the dual. Step k leads from state k − 1 to state k.
 
     Attributes:
@@ -44,16 +50,16 @@ class Path:
     hi: Array
 
     @classmethod
-    def of(cls, problem: Problem, coef: Array) -> Path:
-        dual, rows = problem.dual(), np.arange(problem.n)
+    def of(cls, problem: Problem, coef: Array) -> Trajectory:
+        dual = problem.dual()
         c = np.column_stack([coef, -coef.sum(axis=1)])[:, dual.row]
         if problem.is_regression:  # A coefficient belongs to α if it is positive, and else to α*.
             c *= (dual.row == problem.n) | ((c > 0) == (np.arange(len(dual.row)) < problem.n))
-        g = np.pad(coef @ problem.gram().block(rows, rows), ((0, 0), (0, 1)))[:, dual.row]
+        g = np.pad(coef @ problem.gram().matrix(), ((0, 0), (0, 1)))[:, dual.row]
         return cls(problem, coef, c, g + dual.diagonal * c - dual.p, dual.lo, dual.hi)
 
     def faults(self) -> dict[str, Array]:
-        """For each way of going wrong, the states that show it."""
+        """For each way of going wrong, the states that show it. The more basic come first."""
         c, u = self.c, self.problem.unit(self.E[-1])
         slack = SLACK * np.abs(c).max(axis=1, keepdims=True)
         moves, before = np.diff(c, axis=0, prepend=c[:1]), np.vstack([self.E[:1], self.E[:-1]])
@@ -64,8 +70,8 @@ class Path:
         missed = np.where(blocked, -last, np.abs(last)) > SLACK * u * distance
         return {
             "not-finite": ~np.isfinite(c).all(axis=1),
-            "box": (np.maximum(c - self.hi, self.lo - c) > slack).any(axis=1),
             "sum": np.abs(c.sum(axis=1) - self.problem.coef_sum) > slack[:, 0],
+            "box": (np.maximum(c - self.hi, self.lo - c) > slack).any(axis=1),
             "inexact": missed & (np.count_nonzero(moves, axis=1) == 2),
             "fall": (first + last) / 2 < -SLACK * u * distance,
         }
@@ -76,12 +82,12 @@ class Path:
         outside = np.maximum(self.c[k] - self.hi, self.lo - self.c[k])[moved]
         return moved[np.argsort(-outside.clip(0), kind="stable")]
 
-    def pair(self, k: int) -> Pairs | None:
+    def pair(self, k: int) -> SmoPairs | None:
         """The pair of step k as it was before that step, if the step changed two variables."""
         if len(moved := self.moved(k)) != 2:
             return None
         r = residuals_of(self.problem, self.coef[k - 1], None, SLACK)
-        return Pairs(self.problem, r, moved[:1], moved[1:])
+        return SmoPairs(self.problem, r, moved[:1], moved[1:])
 
     def shown(self, k: int) -> str:
         """The end of a message: step k beside the right one, if it is a step on a pair."""
@@ -115,7 +121,8 @@ class Path:
 
 @mistake("infeasible-start")
 def infeasible_start(failed: Assessment) -> Hypotheses:
-    for path, _ in _first_bad_step(failed, "start"):
+    if found := _first_bad_step(failed, "start"):
+        path, _ = found
         start, problem = np.abs(path.coef[0]), failed.problem
         at = f"Every multiplier starts at {start[0]:.4g}. " if not np.ptp(start) else ""
         if path.faults()["sum"][0]:
@@ -128,7 +135,8 @@ def infeasible_start(failed: Assessment) -> Hypotheses:
 
 @mistake("step-not-finite", Rank.TRACED)
 def step_not_finite(failed: Assessment) -> Hypotheses:
-    for path, k in _first_bad_step(failed, "not-finite"):
+    if found := _first_bad_step(failed, "not-finite"):
+        path, k = found
         flat = (pair := path.pair(k)) is not None and pair.curvatures()[1].all()
         fault = f"divides by η = 0. {FLAT_ADVICE}" if flat else "gives NaN or infinity."
         yield Hypothesis(f"Step {k} {fault}{path.shown(k)}", tested=bool(flat))
@@ -136,11 +144,12 @@ def step_not_finite(failed: Assessment) -> Hypotheses:
 
 @mistake("step-outside-box", Rank.TRACED)
 def step_outside_box(failed: Assessment) -> Hypotheses:
-    for path, k in _first_bad_step(failed, "box"):
+    if found := _first_bad_step(failed, "box"):
+        path, k = found
         message = f"Step {k} takes a multiplier outside its box."
         if (pair := path.pair(k)) is None:
             yield Hypothesis(message, tested=False)
-            continue
+            return
         C_i, C_j = ("C", "C") if (failed.problem.weights == 1).all() else ("C_i", "C_j")
         if pair.y[pair.i] == pair.y[pair.j]:
             limits = f"equal labels, L = max(0, α_j + α_i − {C_i}) and H = min({C_j}, α_j + α_i)"
@@ -151,7 +160,8 @@ def step_outside_box(failed: Assessment) -> Hypotheses:
 
 @mistake("step-breaks-sum", Rank.TRACED)
 def step_breaks_sum(failed: Assessment) -> Hypotheses:
-    for path, k in _first_bad_step(failed, "sum"):
+    if found := _first_bad_step(failed, "sum"):
+        path, k = found
         moved, sums = path.moved(k), path.c[k - 1 : k + 1].sum(axis=1)
         message = (
             f"Step {k} breaks the sum: Σαy goes from {sums[0].round(12):.4g} to {sums[1]:.4g}."
@@ -168,7 +178,8 @@ def step_breaks_sum(failed: Assessment) -> Hypotheses:
 
 @mistake("stale-errors", Rank.TRACED)
 def stale_errors(failed: Assessment) -> Hypotheses:
-    for path, k in _first_bad_step(failed, "stale"):
+    if found := _first_bad_step(failed, "stale"):
+        path, k = found
         E_i, E_j = path.stale_errors(k) or (0, 0)
         yield Hypothesis(
             f"Step {k} comes from a stale error cache. It is right for E = {E_i:.4g}, {E_j:.4g}, "
@@ -179,7 +190,8 @@ def stale_errors(failed: Assessment) -> Hypotheses:
 
 @mistake("dual-falls", Rank.TRACED)
 def dual_falls(failed: Assessment) -> Hypotheses:
-    for path, k in _first_bad_step(failed, "fall"):
+    if found := _first_bad_step(failed, "fall"):
+        path, k = found
         fall = (path.c[k] - path.c[k - 1]) @ (path.E[k] + path.E[k - 1]) / 2
         message = f"Step {k} makes the dual fall by {fall:.4g}, where each step should raise it."
         if table := path.shown(k):
@@ -189,11 +201,11 @@ def dual_falls(failed: Assessment) -> Hypotheses:
         yield Hypothesis(message + table, tested=False)
 
 
-def _first_bad_step(failed: Assessment, fault: str) -> Iterator[tuple[Path, int]]:
+def _first_bad_step(failed: Assessment, fault: str) -> tuple[Trajectory, int] | None:
     """The path and its first bad step, if that goes wrong in this way."""
     if (steps := _steps(failed)) is None:
-        return
-    path = Path.of(failed.problem, steps[: MAX_ENTRIES // failed.problem.n])
+        return None
+    path = Trajectory.of(failed.problem, steps[: MAX_ENTRIES // failed.problem.n])
     firsts = {name: int(bad.argmax()) for name, bad in path.faults().items() if bad.any()}
     # A step that stops short of the best on its line is no fault in itself.
     if "inexact" in firsts and path.stale_errors(firsts["inexact"]):
@@ -202,7 +214,8 @@ def _first_bad_step(failed: Assessment, fault: str) -> Iterator[tuple[Path, int]
     if firsts:
         name = min(firsts, key=firsts.__getitem__)
         if (name if firsts[name] else "start") == fault:
-            yield path, firsts[name]
+            return path, firsts[name]
+    return None
 
 
 def _steps(failed: Assessment) -> Array | None:
@@ -213,7 +226,7 @@ def _steps(failed: Assessment) -> Array | None:
     if problem.n > SOLVED_ROWS or (problem.has_nu and not problem.is_one_class):
         return None
     if failed.answer.steps is not None:
-        return failed.answer.steps
+        return steps_of(failed)
     # The answer itself could not be read, as it holds NaN.
     form = "coef" if given.alpha is None else "alpha"
     return read_answer(problem, Candidate(**{form: np.zeros(problem.n)}, steps=given.steps)).steps

@@ -21,7 +21,7 @@ from svmref.pairs import pairs_of, votes
 from svmref.problems import STRATEGIES, Multiclass
 
 #: The most classes for which other ways to order and to count the votes are tried.
-MAX_CLASSES = 10
+MAX_VOTING_CLASSES = 10
 VOTE = (
     "The pairs (0, 1), (0, 2), …, (1, 2), … of the sorted labels each vote for their greater label "
     "where f > 0, and else for their lesser. The most votes win, and a tie goes to the least label."
@@ -104,6 +104,20 @@ def wrong_vote(failed: Assessment) -> Hypotheses:
                 yield Hypothesis(f"{fault} {advice}", form=fault)
 
 
+@mistake("predictions-bias", on="multiclass")
+def biases_misused(failed: Assessment) -> Hypotheses:
+    problem, biases = _problem(failed), failed.answer.bias
+    if _labels_alone(failed):
+        biases = np.array([float(optimum.solution.bias) for optimum in failed.optima])
+    for f in _machine_values(failed) if biases is not None else ():
+        for count, fault in ((1, "leave out the bias"), (2, "subtract the bias")):
+            scores = f - count * biases.astype(float)
+            if problem.strategy == "one-vs-one":
+                scores = votes(scores > 0, len(problem.classes))
+            if _gives_labels(failed, scores):
+                yield Hypothesis(f"The predictions {fault}, where f adds it.", form=fault)
+
+
 def _machine_values(failed: Assessment) -> list[Array]:
     """The machines' values where the program gave labels, if its machines are not at fault.
 
@@ -114,7 +128,7 @@ def _machine_values(failed: Assessment) -> list[Array]:
     if (
         not failed.outputs
         or failed.outputs[-1].labels is None
-        or len(problem.classes) > MAX_CLASSES
+        or len(problem.classes) > MAX_VOTING_CLASSES
     ):
         return []
     Z = failed.outputs[-1].Z
@@ -153,7 +167,7 @@ def _other_orders(problem: Multiclass) -> Iterator[tuple[str, Array, Array]]:
         ],
     }
     for words, pairs in orders.items():
-        if problem.strategy == "one-vs-one" and pairs != ours and len(seen) <= MAX_CLASSES:
+        if problem.strategy == "one-vs-one" and pairs != ours and len(seen) <= MAX_VOTING_CLASSES:
             index = [ours.index((min(pair), max(pair))) for pair in pairs]
             yield words, np.array(index), np.sign([j - i for i, j in pairs])
 

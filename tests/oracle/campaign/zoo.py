@@ -693,6 +693,12 @@ def port_that_subtracts_the_bias(problem, factor=-1):
     return programs.exported(problem, factor)
 
 
+@faulty("label-codes", mend=change("Return the labels of y", labels=[-1, 1]), examples=60)
+def port_that_gives_zero_or_one(problem, labels=(0, 1)):
+    predict = programs.exported(problem).predict
+    return Candidate(predict=lambda Z: np.take(labels, predict(Z) > 0))
+
+
 @faulty("gamma-sigma", kernels="rbf", examples=60)
 def port_that_divides_by_gamma(problem):
     return programs.exported(problem, kernel=RBF(1 / problem.kernel.gamma))

@@ -444,3 +444,19 @@ def test_noise_in_any_form_is_given_no_tested_cause(problem):
         report = audit(problem, candidate)
         assert report.verdict == "fail"
         assert {cause.id for cause in report.causes if cause.tested} <= {"infeasible-start"}
+
+
+def test_a_port_that_gives_positions_for_labels():
+    model = solve(THREE)
+    positions = Candidate(predict=lambda Z: THREE.classes.searchsorted(model.predict(Z)))
+    assert causes(THREE, positions) == ["label-codes"]
+    assert causes(SVC, Candidate(predict=lambda Z: 1 * (solve(SVC).predict(Z) > 0))) == [
+        "label-codes"
+    ]
+
+
+def test_a_port_of_many_classes_without_its_biases():
+    problem = replace(THREE, strategy="one-vs-rest")
+    W = np.array([solution.w for solution in solve(problem).solutions])
+    candidate = Candidate(predict=lambda Z: problem.classes[(Z @ W.T).argmax(axis=1)])
+    assert causes(problem, candidate) == ["predictions-bias"]

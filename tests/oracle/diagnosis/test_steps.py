@@ -124,3 +124,19 @@ def test_the_pair_that_is_left_is_the_one_that_violates_most():
     i, j = np.where(can_rise, E, np.inf).argmin(), np.where(can_rise, -np.inf, E).argmax()
     (cause,) = audit(problem, answer).causes
     assert f"i = {i}, j = {j} " in cause.message
+
+
+def test_a_step_that_breaks_the_sum_and_the_box_is_a_broken_sum():
+    assert cause_of(LINE, START, [-0.5, 0.5, 0, 0]).id == "step-breaks-sum"
+
+
+@pytest.mark.parametrize(("record", "id"), [(True, "infeasible-start"), (False, "starts-at-one")])
+def test_a_start_at_one_is_not_taken_for_a_penalised_bias(record, id):
+    assert [cause.id for cause in audit(SVC, platt(SVC, record, start=1.0)).causes] == [id]
+
+
+def test_steps_that_were_not_copied_are_not_read():
+    alpha = [0.3, 0, 0, 0]
+    report = audit(LINE, Candidate(alpha=alpha, bias=0, steps=[alpha, alpha]))
+    assert [cause.id for cause in report.causes] == ["unbalanced"]
+    assert "Append a copy" in report.notes[0]
