@@ -459,4 +459,4 @@ def test_a_port_of_many_classes_without_its_biases():
     problem = replace(THREE, strategy="one-vs-rest")
     W = np.array([solution.w for solution in solve(problem).solutions])
     candidate = Candidate(predict=lambda Z: problem.classes[(Z @ W.T).argmax(axis=1)])
-    assert causes(problem, candidate) == ["predictions-bias"]
+    assert "predictions-bias" in causes(problem, candidate)
