@@ -42,6 +42,8 @@ def tile_side(entry_cost: int, is_slow_to_start: bool) -> int:
 CHEAP_PRODUCT = 500_000
 #: A dual of at most so many variables is solved whole: in float64, and beyond it.
 SMALL_DUAL, SMALL_PRECISE_DUAL = 800, 48
+#: A violation that stalls within this factor of the rounding level is put down to rounding.
+NEAR_ROUNDING = 1000
 #: The polish takes the free variables, and so many violators on each side.
 VIOLATORS = 4
 #: Newton steps with one factor. All but the first mend the error that the ridge causes.
@@ -50,6 +52,11 @@ REFINEMENTS = 4
 PANEL = 192
 #: The polish copies so many entries of the Hessian at a time.
 STRIP_ENTRIES = 1 << 16
+
+
+def share_of_level(fill: float) -> float:
+    """The share of the rounding level to aim for, given Σ|c| over the free variables' widths."""
+    return min(1, 30 * fill + 0.01)
 
 
 def smo_steps_before_polish(m: int) -> int:

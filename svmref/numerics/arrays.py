@@ -106,18 +106,6 @@ def stacked(matrices: list[Matrix]) -> Matrix:
     return vstack(matrices, format="csr")
 
 
-def with_columns(X: Matrix, *columns: Any) -> Matrix:
-    """X with more columns, each given as a vector or as one number for all rows."""
-    extra = np.empty((X.shape[0], len(columns)))
-    for j, column in enumerate(columns):
-        extra[:, j] = column
-    if not is_sparse(X):
-        return np.concatenate([X, extra], axis=1)
-    from scipy.sparse import csr_array, hstack
-
-    return hstack([X, csr_array(extra)], format="csr")
-
-
 def spaced(n: int, most: int) -> Array:
     """At most so many of the numbers below n, evenly spaced."""
     return np.arange(min(n, most)) * n // max(min(n, most), 1)

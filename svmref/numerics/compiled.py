@@ -19,7 +19,7 @@ from svmref.tuning import LOWEST_EXPONENT
 
 F = TypeVar("F", bound=Callable[..., Any])
 #: Whether loops are really compiled. If not, NumPy is the faster way to a tile of kernel values.
-ENABLED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+ENABLED = not numba.config.DISABLE_JIT
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
@@ -142,7 +142,7 @@ def prefetch(array: Any, index: int) -> None:
     """In compiled code, ask memory for `array.flat[index]` ahead of its use. It reads nothing."""
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         start = context.make_array(signature.args[0])(context, builder, args[0]).data

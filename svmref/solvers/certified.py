@@ -31,13 +31,13 @@ class Attempt:
         c: The variables of the working dual, from which the next precision starts.
         solution: The answer, or None if rounding hides whether there is any margin.
         error: The KKT violation plus the rounding error, in units u.
-        final: Whether a higher precision is needless, useless or past the limits.
+        is_final: Whether a higher precision is needless, useless or past the limits.
     """
 
     c: Array
     solution: Solution | None
     error: float
-    final: bool
+    is_final: bool
 
 
 def solve_by_smo(
@@ -50,9 +50,7 @@ def solve_by_smo(
     """The optimum, with a KKT violation and a rounding error of at most tol·u together."""
     max_steps = 10_000_000 + 2_000 * problem.n if max_steps is None else max_steps
     budget = Budget(max_steps, max(int(cache_size * 2**17), 2 * 32**2), max_precise_work)
-    if isinstance(problem, TwoClasses) and problem.solved_by_hulls:
-        hulls.refuse_equal_rows(problem)
-        budget.least_margin = hulls.least_margin(problem, tol, max_precise_work // 10)
+    budget.least_margin = hulls.prepare(problem, tol, max_precise_work // 10)
     attempts: list[Attempt] = []
     # Whatever overflows on the way shows in the certificate.
     with serial_blas(), np.errstate(all="ignore"):
@@ -64,17 +62,11 @@ def solve_by_smo(
                 if _is_small(dual, gram, budget):
                     c, g = solve_small(dual, gram, c, budget)
                 else:
-                    enough = _enough(problem, gram, tol)
+                    enough = _target_violation(problem, gram, tol)
                     c, g = solve_large(dual, gram, c, budget, problem.weights, enough)
                 attempts.append(_certified(problem, dual, gram, c, g, tol, budget))
-            if attempts[-1].final:
+            if attempts[-1].is_final:
                 break
-            if attempts[0].solution is None and problem.kernel.separates_distinct_rows:
-                # The margin is below float64's noise, so the search starts from nothing, and
-                # only small problems finish it. The others should hear so soon.
-                budget.max_precise_work = max_precise_work // 10
-                if 2 * gram.work(np.count_nonzero(c)) > budget.max_precise_work:
-                    break
     best = min(attempts, key=lambda attempt: attempt.error)
     if best.solution and best.error <= tol:
         return best.solution
@@ -86,17 +78,18 @@ def _is_small(dual: Dual, gram: Gram, budget: Budget) -> bool:
     return len(dual.p) <= min(most, math.isqrt(budget.entries // 2))
 
 
-def _wanted(gram: Gram, support: int | np.integer, tol: float) -> float:
+def _target_error(gram: Gram, support: int | np.integer, tol: float) -> float:
     """The optimum can magnify the rounding of K, so where digits are cheap we keep a reserve."""
     return tol / 100 if gram.work(support) <= tuning.CHEAP_PRODUCT else tol
 
 
-def _enough(problem: Problem, gram: Gram, tol: float) -> float:
+def _target_violation(problem: Problem, gram: Gram, tol: float) -> float:
     """A violation that the certificate will accept, as `solve_large` measures it."""
     if problem.hard_margin:  # Its gap is the largest violation, not a mean of them.
         return min(tol / 400, tuning.LINEAR_GAP / 4)
     is_relative = problem.solved_by_hulls or problem.is_one_class
-    return _wanted(gram, 0, tol) / 4 * (0.1 if is_relative else problem.unit(np.zeros(problem.n)))
+    unit = 0.1 if is_relative else problem.unit(np.zeros(problem.n))
+    return _target_error(gram, 0, tol) * unit / 4
 
 
 def _warm_start(dual: Dual, gram: Gram, c: Array) -> Array:
@@ -110,25 +103,30 @@ def _certified(
 ) -> Attempt:
     """Make the solution with its certificate, and decide whether more digits would help."""
     coef = dual.coef(c)
-    last = budget.spent or not affordable(gram, coef)
+    cannot_improve = budget.spent or not affordable(gram, coef)
     if problem.solved_by_hulls:
         rho = hulls.margin(group_limits(dual, c, g))
         if not rho > 4 * gram.rounding(coef, rho / 8):
+            if gram.precision == FLOAT64 and gram.kernel.separates_distinct_rows:
+                # There is a margin, but the search for it starts from nothing, and only small
+                # problems finish it. The others should hear so soon.
+                budget.max_precise_work //= 10
+                cannot_improve |= 2 * gram.work(np.count_nonzero(c)) > budget.max_precise_work
             # A kernel that is given in float64 has no more digits to show.
-            return Attempt(c, None, math.inf, last or not gram.kernel.has_formula)
+            return Attempt(c, None, math.inf, cannot_improve or not gram.kernel.has_formula)
         coef, g = coef / rho, g / rho
     u = problem.unit(g)
-    wanted = _wanted(gram, np.count_nonzero(coef), tol)
-    response = Response(gram, g, gram.rounding(coef, wanted * u / 2))
+    target = _target_error(gram, np.count_nonzero(coef), tol)
+    response = Response(gram, g, gram.rounding(coef, target * u / 2))
     solution = assemble(problem, coef, response, budget.steps)
     proof = solution.certificate
     error = (proof.kkt_violation + proof.rounding) / u
     # A huge C magnifies rounding in the gap, and a huge offset magnifies it in coef and bias.
     # But a one-class optimum of zero, where the hull holds the origin, has no relative gap.
-    zero = problem.is_one_class and -proof.dual <= proof.rounding * coef.sum()
-    closed = proof.relative_gap <= tol or zero
-    good = error <= wanted and closed and _uncentred_error(solution) <= tol * u
-    return Attempt(c, solution, error, last or good)
+    is_zero = problem.is_one_class and -proof.dual <= proof.rounding * coef.sum()
+    is_closed = proof.relative_gap <= tol or is_zero
+    is_good = error <= target and is_closed and _uncentred_error(solution) <= tol * u
+    return Attempt(c, solution, error, is_good or cannot_improve)
 
 
 def _uncentred_error(solution: Solution) -> float:

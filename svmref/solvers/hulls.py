@@ -33,11 +33,11 @@ def margin(limits: list[tuple[Any, Any]]) -> Any:
 
 def shared_weights(problem: TwoClasses) -> Array:
     """The most weight that each row can take so that equal rows of opposite label cancel."""
-    X, w, positive = problem.X, problem.weights, problem.signs > 0
+    X, v, positive = problem.X, problem.weights, problem.signs > 0
     kind = row_kinds(X)
-    ours = np.bincount(2 * kind + positive, w, minlength=2 * problem.n)
+    ours = np.bincount(2 * kind + positive, v, minlength=2 * problem.n)
     own, other = ours[2 * kind + positive], ours[2 * kind + ~positive]
-    return w * np.divide(np.minimum(own, other), own, out=np.zeros(problem.n), where=own > 0)
+    return v * np.divide(np.minimum(own, other), own, out=np.zeros(problem.n), where=own > 0)
 
 
 def refuse_overlap(problem: TwoClasses, alpha: Array, slack: float) -> None:
@@ -52,18 +52,17 @@ def refuse_overlap(problem: TwoClasses, alpha: Array, slack: float) -> None:
         raise degenerate(problem, least)
 
 
-def refuse_equal_rows(problem: TwoClasses) -> None:
-    """Equal rows with opposite labels make the hulls meet under any kernel, with no solving."""
+def prepare(problem: Problem, tol: float, precise_work: int) -> float:
+    """Refuse hulls that meet in equal rows, and give the least margin that is worth a search.
+
+    That is zero, save for a ν-classifier that is too large for more digits and whose kernel leaves
+    it some margin. Under the other kernels the solver must go on to show whether there is one.
+    """
+    if not isinstance(problem, TwoClasses) or not problem.solved_by_hulls:
+        return 0.0
     # Under other kernels the least ν may be larger, so the solver must find the range to report.
     if problem.hard_margin or problem.kernel.separates_distinct_rows:
         refuse_overlap(problem, shared_weights(problem), slack=ULPS * FLOAT64.eps)
-
-
-def least_margin(problem: TwoClasses, tol: float, precise_work: int) -> float:
-    """For a ν-classifier that is too large for more digits, a margin that float64 cannot certify.
-
-    Under the other kernels a margin can be exactly zero, which the solver must go on to show.
-    """
     if not isinstance(problem, NuClassification) or not problem.kernel.separates_distinct_rows:
         return 0.0
     gram = problem.gram()

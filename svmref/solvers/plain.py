@@ -91,13 +91,17 @@ class StoppingRule:
         self._allowance = 1.0
 
     def is_met(self, x: Point, whole: Array | None = None) -> bool:
-        """Test the solver's latest point. If x has only some of the variables, c is `whole`."""
+        """Test the solver's latest point, and update the attributes from it.
+
+        If x has only some of the variables, `whole` is the c of them all.
+        """
         self.violation, self.biases = x.violation()
         size = np.abs(FLOAT64.lift(x.c if whole is None else whole))
         terms = dnrm2(size * self.bounds) + max(map(abs, self.biases)) + self.violation
         self.level = 2 * self.precision.eps * terms
         # The level is an estimate. It is raised while the violation stays near it and stalls.
-        stalled = self._least / 2 < self.violation <= 1000 * self._allowance * self.level
+        is_near = self.violation <= tuning.NEAR_ROUNDING * self._allowance * self.level
+        stalled = is_near and self.violation > self._least / 2
         self._allowance *= 2 if stalled else 1
         self._least, level = min(self._least, self.violation), self._allowance * self.level
         if self.target >= level:
@@ -105,7 +109,7 @@ class StoppingRule:
         else:
             # The gap is about the violation times the free variables' boxes: wide ones need less.
             widths = float((x.hi - x.lo)[x.free].sum())
-            share = min(1, 30 * size.sum() / widths + 0.01) if 0 < widths < math.inf else 1
+            share = tuning.share_of_level(size.sum() / widths) if 0 < widths < math.inf else 1
             self.tolerance = max(self.target, share * level)
         return self.violation <= max(self.tolerance, level if stalled else 0)
 
@@ -193,6 +197,7 @@ def cleaned(dual: Dual, x: Point, rule: StoppingRule) -> Array:
     if has_diverged(dual, x.c):
         x.c[:] = feasible_start(dual)
     size = np.abs(x.c)
+    # Rounding is relative to the largest coefficient, save in a box that is tiny beside it.
     scale = np.where(dual.hi - dual.lo > 1e-8 * size.max(), size.max(), size)
     x.c[:] = dual.snapped(x.c, 16 * rule.precision.eps * scale)
     for j, excess in zip(pivots(x, rule.bounds), dual.imbalance(x.c), strict=True):

@@ -21,8 +21,7 @@ def test_the_same_answers_come_without_the_compiler():
         """
         import svmref
         from svmref.solvers.smo import step
-        from svmref.numerics import threads
-from tests.samples import TASKS, sample
+        from tests.samples import TASKS, sample
 
         assert not hasattr(step, "py_func")
         print([svmref.solve(sample(task, kernel=svmref.RBF(1))).coef.tolist() for task in TASKS])

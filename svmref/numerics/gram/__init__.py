@@ -146,7 +146,9 @@ class FormulaGram(Gram):
 class InnerProductGram(FormulaGram):
     """A kernel that is a function of x·z."""
 
-    in_float32 = cached_property(FormulaGram._float32_copy)
+    @cached_property
+    def in_float32(self) -> Gram:
+        return self if self.kernel.linear else self._float32_copy()
 
     def tile(self, rows: Array, columns: Array) -> Array:
         s, k = self._inner_products(rows, columns), self.kernel
@@ -200,10 +202,6 @@ class LinearGram(InnerProductGram):
     def rank(self) -> float:
         return self.features
 
-    @cached_property
-    def in_float32(self) -> Gram:
-        return self
-
     def _magnitudes(self, size: Array) -> Array:
         A = abs(self.X)
         return A @ (A.T @ size)
@@ -219,7 +217,6 @@ class GaussianGram(FormulaGram):
 
     #: A row is far when γ‖x‖² is above this.
     FAR = 32.0
-    in_float32 = cached_property(FormulaGram._float32_copy)
 
     def __init__(self, kernel: RBF, Z: Matrix, X: Matrix, precision: Precision) -> None:
         super().__init__(kernel, Z, X, precision)
@@ -261,6 +258,10 @@ class GaussianGram(FormulaGram):
         for k in even_slices(len(i), 256 + self.tile_side**2 // self.entry_cost):
             differences = self.Z[rows[far[i[k]]]] - self.X[columns[j[k]]]
             K[far[i[k]], j[k]] = -self.kernel.gamma * squared_norms(differences)
+
+    @cached_property
+    def in_float32(self) -> Gram:
+        return self._float32_copy()
 
     def diagonal(self) -> Array:
         return np.ones(len(self.all_rows))

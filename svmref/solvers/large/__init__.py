@@ -29,30 +29,38 @@ def solve_large(
     units of ‖w‖² / Σ|c| if p = 0. Working sets go on to rounding level.
     """
     if enough and gram.kernel.linear and gram.precision == FLOAT64 and linear.suits(dual, gram.X):
-        # Their own estimate of the gap can be a little low. A stricter second run mends that.
-        for strictness in (1, 30):
-            aims = enough / strictness, tuning.LINEAR_GAP / strictness
-            reached, steps = linear.maximise_linear(dual, gram.X, c, *aims, budget.steps_left)
-            budget.steps += steps
-            c = c if has_diverged(dual, reached) else reached
-            coef = dual.coef(c)
-            g = gram.matvec(coef)
-            biases = [middle(*limits) for limits in group_limits(dual, c, g)]
-            biases = [bias_interval(dual, c, g)[0]] if dual.has_origin else biases
-            violation = kkt_violation(dual, c, dual.residuals(g, biases))
-            violation /= 1 if dual.p.any() else coef @ g / np.abs(c).sum()
-            if violation <= 2 * enough and _gap_is_closed(
-                dual, c, g, biases, 2 * tuning.LINEAR_GAP
-            ):
-                return c, g
-            if not violation <= 100 * enough:
-                break
+        c, g, violation, is_solved = _solve_through_w(dual, gram, c, budget, enough)
+        if is_solved:
+            return c, g
         if violation <= 1e-3:  # It is too near the optimum to start afresh with merged rows.
             return _solve_by_passes(dual, gram, c, budget)
     first = _first_copies(dual, gram)
     if first is None:
         return _solve_by_passes(dual, gram, c, budget)
     return _solve_merged(dual, gram, first, weights, budget)
+
+
+def _solve_through_w(
+    dual: Dual, gram: Gram, c: Array, budget: Budget, enough: float
+) -> tuple[Array, Array, float, bool]:
+    """Where the linear methods get to: c, Kc, the KKT violation, and whether that is good enough.
+
+    Their own estimate of the gap can be a little low. A stricter second run mends that.
+    """
+    for strictness in (1, 30):
+        aims = enough / strictness, tuning.LINEAR_GAP / strictness
+        reached, steps = linear.maximise_linear(dual, gram.X, c, *aims, budget.steps_left)
+        budget.steps += steps
+        c = c if has_diverged(dual, reached) else reached
+        g = gram.matvec(dual.coef(c))
+        biases = [middle(*limits) for limits in group_limits(dual, c, g)]
+        biases = [bias_interval(dual, c, g)[0]] if dual.has_origin else biases
+        violation = kkt_violation(dual, c, dual.residuals(g, biases))
+        violation /= 1 if dual.p.any() else dual.coef(c) @ g / np.abs(c).sum()
+        is_closed = _gap_is_closed(dual, c, g, biases, 2 * tuning.LINEAR_GAP)
+        if (is_solved := violation <= 2 * enough and is_closed) or not violation <= 100 * enough:
+            break
+    return c, g, violation, is_solved
 
 
 def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, Array]:

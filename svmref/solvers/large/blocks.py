@@ -53,7 +53,7 @@ class Block:
                 return
         self.members = np.concatenate([self.members[kept], absent.nonzero()[0]])
         old, self.H = self.H, square(self.store, len(self.members))
-        _move(old, self.H, kept)
+        _move_to_corner(old, self.H, kept)
         self._complete(len(kept))
 
     def solve(self, x: Point, rule: StoppingRule, budget: Budget) -> None:
@@ -90,10 +90,8 @@ class Block:
             cost = tuning.costs(m, f, changes, steps, to_come)
             if not has_tried_cg and cost.cg < min(cost.smo, cost.polish if fits else math.inf):
                 has_tried_cg, product = True, partial(dsymv, 1.0, self.H.T)
-                most = min(2 * tuning.cg_products(f, to_come), budget.steps_left)
-                budget.steps += projected_cg(
-                    product, self.H.diagonal(), x, rule.tolerance, int(most)
-                )
+                most = min(2 * int(tuning.cg_products(f, to_come)), 1000, budget.steps_left)
+                budget.steps += projected_cg(product, self.H.diagonal(), x, rule.tolerance, most)
                 if rule.is_met(x):
                     break
             elif fits and cost.polish < cost.smo:
@@ -113,7 +111,7 @@ class Block:
 
 
 @jit_for_floats
-def _move(old: Array, new: Array, kept: Array) -> None:
+def _move_to_corner(old: Array, new: Array, kept: Array) -> None:
     """Move the kept rows and columns of the old block to the corner of the new one.
 
     The two share their memory. No row is overwritten before it is read if those that move toward

@@ -74,8 +74,8 @@ class Decomposition:
         slopes, free = np.maximum(rise, fall), active.free
         threshold = tuning.SHRINKING * violation + 2 * self.rough
         stays, wanted = slopes > -threshold * self.thresholds[self.active], free | (slopes > 0)
-        self._store_gram_if_it_pays(np.count_nonzero(wanted | (active.c != 0)))
-        if self.tries_cg and self._outgrows_block(np.count_nonzero(free), wanted):
+        self._store_gram_if_it_pays(wanted | (active.c != 0))
+        if self.tries_cg and self._outgrows_block(free, wanted):
             W, self.active = self.active[wanted], self.active[stays]
             return self._round_without_block(W)
         chosen, has_all = self._working_set(active, rise, fall)
@@ -89,11 +89,11 @@ class Decomposition:
         self._update_gradient(outside, W, change)
         return bool(change.any())
 
-    def _outgrows_block(self, free: int, wanted: Array) -> bool:
+    def _outgrows_block(self, free: Array, wanted: Array) -> bool:
         if self.gram.kernel.linear and self.dual.diagonal[:-1].any():
             return True  # Nearly all support vectors are free, and a product through w is cheap.
         capacity = self.block.capacity
-        return bool(free > tuning.CG_SHARE * capacity and np.count_nonzero(wanted) > capacity)
+        return bool(free.sum() > tuning.CG_SHARE * capacity and wanted.sum() > capacity)
 
     def _target(self, has_all: bool) -> Any:
         """It is no use to solve a block well while violators are waiting outside it."""
@@ -125,11 +125,11 @@ class Decomposition:
         self._update_gradient(self.active, W, change)
         return True
 
-    def _store_gram_if_it_pays(self, support: int) -> None:
+    def _store_gram_if_it_pays(self, support: Array) -> None:
         """Where most rows will be support vectors, make each kernel value just once."""
         gram, n, entries = self.gram, self.dual.rows, self.block.store.size
         fits = 2 * n * n <= self.budget.entries and len(self.block.members) > 0
-        if self.may_store and fits and tuning.storing_pays(gram.entry_cost, support / n):
+        if self.may_store and fits and tuning.storing_pays(gram.entry_cost, support.sum() / n):
             self.gram = self.block.gram = gram.stored()
             self.may_store, self.is_stored = False, True
             self.block.store = self.block.store[: min(entries, self.budget.entries - n * n)]
