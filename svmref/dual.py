@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,19 @@ class Dual:
     def has_origin(self) -> bool:
         """Whether the last variable is the origin's, so that the bias is penalised or absent."""
         return bool(self.row[-1] == self.rows)
+
+    def with_origin(self, beta: Any) -> Dual:
+        """The dual of the same primal plus ½βb². It must have one group."""
+        zero = 0 * self.p[0]
+        return replace(
+            self,
+            p=np.append(self.p, zero),
+            lo=np.append(self.lo, -math.inf),
+            hi=np.append(self.hi, math.inf),
+            groups=np.ones((1, len(self.p) + 1), bool),
+            row=np.append(self.row, self.rows),
+            diagonal=np.append(self.diagonal, zero if beta == math.inf else 1 / beta),
+        )
 
     def coef(self, c: Array) -> Array:
         """One coefficient for each training row: the sum of its variables."""

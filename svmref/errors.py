@@ -17,7 +17,7 @@ class IndefiniteKernel(InvalidInput):
     """The kernel makes the problem non-convex, so no answer can be certified optimal.
 
     Attributes:
-        witness: A vector v, one entry for each row, with vᵀKv < 0. If the bias is free, Σv = 0.
+        witness: A vector u, one entry for each row, with uᵀKu < 0. If the bias is free, Σu = 0.
     """
 
     def __init__(self, message: str, witness: Any = None) -> None:

@@ -19,7 +19,7 @@ from svmref.numerics.arrays import Array, Matrix, as_matrix, stacked
 from svmref.numerics.gram import gram_operator
 from svmref.numerics.precision import FLOAT64
 from svmref.pairs import groups_of, pairs_of, votes
-from svmref.problems import Multiclass
+from svmref.problems import JOINT, Multiclass
 from svmref.solution import Solution
 
 #: The most decision values that `predict` holds at once.
@@ -54,7 +54,7 @@ class MulticlassModel(ABC):
     def certificate(self) -> Certificate:
         """The machines' certificates as one: objectives and gaps add, and the rest is the worst."""
         each = [solution.certificate for solution in self.solutions]
-        return combined(each) if self.strategy in ("one-vs-one", "one-vs-rest") else each[0]
+        return each[0] if self.strategy in JOINT else combined(each)
 
     def decision_function(self, Z: Any) -> Array:
         """One column for each solution: its f. A pair's is positive for the greater label."""

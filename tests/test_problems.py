@@ -250,7 +250,7 @@ def test_an_indefinite_kernel_is_refused_with_its_witness(precomputed):
         problem.require_convex()
     v = caught.value.witness
     assert v @ K @ v < -0.1
-    assert f"vᵀKv = {v @ K @ v:.3g}" in str(caught.value)
+    assert f"uᵀKu = {v @ K @ v:.3g}" in str(caught.value)
     assert v.sum() == pytest.approx(0)
     assert not v[problem.weights == 0].any()
 

@@ -76,12 +76,12 @@ class Certified:
         self._validate_params()
         by_function = compares_anything(self)
         data, y = self._training_data(function_values(self, X, X) if by_function else X, y)
-        w = None if sample_weight is None else as_weights(sample_weight, data.shape[0])
-        gamma = gamma_of(self, data, w)
+        v = None if sample_weight is None else as_weights(sample_weight, data.shape[0])
+        gamma = gamma_of(self, data, v)
         kernel = kernel_of(self, gamma)
         steps = None if self.max_iter == -1 else self.max_iter
         options = {"cache_size": self.cache_size, "allow_indefinite": self.allow_indefinite}
-        self._solve(data, y, kernel, w, options | {"max_iter": steps})
+        self._solve(data, y, kernel, v, options | {"max_iter": steps})
         self._gamma, self._rows = gamma, deepcopy(X) if by_function else None
         if by_function:  # What was checked was the Gram matrix, whose columns are not features.
             vars(self).pop("n_features_in_")
@@ -106,7 +106,7 @@ class Certified:
         tags.input_tags.sparse = True
         return tags
 
-    def _solve(self, X: Matrix, y: Any, kernel: Kernel, w: Any, options: dict[str, Any]) -> None:
+    def _solve(self, X: Matrix, y: Any, kernel: Kernel, v: Any, options: dict[str, Any]) -> None:
         """Set `solution_`, and the attributes that follow from it."""
         raise NotImplementedError
 

@@ -52,7 +52,7 @@ class Classifier(Certified):
         Z = self._new_data(X)
         return self.solution_.predict(Z).astype(self.classes_.dtype)
 
-    def _solve(self, X: Matrix, y: Any, kernel: Kernel, w: Any, options: dict[str, Any]) -> None:
+    def _solve(self, X: Matrix, y: Any, kernel: Kernel, v: Any, options: dict[str, Any]) -> None:
         if getattr(self, "probability", False) not in (False, "deprecated"):
             raise InvalidInput(
                 "probability=True is not offered; use "
@@ -61,11 +61,11 @@ class Classifier(Certified):
         if not has_plain_labels(y):
             check_classification_targets(y)
         options |= {self._penalty: getattr(self, self._penalty), "class_weight": self.class_weight}
-        self.solution_ = model = OneVsOne.solve(X, y, kernel=kernel, sample_weight=w, **options)
+        self.solution_ = model = OneVsOne.solve(X, y, kernel=kernel, sample_weight=v, **options)
         classes, code = np.unique(y, return_inverse=True)
         kept = np.searchsorted(classes, model.classes)
         self.classes_ = classes[kept]
-        self.class_weight_ = class_factors(self.class_weight, classes, np.bincount(code, w))[kept]
+        self.class_weight_ = class_factors(self.class_weight, classes, np.bincount(code, v))[kept]
         self.n_iter_ = np.array([solution.iterations for solution in model.solutions])
         layout, bias = model.layout, [self._sign * float(s.bias) for s in model.solutions]
         coef = np.ascontiguousarray(self._sign * layout.coef.T) + 0.0

@@ -24,10 +24,10 @@ class Single(Certified):
         Z = self._new_data(X)
         return self.solution_.decision_function(Z)
 
-    def _solve(self, X: Matrix, y: Any, kernel: Kernel, w: Any, options: dict[str, Any]) -> None:
-        machine, data = machine_of(self), [X] if y is None else [X, y]
-        settings = {name: getattr(self, name) for name in machine.scalar_names()}
-        problem = machine(*data, kernel=kernel, sample_weight=w, **settings)
+    def _solve(self, X: Matrix, y: Any, kernel: Kernel, v: Any, options: dict[str, Any]) -> None:
+        kind, data = machine_of(self), [X] if y is None else [X, y]
+        settings = {name: getattr(self, name) for name in kind.scalar_names()}
+        problem = kind(*data, kernel=kernel, sample_weight=v, **settings)
         self.solution_ = solution = solve(problem, **options)
         self.n_iter_ = solution.iterations
         support, coef = solution.support, FLOAT64.lift(solution.coef[solution.support])

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from svmref.problems.base import SCALARS, Problem, as_training_data, as_weights
+from svmref.problems.base import OBJECTIVE, SCALARS, Problem, as_training_data, as_weights
 from svmref.problems.classification import Classification, NuClassification, TwoClasses
-from svmref.problems.multiclass import STRATEGIES, Multiclass
+from svmref.problems.multiclass import JOINT, STRATEGIES, Multiclass
 from svmref.problems.one_class import OneClass
 from svmref.problems.regression import NuRegression, RealTargets, Regression
 
@@ -13,11 +13,16 @@ PROBLEMS: dict[str, Any] = {
     kind.task: kind
     for kind in (Classification, NuClassification, OneClass, Regression, NuRegression)
 }
+#: Every kind of problem by its task.
+TASKS: dict[str, type[Problem]] = PROBLEMS | {Multiclass.task: Multiclass}
 
 __all__ = [
+    "JOINT",
+    "OBJECTIVE",
     "PROBLEMS",
     "SCALARS",
     "STRATEGIES",
+    "TASKS",
     "Classification",
     "Multiclass",
     "NuClassification",

@@ -30,6 +30,8 @@ from svmref.psd import convexity
 MAX_TESTED_ROWS = 8_000
 #: The numbers that a machine may take besides its data and its kernel.
 SCALARS = ("C", "nu", "epsilon")
+#: The arguments that choose a member of the family.
+OBJECTIVE = ("loss", "bias_penalty", "strategy")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,7 @@ class Problem(ABC):
     @property
     def settings(self) -> dict[str, Any]:
         """The `scalars`, and those of loss, bias_penalty and strategy that are not the default."""
-        chosen = (f for f in fields(self) if f.name in ("loss", "bias_penalty", "strategy"))
+        chosen = (f for f in fields(self) if f.name in OBJECTIVE)
         changed = [f.name for f in chosen if getattr(self, f.name) != f.default]
         return self.scalars | {name: getattr(self, name) for name in changed}
 
@@ -190,13 +192,13 @@ class Problem(ABC):
                 f"{MAX_TESTED_ROWS:,} rows, not {np.count_nonzero(self.weights):,}. If you know "
                 "that it is, pass Custom(function, assume_psd=True)"
             )
-        if (v := self._convexity[1]) is not None:
-            where = "" if self.bias_penalty else ", which has Σv = 0"
+        if (u := self._convexity[1]) is not None:
+            where = "" if self.bias_penalty else ", which has Σu = 0"
             raise IndefiniteKernel(
                 "the kernel is indefinite on this data (not positive semidefinite): "
-                f"vᵀKv = {v @ self.gram().matvec(v):.3g} for the witness v{where}. "
+                f"uᵀKu = {u @ self.gram().matvec(u):.3g} for the witness u{where}. "
                 "The problem is not convex, so no answer can be certified optimal",
-                witness=v,
+                witness=u,
             )
 
     @property
@@ -213,13 +215,12 @@ class Problem(ABC):
         rows = np.flatnonzero(self.weights)
         K = gram_operator(self.kernel, self.X).block(rows, rows)
         # A formula's values are ours, so only a matrix that was given to us can be a rounded one.
-        ridge, v = convexity(K, zero_sum=not self.bias_penalty, given=not self.kernel.has_formula)
-        return ridge, None if v is None else np.bincount(rows, v, minlength=self.n)
+        ridge, u = convexity(K, zero_sum=not self.bias_penalty, given=not self.kernel.has_formula)
+        return ridge, None if u is None else np.bincount(rows, u, minlength=self.n)
 
     @cached_property
     def _matrix_with_ridge(self) -> Array:
-        rows = np.arange(self.n)
-        K = gram_operator(self.kernel, self.X).block(rows, rows)
+        K = gram_operator(self.kernel, self.X).matrix()
         return (K + K.T) / 2 + self.ridge * np.eye(self.n)
 
     def _with_origin(self, c: Array) -> Array:
@@ -238,14 +239,9 @@ class Problem(ABC):
         self, p: Array, lo: Array, hi: Array, D: Array, *sums: Any, first: Any = None
     ) -> Dual:
         """The dual with one group, or with two of which `first` marks the first."""
-        row = np.arange(len(p)) % self.n
-        if self.bias_penalty:
-            zero = 0 * p[0]
-            softness = zero if self.bias_penalty == math.inf else 1 / like(self.bias_penalty, p)
-            origin = (p, zero), (lo, -math.inf), (hi, math.inf), (D, softness), (row, self.n)
-            p, lo, hi, D, row = (np.append(values, last) for values, last in origin)
         groups = np.ones((1, len(p)), bool) if first is None else np.array([first, ~first])
-        return Dual(p, lo, hi, groups, np.array(sums), row, self.n, D)
+        dual = Dual(p, lo, hi, groups, np.array(sums), np.arange(len(p)) % self.n, self.n, D)
+        return dual.with_origin(like(self.bias_penalty, p)) if self.bias_penalty else dual
 
 
 def as_training_data(X: Any, kernel: Any) -> tuple[Matrix, Kernel]:
@@ -260,14 +256,14 @@ def as_training_data(X: Any, kernel: Any) -> tuple[Matrix, Kernel]:
 
 def as_weights(sample_weight: Any, rows: int) -> Array:
     """Checked sample weights: finite, not negative and not all zero."""
-    w = as_vector(sample_weight, "sample_weight", rows)
-    if w.min() < 0:
-        raise InvalidInput(f"sample_weight[{w.argmin()}] = {w.min():g} is negative")
-    if not w.any():
+    v = as_vector(sample_weight, "sample_weight", rows)
+    if v.min() < 0:
+        raise InvalidInput(f"sample_weight[{v.argmin()}] = {v.min():g} is negative")
+    if not v.any():
         raise InvalidInput("every sample_weight is zero")
-    if not 1e-150 < w.max() < 1e150:
+    if not 1e-150 < v.max() < 1e150:
         raise InvalidInput("the largest sample_weight must lie between 1e-150 and 1e150")
-    return w
+    return v
 
 
 def as_C(C: Any, weights: Array, infinite: bool = False) -> float:

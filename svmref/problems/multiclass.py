@@ -18,7 +18,9 @@ from svmref.pairs import pairs_of
 from svmref.problems.base import Problem, as_C, as_nu
 from svmref.problems.classification import Classification, NuClassification, TwoClasses
 
-STRATEGIES = ("one-vs-one", "one-vs-rest", "crammer-singer", "weston-watkins")
+#: The strategies that fit all classes in one problem.
+JOINT = ("crammer-singer", "weston-watkins")
+STRATEGIES = ("one-vs-one", "one-vs-rest", *JOINT)
 #: The most classes. Their pairs, and so time and memory, grow with the square of this.
 MAX_CLASSES = 1_000
 
@@ -97,7 +99,7 @@ class Multiclass(Problem):
     @property
     def joint(self) -> bool:
         """Whether all classes are fitted in one problem."""
-        return self.strategy in ("crammer-singer", "weston-watkins")
+        return self.strategy in JOINT
 
     @property
     def machine_names(self) -> list[str]:
