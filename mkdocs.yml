@@ -126,6 +126,7 @@ plugins:
       handlers:
         python:
           options:
+            docstring_options: { returns_multiple_items: false, returns_named_value: false }
             docstring_section_style: list
             extensions:
               - docs.literate.api:

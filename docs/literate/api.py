@@ -40,9 +40,7 @@ class AsCalled(griffe.Extension):
         """Show the whole constructor of a class that users call, and none of a result."""
         if not (cls.runtime and cls.is_public):
             return
-        if any(
-            base.__name__ in self.constructed for base in pkgutil.resolve_name(cls.path).__mro__
-        ):
+        if self.constructed & {base.__name__ for base in pkgutil.resolve_name(cls.path).__mro__}:
             _document_constructor(cls)
         else:
             cls.members.pop("__init__", None)
@@ -63,9 +61,8 @@ def _document_constructor(cls: griffe.Class) -> None:
         griffe.Parameter(name, kind=griffe.ParameterKind[p.kind.name.lower()], default=_default(p))
         for name, p in live.items()
     ]
-    cls.set_member(
-        "__init__", griffe.Function("__init__", parameters=griffe.Parameters(*parameters))
-    )
+    constructor = griffe.Function("__init__", parameters=griffe.Parameters(*parameters))
+    cls.set_member("__init__", constructor)
     if cls.docstring is None:
         return
     entries = [

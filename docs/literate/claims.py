@@ -26,9 +26,8 @@ def claim_section(book: Book, claim: Claim, stash: Stash) -> str:
         claim.derivation,
         care and wrap("div", 'class="care"', care),
     )
-    evidence = aside(
-        stash(_evidence(book, claim)), _command(book, claim, stash), _rests_on(book, claim)
-    )
+    listings = stash(_listings(book, claim))
+    evidence = aside(listings, _command(book, claim, stash), _rests_on(book, claim))
     return wrap("section", 'class="claim"', argument, evidence)
 
 
@@ -64,7 +63,7 @@ def aside(*parts: str) -> str:
     return wrap("aside", 'class="evidence" data-search-exclude="true"', *parts)
 
 
-def _evidence(book: Book, claim: Claim) -> str:
+def _listings(book: Book, claim: Claim) -> str:
     tests = book.tests_of(claim)
     if not book.holds(claim):
         report(f"claim {claim.id} does not pass its tests")

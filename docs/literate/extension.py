@@ -114,9 +114,9 @@ def _exercise(block: Block, number: int) -> str:
         raise Fault(f"exercise {number} needs a `title:` and a `Solution:` paragraph")
     folded = wrap("details", 'class="fold"', "<summary>Solution</summary>", solution.strip())
     anchor = block.argument or f"exercise-{number}"
-    return wrap(
-        "div", 'class="exercise"', f"**{number}. {title}.**{{ #{anchor} }} {question}", folded
-    )
+    stop = "" if title.endswith("?") else "."
+    heading = f"**{number}. {title}{stop}**{{ #{anchor} }}"
+    return wrap("div", 'class="exercise"', f"{heading} {question}", folded)
 
 
 class _Terms(Treeprocessor):
