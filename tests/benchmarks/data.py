@@ -177,4 +177,4 @@ def describe(problem):
     """The cells that name a problem: its task, size, kernel and C."""
     n, d = problem.X.shape
     task = "SVR" if problem.is_regression else "SVC"
-    return f"{n:,} × {d}", f"{task}, {type(problem.kernel).__name__}, C = {problem.C:g}"
+    return f"{n:,} × {d:,}", f"{task}, {type(problem.kernel).__name__}, C = {problem.C:g}"

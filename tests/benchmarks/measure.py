@@ -24,8 +24,10 @@ class Timing:
         return f"{'> ' * self.capped}{self.seconds * scale:.3g} {unit}"
 
 
-def timed(function, *arguments, runs=5):
+def timed(function, *arguments, runs=5, warm_up=False):
     """The best of several calls. No more are started after half a second."""
+    if warm_up:  # A first call may compile loops that no earlier case has needed.
+        function(*arguments)
     best, began = math.inf, time.perf_counter()
     for _ in range(runs):
         start = time.perf_counter()

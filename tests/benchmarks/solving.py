@@ -33,10 +33,9 @@ def large(setting):
         "gap",
         "speed-up",
     )
-    _warm_up(problem_for(*two_classes(1000), "rbf", 1), "smo")
     races = []
     for name, problem in large_problems(setting):
-        ours = timed(solve_afresh, problem)
+        ours = timed(solve_afresh, problem, warm_up=problem.n < 25_000)
         peer, theirs = quickest([(p, peers.timed_fit, p, problem) for p in peers.PEERS], limit=30)
         size = np.abs(ours.value.coef[ours.value.support])
         support = f"{len(size):,} ({np.sum(size < problem.C):,})"
@@ -57,19 +56,16 @@ def small(setting):
     for n in setting.some([10, 50, 200]):
         for make, kernel in (two_classes, "linear"), (two_classes, "rbf"), (curved, "rbf"):
             problem = problem_for(*make(n, 4), kernel, 1)
-            _warm_up(problem, "smo", "qp")
-            ours, qp = (timed(solve_afresh, problem, method, runs=30) for method in ("smo", "qp"))
+            ours, qp = (
+                timed(solve_afresh, problem, method, runs=30, warm_up=True)
+                for method in ("smo", "qp")
+            )
             peer = timed(peers.fit, "scikit-learn", problem, runs=30)
             peer = replace(peer, value=peers.answer(problem, peer.value))
             theirs = peer, peers.gap(problem, peer), speedup(ours, peer)
             row(*describe(problem), ours, _gap(ours), *theirs, qp, _gap(qp), speedup(ours, qp))
             races.append((f"{problem.task}, {kernel}, {n} rows", ours, peer))
     summarise("10 to 200 rows, by `solve`", races)
-
-
-def _warm_up(problem, *methods):
-    for method in methods:
-        solve(problem, method)
 
 
 def _gap(timing):

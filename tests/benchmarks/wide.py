@@ -109,8 +109,7 @@ def _race(title, cases, setting, seed):
         name = (
             f"{estimator}{shown} on {make.__name__.replace('_', ' ')} {len(y):,} × {d:,}{counted}"
         )
-        _fit(estimator, parameters, X[:1000], y[:1000])  # Compile, or load what was compiled.
-        ours = timed(_fit, estimator, parameters, X, y)
+        ours = timed(_fit, estimator, parameters, X, y, warm_up=True)
         entrants = [(peer, _timed_fit, *how, X, y) for peer, *how in _peers(estimator, parameters)]
         peer, theirs = quickest(entrants, limit=30)
         row(name, ours, f"{ours.value.relative_gap:.0e}", peer, theirs, speedup(ours, theirs))
