@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from svmref.cli import options
-from svmref.cli.options import Statement, read_statement
+from svmref.cli.options import StatedProblem, read_stated_problem
 from svmref.cli.output import print_notes, print_report
 from svmref.errors import InvalidInput
 from svmref.formats import TrainedModel, read_model
@@ -64,13 +64,13 @@ def run(args: argparse.Namespace) -> int:
         stated, report = _audit_candidate(model, args)
     else:
         print_notes(model.notes)
-        stated = _statement(model, args)
+        stated = _stated_problem(model, args)
         report = _audit_file(model, stated, args)
     problem = "; ".join(text for _, text in stated.summary(stated.settings))
     return print_report(report.adding(notes=[f"The problem: {problem}."]), args.json)
 
 
-def _statement(model: TrainedModel, args: argparse.Namespace) -> Statement:
+def _stated_problem(model: TrainedModel, args: argparse.Namespace) -> StatedProblem:
     """What the options and the model's file state. They must agree on the kind of machine."""
     if model.source == "liblinear":
         if args.svm_type not in (None, model.solver):
@@ -82,9 +82,9 @@ def _statement(model: TrainedModel, args: argparse.Namespace) -> Statement:
         args.svm_type = args.loss = None  # Here -s named a solver, not a task.
     known = {"task": model.task, "kernel": model.kernel}
     if model.source == "svmref":
-        stated = read_statement(args, known | model.settings, like=model.layout)
+        stated = read_stated_problem(args, known | model.settings, like=model.layout)
     else:
-        stated = read_statement(args, known)
+        stated = read_stated_problem(args, known)
     if stated.kind is not model.kind:
         raise InvalidInput(
             f"the model does {model.task}, but the stated task is {stated.kind.task}"
@@ -95,7 +95,7 @@ def _statement(model: TrainedModel, args: argparse.Namespace) -> Statement:
     return stated
 
 
-def _audit_file(model: TrainedModel, stated: Statement, args: argparse.Namespace) -> Report:
+def _audit_file(model: TrainedModel, stated: StatedProblem, args: argparse.Namespace) -> Report:
     if not _same(model.kernel, stated.kernel):
         message = f"The model's kernel is {model.kernel}, but {stated.kernel} was stated."
         return Report(findings=(Finding("settings", message),))
@@ -119,15 +119,18 @@ def _audit_file(model: TrainedModel, stated: Statement, args: argparse.Namespace
     return audit_libsvm(model, data.X, data.y, first_index=first_index, serials=serials, **given)
 
 
-def _audit_candidate(value: dict[str, Any], args: argparse.Namespace) -> tuple[Statement, Report]:
+def _audit_candidate(
+    value: dict[str, Any], args: argparse.Namespace
+) -> tuple[StatedProblem, Report]:
     with about(args.model):
         candidate = Candidate.from_json(value.get("candidate", value))
     known = {} if candidate.w is None else {"kernel": Linear()}
-    stated = read_statement(args, known)
+    stated = read_stated_problem(args, known)
     if not (known or stated.data.settings or args.kernel or args.gamma or args.sigma):
         raise InvalidInput("a JSON candidate does not record its kernel; name it with --kernel")
     if not stated.multiclass:
-        model = candidate_model(candidate, stated.kind, stated.kernel, stated.classes)
+        layout = stated.data.layout
+        model = candidate_model(candidate, stated.kind, stated.kernel, stated.classes, layout)
         return stated, audit_model(model, _training(stated), args.tol)
     if not stated.settings.keys() >= set(stated.kind.scalar_names()):
         raise InvalidInput("a candidate of several machines needs its -C or --nu stated")
@@ -141,6 +144,6 @@ def _same(kernel: Kernel, other: Kernel) -> bool:
     )
 
 
-def _training(stated: Statement) -> Training:
+def _training(stated: StatedProblem) -> Training:
     X, y = as_matrix(stated.data.X), None if stated.kind.is_one_class else stated.y
     return Training(X, y, stated.settings, stated.own_weights, stated.class_weight)

@@ -142,7 +142,7 @@ def add_objective_options(parser: argparse.ArgumentParser) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class StatedProblem:
     """Data, and everything that was said of its problem.
 
     Attributes:
@@ -231,9 +231,9 @@ class Statement:
         return [*lines, ("weights", weights)] if weights else lines
 
 
-def read_statement(
+def read_stated_problem(
     args: argparse.Namespace, known: Mapping[str, Any], like: Layout | None = None
-) -> Statement:
+) -> StatedProblem:
     """Read the data. The options overrule a problem's JSON, and that overrules `known`.
 
     Args:
@@ -258,7 +258,7 @@ def read_statement(
     weights = args.class_weight
     if not (weights or args.tool_weights):
         weights = [f"{label}={w!r}" for label, w in known.get("class_weight", {}).items()]
-    return Statement(data, kind, kernel, settings | stated, weights, args.tool_weights)
+    return StatedProblem(data, kind, kernel, settings | stated, weights, args.tool_weights)
 
 
 def stated_task(args: argparse.Namespace) -> str | None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from svmref.certificate import Certificate
 from svmref.cli import options
-from svmref.cli.options import Statement, read_statement, stated_task
+from svmref.cli.options import StatedProblem, read_stated_problem, stated_task
 from svmref.cli.output import check_outputs, print_json, print_result
 from svmref.errors import InvalidInput
 from svmref.formats import SavedModel
@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Solve, write the files that were asked for, and print the result."""
     check_outputs([args.output, args.libsvm, args.plot], [args.data])
-    stated = read_statement(args, {})
+    stated = read_stated_problem(args, {})
     _refuse_spare_scalars(stated)
     if not (stated_task(args) or stated.data.settings):
         _refuse_measurements(stated)
@@ -83,13 +83,14 @@ def run(args: argparse.Namespace) -> int:
         named = {"task": stated.kind.task, "kernel": kernel_to_json(stated.kernel)}
         print_json(named | settings | shape | _result(model))
     else:
-        answer = _one(model) if isinstance(model, Solution) else _many(model)
-        for name, text in stated.summary(problem.settings) + answer + _proof(model.certificate):
+        lines = stated.summary(problem.settings)
+        lines += _multiclass_lines(model) if stated.multiclass else _solution_lines(problem, model)
+        for name, text in lines + _certificate_lines(model.certificate):
             print_result(f"{name:<17}{printable(text)}")
     return 0
 
 
-def _refuse_spare_scalars(stated: Statement) -> None:
+def _refuse_spare_scalars(stated: StatedProblem) -> None:
     for key in SCALARS:
         if key in stated.settings and key not in stated.kind.scalar_names():
             tasks = " or ".join(
@@ -98,7 +99,7 @@ def _refuse_spare_scalars(stated: Statement) -> None:
             raise InvalidInput(f"{stated.kind.task} has no {key}; it belongs to --task {tasks}")
 
 
-def _refuse_measurements(stated: Statement) -> None:
+def _refuse_measurements(stated: StatedProblem) -> None:
     """Refuse targets that look like measurements, as nobody said that they are classes."""
     y, counts = np.unique(stated.y, return_counts=True)
     if (y.dtype.kind == "f" and len(y) > 2) or (len(y) > MANY_CLASSES and np.median(counts) <= 2):
@@ -126,7 +127,7 @@ def _result(model: Solution | MulticlassModel) -> dict[str, Any]:
     return result | ({"w": model.w} if has_w else {})
 
 
-def _one(solution: Solution) -> list[tuple[str, str]]:
+def _solution_lines(problem: Problem, solution: Solution) -> list[tuple[str, str]]:
     certificate, (least, greatest) = solution.certificate, map(float, solution.bias_interval)
     interval = f" (any from {least:.12g} to {greatest:.12g})" if least < greatest else ""
     lines = []
@@ -134,14 +135,14 @@ def _one(solution: Solution) -> list[tuple[str, str]]:
         lines += [("classes", "{} (f < 0), {} (f > 0)".format(*solution.classes.tolist()))]
     lines += [("objective", f"{certificate.dual:#.15g}")]
     lines += [("bias", f"{float(solution.bias):.12g}{interval}")]
-    if solution.task == "nu-regression":
+    if solution.epsilon is not None and problem.has_nu:
         lines += [("epsilon", f"{solution.epsilon:.12g}")]
     if solution.kernel.linear and solution.n_features <= W_IN_TEXT:
         lines += [("w", ", ".join(f"{x:.6g}" for x in solution.w))]
     return [*lines, ("support vectors", str(len(solution.support)))]
 
 
-def _many(model: MulticlassModel) -> list[tuple[str, str]]:
+def _multiclass_lines(model: MulticlassModel) -> list[tuple[str, str]]:
     how = model.strategy
     if isinstance(model, OneVsOne):
         how = f"one against one in {len(model.solutions)} pairs"
@@ -154,7 +155,7 @@ def _many(model: MulticlassModel) -> list[tuple[str, str]]:
     ]
 
 
-def _proof(certificate: Certificate) -> list[tuple[str, str]]:
+def _certificate_lines(certificate: Certificate) -> list[tuple[str, str]]:
     gap, ridge = certificate.relative_gap, certificate.ridge
     rounded = [("ridge", f"{ridge:.1e} added to the rounded Gram matrix")] if ridge else []
     return [
@@ -165,7 +166,7 @@ def _proof(certificate: Certificate) -> list[tuple[str, str]]:
     ]
 
 
-def _check_drawable(stated: Statement, path: str) -> None:
+def _check_drawable(stated: StatedProblem, path: str) -> None:
     """Refuse, before solving, a picture that could not be made."""
     if find_spec("matplotlib") is None:
         raise InvalidInput("--plot needs matplotlib: pip install matplotlib")
@@ -179,7 +180,7 @@ def _check_drawable(stated: Statement, path: str) -> None:
         raise InvalidInput(f"--plot draws one or two features, but the data has {width}")
 
 
-def _draw(stated: Statement, problem: Problem, model: Any, path: str) -> None:
+def _draw(stated: StatedProblem, problem: Problem, model: Any, path: str) -> None:
     """Save the rows with the model's boundary, regions, tube or surface."""
     from matplotlib.figure import Figure
 

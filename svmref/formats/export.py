@@ -26,6 +26,8 @@ from svmref.solution import Solution
 TOLERANCE = 1e-6
 #: LIBSVM keeps labels and feature indices in C's `int`.
 INT_MAX = 2**31 - 1
+#: A file's last header lines, and its support vectors' training rows, features and coefficients.
+Contents = tuple[dict[str, Any], Array, Matrix, Array]
 
 
 def export_libsvm(model: Solution | OneVsOne, path: FilePath, layout: Layout | None = None) -> None:
@@ -42,7 +44,8 @@ def export_libsvm(model: Solution | OneVsOne, path: FilePath, layout: Layout | N
     """
     layout = layout or Layout(model.n_features)
     check_exportable(model.kernel, model.classes, layout.width, getattr(model, "strategy", None))
-    header, support, vectors, coef = _pairs(model) if isinstance(model, OneVsOne) else _one(model)
+    contents = _contents_of_pairs(model) if isinstance(model, OneVsOne) else _contents(model)
+    header, support, vectors, coef = contents
     if not model.kernel.takes_features:
         rows = [f"0:{layout.serials[i] if layout.serials else i + 1}" for i in support]
     else:
@@ -111,7 +114,7 @@ def _unit(solution: Solution) -> float:
     return max(float(np.ptp(f)), solution.epsilon or 0.0) or 1.0
 
 
-def _one(solution: Solution) -> tuple[dict[str, Any], Array, Matrix, Array]:
+def _contents(solution: Solution) -> Contents:
     """The positive class comes first, since LIBSVM gives f > 0 to its first label.
 
     LIBSVM's one-class machine rejects its boundary, where ours accepts it. So that rho is lowered
@@ -130,7 +133,7 @@ def _one(solution: Solution) -> tuple[dict[str, Any], Array, Matrix, Array]:
     return header, solution.support[order], solution.support_vectors[order], c[order, None]
 
 
-def _pairs(model: OneVsOne) -> tuple[dict[str, Any], Array, Matrix, Array]:
+def _contents_of_pairs(model: OneVsOne) -> Contents:
     """The labels stay in order, so that tied votes go the same way, and so each f is negated.
 
     Each rho is lowered by one unit in its last place, so that f = 0 votes for the lesser label.

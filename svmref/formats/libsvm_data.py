@@ -19,8 +19,8 @@ Line = tuple[int, str]
 """A line's number in its file, and its text."""
 
 INDEX_DIGITS = 15  # Such an index passes through float64 unchanged.
-SMALL = 2**18  # A matrix of this many cells is not worth loading SciPy for.
-BATCH = 2**18  # Characters converted at a time.
+DENSE_CELLS = 2**18  # A matrix of this many cells is not worth loading SciPy for.
+BATCH_CHARACTERS = 2**18  # So many are converted at a time.
 NUMBER = r"[-+.0-9eE]++"
 INDEX = rf"\+?[0-9]{{1,{INDEX_DIGITS}}}+"
 FIRST_PAIR = re.compile(
@@ -56,6 +56,14 @@ class SparseRows:
         """The largest index in use."""
         return int(self.indices.max(initial=0))
 
+    def serials(self, most: int) -> Array:
+        """Each row's value at index 0 if it is a whole number from 1 to `most`, and else 0."""
+        at_zero, found = np.flatnonzero(self.indices == 0), np.zeros(len(self))
+        found[self.starts.searchsorted(at_zero, "right") - 1] = self.values[at_zero]
+        return np.where((found >= 1) & (found <= most) & (found % 1 == 0), found, 0).astype(
+            np.int64
+        )
+
     def matrix(self, first_index: int = 1, width: int = 1) -> Matrix:
         """The rows as a matrix: dense if small or well filled, and otherwise a CSR array.
 
@@ -65,7 +73,7 @@ class SparseRows:
         """
         shape = (len(self), max(width, self.last_index + 1 - first_index))
         columns = self.indices - first_index
-        if math.prod(shape) > max(SMALL, 3 * len(self.values)):
+        if math.prod(shape) > max(DENSE_CELLS, 3 * len(self.values)):
             from scipy.sparse import csr_array
 
             return csr_array((self.values, columns, self.starts), shape=shape)
@@ -139,8 +147,7 @@ def _first_index(rows: SparseRows, body: Sequence[Line], reading: Reading) -> in
 
 def _looks_precomputed(rows: SparseRows) -> bool:
     n = len(rows)
-    numbered = np.array_equal(rows.values[rows.indices == 0], np.arange(1, n + 1))
-    return numbered and n > 2 and rows.last_index == n
+    return rows.last_index == n > 2 and np.array_equal(rows.serials(n), np.arange(1, n + 1))
 
 
 def _serials(rows: SparseRows, body: Sequence[Line], like: Layout | None) -> Array:
@@ -152,14 +159,12 @@ def _serials(rows: SparseRows, body: Sequence[Line], like: Layout | None) -> Arr
         raise InvalidInput(f"index {rows.last_index} is too large for a precomputed kernel's file")
     if like:
         return np.array(like.serials) if like.serials else np.arange(1, like.width + 1)
-    for (number, _), (start, end) in zip(body, pairwise(rows.starts), strict=True):
-        serial = rows.values[start] if end > start and rows.indices[start] == 0 else 0
-        if not (1 <= serial <= rows.last_index and serial % 1 == 0):
-            raise InvalidInput(
-                f"line {number}: a precomputed kernel's row starts with 0:serial, "
-                f"a whole number from 1 to {rows.last_index}"
-            )
-    return rows.values[rows.starts[:-1]].astype(np.int64)
+    if not (serials := rows.serials(most=rows.last_index)).all():
+        raise InvalidInput(
+            f"line {body[serials.argmin()][0]}: a precomputed kernel's row starts with 0:serial, "
+            f"a whole number from 1 to {rows.last_index}"
+        )
+    return serials
 
 
 def parse_rows(lines: Sequence[Line], leading: int, name: str) -> tuple[Array, SparseRows]:
@@ -177,7 +182,7 @@ def parse_rows(lines: Sequence[Line], leading: int, name: str) -> tuple[Array, S
     starts = np.concatenate([[0], np.cumsum(counts)])
     heads = np.empty((len(lines), leading))
     rows = SparseRows(starts, np.empty(starts[-1], dtype=np.int64), np.empty(starts[-1]))
-    batches = np.cumsum([len(text) for _, text in lines]) // BATCH
+    batches = np.cumsum([len(text) for _, text in lines]) // BATCH_CHARACTERS
     for i, j in pairwise([0, *(np.flatnonzero(np.diff(batches)) + 1), len(lines)]):
         try:
             heads[i:j], pairs = _convert([text for _, text in lines[i:j]], leading, counts[i:j])
@@ -249,7 +254,7 @@ def padded(X: Matrix, width: int, before: int = 0) -> Matrix:
     """X with columns of zeros added up to this width, `before` of them in front."""
     if X.shape[1] == width:
         return X
-    if not is_sparse(X) and X.shape[0] * width <= 2 * X.size + SMALL:
+    if not is_sparse(X) and X.shape[0] * width <= 2 * X.size + DENSE_CELLS:
         return np.pad(X, [(0, 0), (before, width - before - X.shape[1])])
     from scipy.sparse import csr_array
 

@@ -34,7 +34,7 @@ class Machine:
         support: Their training rows, if those are known.
         support_vectors: The vectors themselves, if the rows are not known.
         w: The normal of the plane, if the model stores one.
-        shown: What else its source shows, such as its own predictions, as fields of a `Candidate`.
+        extra: Any further fields of its `Candidate`, such as the program's own predictions.
     """
 
     classes: tuple[Any, ...] = ()
@@ -43,7 +43,7 @@ class Machine:
     support: Array | None = None
     support_vectors: Matrix | None = None
     w: Array | None = None
-    shown: Mapping[str, Any] = field(default_factory=dict)
+    extra: Mapping[str, Any] = field(default_factory=dict)
 
     def rows(self, y: Array | None, n: int) -> Array:
         """The rows that it is trained on, of n rows with the labels y."""
@@ -53,7 +53,7 @@ class Machine:
 
     def negated(self) -> Machine:
         """The machine of a pair, with f positive for the other class."""
-        parts = {name: getattr(self, name) for name in ("bias", "coef", "w")}
+        parts = {"bias": self.bias, "coef": self.coef, "w": self.w}
         opposite = {name: -value for name, value in parts.items() if value is not None}
         return replace(self, classes=self.classes[::-1], **opposite)
 
@@ -101,6 +101,16 @@ class TrainedModel:
     def kind(self) -> type[Problem]:
         """The class of each machine's problem."""
         return PROBLEMS[self.task]
+
+    @property
+    def has_nu(self) -> bool:
+        """Whether ν is one of its parameters."""
+        return "nu" in self.kind.scalar_names()
+
+    @property
+    def only_planes(self) -> bool:
+        """Whether it keeps each machine's w and no coefficients, as LIBLINEAR does."""
+        return all(m.w is not None and m.coef is None for m in self.machines)
 
     @property
     def by_votes(self) -> bool:

@@ -103,8 +103,10 @@ class Header:
                 raise InvalidInput(f"{self.where(key)} is {value:g}, but must be at least {least}")
         return tuple(int(value) for value in values)
 
-    def labels(self) -> tuple[int, ...]:
-        """A classifier's labels, in the file's order."""
+    def labels(self, task: str) -> tuple[int, ...]:
+        """The labels in the file's order, or none if the task has none."""
+        if not PROBLEMS[task].is_classification:
+            return ()
         labels = self.integers("label", self.integers("nr_class", 1, least=1)[0])
         if len(set(labels)) < len(labels):
             raise InvalidInput(f"{self.where('label')} lists a class twice")
@@ -120,7 +122,7 @@ def parse_libsvm_model(lines: Sequence[str]) -> TrainedModel:
     kind = KERNEL_TYPES[header.choice("kernel_type", KERNEL_TYPES)]
     kernel = kind(**{key: header.numbers(key, 1)[0] for key in arguments(kind)})
     (total,) = header.integers("total_sv", 1, least=0)
-    labels = header.labels() if PROBLEMS[task].is_classification else ()
+    labels = header.labels(task)
     counts = header.integers("nr_sv", len(labels), least=0) if labels else ()
     if labels and sum(counts) != total:
         raise InvalidInput(f"{header.where('nr_sv')} adds up to {sum(counts)}, not to {total}")
@@ -143,7 +145,7 @@ def parse_libsvm_model(lines: Sequence[str]) -> TrainedModel:
         layout=layout,
     )
     with suppress(InvalidInput):  # The estimates are optional, and LIBSVM may write NaN in them.
-        if task == "one-class":
+        if model.kind.is_one_class:
             return replace(model, deciles=header.numbers("prob_density_marks", 10))
         A, B = (header.numbers(key, len(biases)) for key in ("probA", "probB"))
         return replace(model, sigmoids=tuple(map(Platt, A, B)))
@@ -154,10 +156,10 @@ def parse_liblinear_model(lines: Sequence[str]) -> TrainedModel:
     """Parse a model of LIBLINEAR's `train`, which records neither C, ν, ε, weights nor `-R`."""
     header, body = _split(lines, LIBLINEAR_KEYS, "w")
     solver, task, loss, l1 = SOLVER_TYPES[header.choice("solver_type", SOLVER_TYPES)]
-    labels = header.labels() if task == "classification" else ()
+    labels, one_class = header.labels(task), PROBLEMS[task].is_one_class
     (features,) = header.integers("nr_feature", 1, least=0)
     (constant,) = header.numbers("bias", 1)
-    (rho,) = header.numbers("rho", 1) if task == "one-class" else (0.0,)
+    (rho,) = header.numbers("rho", 1) if one_class else (0.0,)
     _check_length(body, features + (constant >= 0), "lines of weights")
     per_class = len(labels) > 2 or solver == CRAMMER_SINGER
     W, pairs = parse_rows(body, len(labels) if per_class else 1, "weight")
@@ -180,7 +182,7 @@ def parse_liblinear_model(lines: Sequence[str]) -> TrainedModel:
             for c, w, b in zip(classes, normals, biases, strict=True)
         ),
         layout=Layout(normals.shape[1], first_index=1),
-        settings={} if task == "one-class" else settings,
+        settings={} if one_class else settings,
         l1=l1,
         solver=solver,
     )
@@ -275,10 +277,8 @@ def _features(vectors: SparseRows) -> tuple[Layout, Matrix]:
 
 def _serials(body: Sequence[Line], vectors: SparseRows) -> Array:
     """With a precomputed kernel, each support vector is only its row's serial number."""
-    for (number, _), start, size in zip(
-        body, vectors.starts, np.diff(vectors.starts), strict=False
-    ):
-        serial = vectors.values[start] if size == 1 and vectors.indices[start] == 0 else 0
-        if not 1 <= serial <= 2**53 or serial % 1:
-            raise InvalidInput(f"line {number}: a precomputed kernel needs just 0:serial here")
-    return vectors.values.astype(np.int64)
+    serials = vectors.serials(most=2**53) * (np.diff(vectors.starts) == 1)
+    if not serials.all():
+        line = body[serials.argmin()][0]
+        raise InvalidInput(f"line {line}: a precomputed kernel needs just 0:serial here")
+    return serials

@@ -113,13 +113,13 @@ def _machine(solution: Solution, classes: Array | None, rows: Array | None = Non
         classes=() if classes is None else tuple(classes[::-1].tolist()),
         bias=solution.bias,
         coef=solution.coef[solution.support],
-        shown={"decision_function": solution.decision_function},
+        extra={"decision_function": solution.decision_function},
     )
     if solution.kernel.takes_features:  # The vectors identify the rows, in any order.
         return replace(machine, support_vectors=solution.support_vectors)
     if rows is None:
         return replace(machine, support=solution.support)
-    return replace(machine, support=rows[solution.support], shown={})
+    return replace(machine, support=rows[solution.support], extra={})
 
 
 def save(model: Solved, path: FilePath) -> None:

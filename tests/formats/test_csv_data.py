@@ -276,7 +276,7 @@ def test_a_faulty_arff_file_is_refused_with_its_cause(file, old, new, cause):
 
 
 def test_batches_join_up(file, monkeypatch):
-    monkeypatch.setattr(csv_data, "BATCH", 10)
+    monkeypatch.setattr(csv_data, "BATCH_CELLS", 10)
     data = read_data(file(EUROPEAN + EUROPEAN.partition("\n")[2] * 29))
     assert (data.X.tolist(), data.y.tolist()) == (X * 30, Y * 30)
 

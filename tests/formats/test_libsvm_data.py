@@ -146,8 +146,8 @@ def test_a_precomputed_kernel_is_not_taken_for_features(file):
 
 
 def test_batches_join_up(file, monkeypatch):
-    monkeypatch.setattr(libsvm_data, "BATCH", 20)
-    monkeypatch.setattr(libsvm_data, "SMALL", 0)
+    monkeypatch.setattr(libsvm_data, "BATCH_CHARACTERS", 20)
+    monkeypatch.setattr(libsvm_data, "DENSE_CELLS", 0)
     data = read_data(file(CLEAN * 9 + "1 40:1\n"))
     assert scipy.sparse.issparse(data.X)
     assert data.X.toarray()[:-1, :3].tolist() == X * 9

@@ -18,7 +18,7 @@ from svmref.formats.csv.table import Row, Table, find_table
 from svmref.formats.data import Data, Layout, NeedsChoice, Reading, whole_if_possible
 from svmref.numerics.arrays import Array
 
-BATCH = 2**16  # Cells converted at a time.
+BATCH_CELLS = 2**16  # So many are converted at a time.
 QUOTED = re.compile(r' *"([^"]*)"')
 
 
@@ -97,7 +97,7 @@ def _read_any(table: Table, columns: Columns, reading: Reading) -> tuple[Array, 
     """X and y, with numbers spelled in any known way. A fault is named with its line."""
     mark, target = _mark(table, columns, reading), columns.target
     blocks, targets, rows = [], [], table.rows()
-    while batch := list(islice(rows, 1 + BATCH // table.width)):
+    while batch := list(islice(rows, 1 + BATCH_CELLS // table.width)):
         blocks.append(_numbers(table, batch, columns.features, mark, reading))
         targets += [] if target is None else [cells.tidy(row[target]) for _, row in batch]
     if not blocks:

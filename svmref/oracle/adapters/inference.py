@@ -15,7 +15,7 @@ from svmref.joint import row_losses
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.adapters.l1 import l1_norm, l1_optimum
-from svmref.oracle.adapters.training import Training, machine_problems
+from svmref.oracle.adapters.training import Training, parts_of
 from svmref.oracle.audit.answer import read_answer
 from svmref.oracle.diagnosis import fitting
 from svmref.problems import Multiclass, Problem
@@ -24,7 +24,7 @@ SYMBOLS = {"C": "C", "nu": "ν", "epsilon": "ε"}
 #: What is tried for a LIBLINEAR model: the defaults of `train`, and LinearSVR's ε.
 USUAL = {"epsilon": (0.1, 0.0), "nu": (0.5,)}
 #: Values that every training set allows. They stand in while the real ones are sought.
-STAND_INS = {"C": 1.0, "nu": 1e-12, "epsilon": 0.0}
+PLACEHOLDERS = {"C": 1.0, "nu": 1e-12, "epsilon": 0.0}
 #: The most costs that a search tries, and the most steps a row that it gives each solve.
 SEARCH_ROUNDS, SEARCH_STEPS = 60, 200
 
@@ -34,7 +34,7 @@ Guess = tuple[Training, str]
 
 def guesses(model: TrainedModel, training: Training, missing: Sequence[str]) -> Iterator[Guess]:
     """Values for the missing settings, the likeliest first. The last may add class weights."""
-    if model.source == "liblinear":
+    if model.only_planes:
         return _from_planes(model, training, missing)
     return _from_coefficients(model, training, missing)
 
@@ -45,8 +45,10 @@ def likely_C(model: TrainedModel, training: Training) -> list[float]:
     if model.l1 or model.joint:
         found = _costs(few, training, by_class=False)
     else:
-        planes = machine_problems(few, training.stating(C=1.0))
-        each = (fitting.fitted_C_of_plane(p, plane.w, plane.bias) for *_, p, plane in planes)
+        parts = parts_of(few, training.stating(C=1.0))
+        each = (
+            fitting.fitted_C_of_plane(p.problem, p.candidate.w, p.candidate.bias) for p in parts
+        )
         found = [C for C in each if C]
     rounded = (fitting.roundings(C, within=0.02)[:3] for C in sorted(found, reverse=True))
     return list(dict.fromkeys(C for values in rounded for C in values))
@@ -57,9 +59,9 @@ def _from_coefficients(
 ) -> Iterator[Guess]:
     """The least C whose box holds the coefficients, and then the ν or ε that goes with it."""
 
-    def answers(**values: float) -> Iterator[tuple[Any, Array, Any]]:
-        guess = training.stating(**{name: STAND_INS[name] for name in missing} | values)
-        for *_, problem, candidate in machine_problems(model, guess):
+    def answers(**values: float) -> Iterator[tuple[Problem, Array, Any]]:
+        guess = training.stating(**{name: PLACEHOLDERS[name] for name in missing} | values)
+        for _, _, problem, candidate in parts_of(model, guess):
             if model.joint or (answer := read_answer(problem, candidate)).coef is None:
                 raise InvalidInput(f"this answer does not show {' or '.join(missing)}; give it")
             yield problem, answer.coef, answer.bias
@@ -67,7 +69,7 @@ def _from_coefficients(
     found: dict[str, float] = {}
     if "C" in missing:
         # Equal rows share a coefficient by filling their boxes in turn, so the box must be near.
-        given = (m.shown.get("coef", m.shown.get("alpha", m.coef)) for m in model.machines)
+        given = (m.extra.get("coef", m.extra.get("alpha", m.coef)) for m in model.machines)
         sizes = [np.abs(FLOAT64.lift(coef)).max(initial=0) for coef in given if coef is not None]
         box = float(max(sizes, default=0))
         box = box if 1e-100 < box < 1e100 else 1.0
@@ -80,9 +82,9 @@ def _from_coefficients(
 
     if _may_have_class_weights(model, training) and model.by_votes:
         costs = dict.fromkeys(model.labels, 0.0)
-        for problem, coef, _ in answers(**found):
+        for machine, (problem, coef, _) in zip(model.machines, answers(**found), strict=True):
             pair = fitting.class_costs(problem, coef)
-            for label, cost in zip(problem.classes.tolist(), pair, strict=True):
+            for label, cost in zip(sorted(machine.classes), pair, strict=True):
                 costs[label] = max(costs[label], cost)
         if 0 < min(costs.values()) < max(costs.values()) * (1 - 1e-6):
             yield _with_costs(training, costs)
@@ -98,7 +100,7 @@ def _least_C(problem: Problem, coef: Array, training: Training) -> float:
 
 def _feasible_nu(problem: Problem, coef: Array) -> float:
     nu = min(fitting.fitted_nu(problem, coef), getattr(problem, "max_nu", 1.0))
-    return max(nu, STAND_INS["nu"])
+    return max(nu, PLACEHOLDERS["nu"])
 
 
 def _from_planes(
@@ -135,7 +137,7 @@ def _costs(model: TrainedModel, training: Training, by_class: bool = True) -> li
     from scipy.optimize import minimize
 
     def planes() -> Iterator[tuple[Problem, Array, float, Array]]:
-        for m, (*_, problem, plane) in enumerate(machine_problems(model, training.stating(C=1.0))):
+        for m, (_, _, problem, plane) in enumerate(parts_of(model, training.stating(C=1.0))):
             groups = by_class * np.unique(vars(problem)["y"], return_inverse=True)[1]
             groups *= 1 if model.joint else m + 1
             yield problem, groups, *_terms(problem, plane.w, plane.bias, model.l1)
@@ -212,4 +214,4 @@ def _note(values: str, names: Sequence[str]) -> str:
 
 
 def _may_have_class_weights(model: TrainedModel, training: Training) -> bool:
-    return model.task == "classification" and (training.weights() == 1).all()
+    return bool(model.labels) and not model.has_nu and (training.weights() == 1).all()

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import InvalidInput
+from svmref.formats.data import Layout
 from svmref.formats.model import TrainedModel
 from svmref.labels import as_labels, class_factors
 from svmref.numerics.arrays import Matrix, as_matrix, as_vector
@@ -37,8 +38,9 @@ def audit_libsvm(
     nu: float | None = None,
     epsilon: float | None = None,
     class_weight: Mapping[Any, float] | None = None,
+    loss: str | None = None,
+    bias_penalty: float | None = None,
     tol: float = TOL,
-    **objective: Any,
 ) -> Report:
     """Judge a LIBSVM or SVMlight model against the data that it was trained on.
 
@@ -55,8 +57,9 @@ def audit_libsvm(
         nu: Its `-n`.
         epsilon: Its `-p`.
         class_weight: Its `-w`: a factor on C for each label. It has no effect but in C-SVC.
+        loss: As in `Classification` or `Regression`, for a model that is not the standard SVM.
+        bias_penalty: Likewise.
         tol: As in `audit`.
-        **objective: `loss` and `bias_penalty`, if the model was not trained as the standard SVM.
 
     Returns:
         The verdict, with its reasons.
@@ -71,7 +74,7 @@ def audit_libsvm(
         model, X = model.aligned(X, first_index)
     else:
         model = _with_rows(model, X, serials)
-    settings = {"C": C, "nu": nu, "epsilon": epsilon, **objective}
+    settings = {"C": C, "nu": nu, "epsilon": epsilon, "loss": loss, "bias_penalty": bias_penalty}
     training, notes = as_the_tool_reads(model, X, y, settings, class_weight)
     judge = partial(_audit_rounded, digits=BIAS_DIGITS[model.source])
     advice = "Its tolerance -e is absolute, so train with a smaller one, such as 0.00001."
@@ -88,9 +91,7 @@ def as_the_tool_reads(
     """The training as LIBSVM and LIBLINEAR understand it, and notes on what they ignore."""
     n, notes, factors = X.shape[0], [], {}
     if y is None and not model.kind.is_one_class:
-        raise InvalidInput(
-            f"this model does {model.task}, so its audit needs the labels or targets"
-        )
+        raise InvalidInput(f"the audit of a {model.task} model needs the labels or targets")
     if model.kind.is_regression:
         y = as_vector(y, "y", n)
     elif model.labels:
@@ -104,7 +105,7 @@ def as_the_tool_reads(
         absent = [label for label in class_weight if label not in model.labels]
         notes += [f"There is no class {label}, so its weight is ignored." for label in absent]
         class_weight = {label: x for label, x in class_weight.items() if label not in absent}
-    if class_weight and model.task == "classification":
+    if class_weight and model.labels and not model.has_nu:
         classes, counts = np.unique(y, return_counts=True)
         each = class_factors(class_weight, classes, counts)
         factors = dict(zip(classes.tolist(), each.tolist(), strict=True))
@@ -152,4 +153,4 @@ def _with_rows(model: TrainedModel, K: Matrix, serials: Sequence[int] | None) ->
         raise wrong_data(
             f"the support vector with the serial number {error.args[0] + 1} is not in the data"
         ) from None
-    return replace(model, machines=machines)
+    return replace(model, machines=machines, layout=Layout(n))

@@ -17,7 +17,7 @@ from svmref.oracle.adapters.l1 import audit_l1
 from svmref.oracle.adapters.training import (
     Training,
     known_settings,
-    machine_problems,
+    parts_of,
     require_labels,
     wrong_data,
 )
@@ -29,15 +29,15 @@ from svmref.oracle.report import WORST_ROWS, Cause, Finding, Report
 from svmref.problems import SCALARS, Problem
 from svmref.progress import progress
 
-#: A function with the arguments of `audit`.
-Judge = Callable[..., Report]
+#: `audit`, or a function with its arguments that stands in for it.
+Audit = Callable[..., Report]
 
 #: The most failed machines of one model for which a cause is sought.
 DIAGNOSED = 4
 
 
 def audit_model(
-    model: TrainedModel, training: Training, tol: float, judge: Judge | None = None
+    model: TrainedModel, training: Training, tol: float, judge: Audit | None = None
 ) -> Report:
     """Judge whether every machine of a model solves its training problem.
 
@@ -47,14 +47,14 @@ def audit_model(
         model: The model.
         training: Its data and settings.
         tol: As in `audit`.
-        judge: What judges each machine. By default `audit`, or `audit_l1` for an L1 model.
+        judge: The audit of each machine. By default `audit`, or `audit_l1` for an L1 model.
 
     Raises:
         InvalidInput: If the data cannot be the model's.
     """
     tol, judge = as_tolerance(tol), judge or (audit_l1 if model.l1 else audit)
-    if model.source == "svmref" and (width := training.X.shape[1]) != model.layout.width:
-        raise wrong_data(f"the model has {model.layout.width} features, but the data has {width}")
+    if (width := training.X.shape[1]) != (own := model.layout.width):
+        raise wrong_data(f"X has {width} features, but the model was fitted on {own}")
     if model.labels:  # It may leave out a class that has no weight.
         counted = (training.weights() > 0) | np.isin(training.y, model.labels)
         require_labels(model.labels, training.y[counted])
@@ -71,18 +71,18 @@ def audit_model(
 
 
 def candidate_model(
-    candidate: Candidate, kind: type[Problem], kernel: Kernel, classes: Array | None
+    candidate: Candidate, kind: type[Problem], kernel: Kernel, classes: Array | None, layout: Layout
 ) -> TrainedModel:
     """One machine's answer as a model, so that its C, ν and ε can be inferred."""
     labels = () if classes is None else tuple(classes.tolist())
-    shown = {name: value for name, value in vars(candidate).items() if value is not None}
+    given = {name: value for name, value in vars(candidate).items() if value is not None}
     return TrainedModel(
         source="candidate",
         task=kind.task,
         kernel=kernel,
         labels=labels,
-        machines=(Machine(classes=labels[::-1], shown=shown),),
-        layout=Layout(0),
+        machines=(Machine(classes=labels[::-1], extra=given),),
+        layout=layout,
     )
 
 
@@ -97,8 +97,8 @@ def unmatched_support(fault: str, rows: Array) -> Report:
         f"{len(rows)} support vectors {fault}. Either the model is damaged, or this is not the "
         "data that it was trained on, in the same order and with the same preprocessing."
     )
-    shown = tuple(rows[:WORST_ROWS].tolist())
-    return Report(findings=(Finding("support", message, "sparse-decision", rows=shown),))
+    first = tuple(rows[:WORST_ROWS].tolist())
+    return Report(findings=(Finding("support", message, "sparse-decision", rows=first),))
 
 
 def objective_note(model: TrainedModel, epsilon: float | None) -> str:
@@ -152,13 +152,13 @@ def _support_in_other_classes(model: TrainedModel, training: Training) -> Array:
 
 
 def _audit_machines(
-    model: TrainedModel, training: Training, tol: float, judge: Judge, diagnose: bool = True
+    model: TrainedModel, training: Training, tol: float, judge: Audit, diagnose: bool = True
 ) -> Report:
     """Judge every machine under settings that are all known. The model passes only if each does."""
     reports: dict[str, Report] = {}
     rows_of, diagnosed = {}, list[str]()
     with progress("Auditing", "machines", len(model.machines)) as tick:
-        for name, rows, problem, candidate in machine_problems(model, training):
+        for name, rows, problem, candidate in parts_of(model, training):
             seek_cause = diagnose and len(diagnosed) < DIAGNOSED
             reports[name] = judge(problem, candidate, tol=tol, diagnose=seek_cause)
             rows_of[name] = rows
@@ -172,7 +172,7 @@ def _audit_machines(
 
 
 def _audit_inferring(
-    model: TrainedModel, training: Training, missing: Sequence[str], tol: float, judge: Judge
+    model: TrainedModel, training: Training, missing: Sequence[str], tol: float, judge: Audit
 ) -> Report:
     """Take the first guess at the missing settings under which the model does not fail.
 
@@ -188,7 +188,7 @@ def _audit_inferring(
             tried.append((guess, note))
     except Unusable as error:
         return Report(findings=(error.finding,))
-    if model.source != "liblinear":
+    if not model.only_planes:
         return _audit_machines(model, tried[0][0], tol, judge).adding(notes=[tried[0][1]])
     if assumed := [SYMBOLS[name] for name in missing if name != "C"]:
         doubt = f"The file does not record {assumed[0]}, and the usual values do not fit. Give it."

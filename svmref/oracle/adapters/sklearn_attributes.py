@@ -22,6 +22,9 @@ from svmref.solution import Solution
 
 #: A linear kernel's `coef_` is dense, so it is checked only up to so many entries.
 MAX_NORMAL_ENTRIES = 10_000_000
+#: The attributes that hold a fitted kernel machine, and a fitted linear one.
+KERNEL_ATTRIBUTES = ("intercept_", "dual_coef_", "support_")
+LINEAR_ATTRIBUTES = ("intercept_", "coef_")
 
 
 def is_one_vs_rest(estimator: Any) -> bool:
@@ -29,7 +32,7 @@ def is_one_vs_rest(estimator: Any) -> bool:
     return any(kind.__name__ == "OneVsRestClassifier" for kind in type(estimator).__mro__)
 
 
-def is_linear(estimator: Any) -> bool:
+def is_linear_model(estimator: Any) -> bool:
     """Whether it has a choice of loss and no kernel, as LinearSVC and SGDClassifier have."""
     names = parameters_of(estimator)
     return {"loss", "fit_intercept"} <= names and "kernel" not in names
@@ -37,13 +40,13 @@ def is_linear(estimator: Any) -> bool:
 
 def is_sgd(estimator: Any) -> bool:
     """Whether it trains by stochastic gradient descent, with C = 1/(alpha·n) on n rows."""
-    inner = _inner(estimator)
-    return is_linear(inner) and {"alpha", "learning_rate"} <= parameters_of(inner)
+    inner = svm_of(estimator)
+    return is_linear_model(inner) and {"alpha", "learning_rate"} <= parameters_of(inner)
 
 
 def has_l1_penalty(estimator: Any) -> bool:
     """Whether it is a LinearSVC that penalises ‖w‖₁, which no problem of ours states."""
-    inner = _inner(estimator)
+    inner = svm_of(estimator)
     return getattr(inner, "penalty", None) == "l1" and not (is_sgd(inner) or _is_joint(inner))
 
 
@@ -53,8 +56,8 @@ def kind_of(estimator: Any) -> type[Problem]:
     Raises:
         InvalidInput: If it is not a support vector machine.
     """
-    inner = _inner(estimator)
-    if not is_linear(inner):
+    inner = svm_of(estimator)
+    if not is_linear_model(inner):
         return machine_of(inner)
     if inner.loss not in LOSSES:
         raise InvalidInput(
@@ -72,14 +75,13 @@ def objective_of(estimator: Any, allow_l1: bool = False) -> dict[str, Any]:
     if is_one_vs_rest(estimator):
         return objective_of(estimator.estimator, allow_l1) | {"strategy": "one-vs-rest"}
     kind = kind_of(estimator)
-    if not is_linear(estimator):
+    if not is_linear_model(estimator):
         return {"strategy": "one-vs-one"} if hasattr(estimator, "decision_function_shape") else {}
     objective = {"loss": LOSSES[estimator.loss], "bias_penalty": _bias_penalty(estimator)}
     if _is_joint(estimator):  # LIBLINEAR then ignores the loss and the penalty.
         return objective | {"loss": "hinge", "strategy": "crammer-singer"}
-    if (penalty := getattr(estimator, "penalty", "l2")) != "l2" and not (
-        allow_l1 and has_l1_penalty(estimator)
-    ):
+    penalty = getattr(estimator, "penalty", "l2")
+    if penalty != "l2" and not (allow_l1 and has_l1_penalty(estimator)):
         raise InvalidInput(
             f"{type(estimator).__name__} has penalty={penalty!r}, but an SVM's penalty is 'l2'"
         )
@@ -161,20 +163,17 @@ def candidate_of(fitted: Any, problem: Problem) -> Candidate:
         )
     if is_one_vs_rest(fitted):
         each = [_numbers(inner, problem) for inner in fitted.estimators_]
-        if not all(each):
+        if not all("support" in numbers or "w" in numbers for numbers in each):
             return Candidate(predict=fitted.predict)
         machines = tuple(
             Machine(classes=(label,), **numbers)
             for label, numbers in zip(problem.classes.tolist(), each, strict=True)
         )
-    elif is_linear(fitted) and hasattr(fitted, "coef_"):
+    elif is_linear_model(fitted) and hasattr(fitted, "coef_"):
         machines = linear_model(fitted).machines
-    elif all(
-        hasattr(fitted, name) for name in ("dual_coef_", "support_", "intercept_", "classes_")
-    ):
-        machines = kernel_model(
-            fitted, problem.kernel, problem.X, problem.y, problem.weights
-        ).machines
+    elif all(hasattr(fitted, name) for name in (*KERNEL_ATTRIBUTES, "classes_")):
+        data = problem.X, problem.y, problem.weights
+        machines = kernel_model(fitted, problem.kernel, *data).machines
     else:
         return Candidate(predict=fitted.predict)
     return replace(stacked_candidate(machines, problem.n), predict=fitted.predict)
@@ -189,14 +188,19 @@ def support_rows(fitted: Any, X: Matrix, weights: Array) -> Array:
     support, kept = np.asarray(fitted.support_, dtype=int), np.flatnonzero(weights)
     if len(kept) == len(weights) or not len(support) or support.max() >= len(kept):
         return support
-    vectors = getattr(fitted, "support_vectors_", np.empty((0, 0)))
-    if np.shape(vectors) != (len(support), X.shape[1]):
+    if (vectors := stored_vectors(fitted, X)) is None:
         shifted = not solutions_of(fitted)
     else:
-        vectors = as_matrix(vectors, "support_vectors_")
         error, literal = (abs(X[rows] - vectors).sum() for rows in (kept[support], support))
         shifted = error < literal or (error == literal and not solutions_of(fitted))
     return kept[support] if shifted else support
+
+
+def stored_vectors(fitted: Any, X: Matrix) -> Matrix | None:
+    """`support_vectors_`, if it has one like the rows of X for each entry of `support_`."""
+    vectors, count = getattr(fitted, "support_vectors_", ()), len(fitted.support_)
+    fits = count and np.shape(vectors) == (count, X.shape[1])
+    return as_matrix(vectors, "support_vectors_") if fits else None
 
 
 def solutions_of(fitted: Any) -> tuple[Solution, ...]:
@@ -205,7 +209,8 @@ def solutions_of(fitted: Any) -> tuple[Solution, ...]:
     return (own,) if isinstance(own, Solution) else getattr(own, "solutions", ())
 
 
-def _inner(estimator: Any) -> Any:
+def svm_of(estimator: Any) -> Any:
+    """The estimator that holds the SVM's parameters."""
     return estimator.estimator if is_one_vs_rest(estimator) else estimator
 
 
@@ -225,8 +230,8 @@ def _with_all_digits(machine: Machine, solution: Solution) -> Machine:
     if solution.precision == FLOAT64 or machine.support is None:
         return machine
     order, coef = np.argsort(machine.support), solution.coef[solution.support]
-    shown = np.ravel(np.asarray(machine.coef))
-    same = len(shown) == len(order) and np.array_equal(FLOAT64.lift(coef), shown[order])
+    rounded = np.ravel(np.asarray(machine.coef))
+    same = len(rounded) == len(order) and np.array_equal(FLOAT64.lift(coef), rounded[order])
     if not same or float(solution.bias) != machine.bias:
         return machine
     return replace(machine, support=machine.support[order], coef=coef, bias=solution.bias, w=None)
@@ -234,18 +239,18 @@ def _with_all_digits(machine: Machine, solution: Solution) -> Machine:
 
 def _numbers(fitted: Any, problem: Problem) -> dict[str, Any]:
     """As much of one machine as the fitted attributes show, as fields of a `Candidate`."""
-    shown: dict[str, Any] = {}
+    numbers: dict[str, Any] = {}
     if hasattr(fitted, "dual_coef_") and hasattr(fitted, "support_"):
-        shown["support"] = support_rows(fitted, problem.X, problem.weights)
+        numbers["support"] = support_rows(fitted, problem.X, problem.weights)
     elif hasattr(fitted, "dual_coef_") and hasattr(fitted, "support_vectors_"):
-        shown["support_vectors"] = fitted.support_vectors_
-    if shown:
-        shown["coef"] = np.ravel(dense(fitted.dual_coef_))
+        numbers["support_vectors"] = fitted.support_vectors_
+    if numbers:
+        numbers["coef"] = np.ravel(dense(fitted.dual_coef_))
     if problem.kernel.linear and hasattr(fitted, "coef_"):
-        shown["w"] = np.ravel(dense(fitted.coef_))
-    if shown and hasattr(fitted, "intercept_"):
-        shown["bias"] = np.squeeze(fitted.intercept_)[()]
+        numbers["w"] = np.ravel(dense(fitted.coef_))
+    if numbers and hasattr(fitted, "intercept_"):
+        numbers["bias"] = np.squeeze(fitted.intercept_)[()]
     if solutions := solutions_of(fitted):
-        machine = _with_all_digits(Machine(**shown), solutions[0])
-        shown = {name: getattr(machine, name) for name in shown}
-    return shown
+        machine = _with_all_digits(Machine(**numbers), solutions[0])
+        numbers = {name: getattr(machine, name) for name in numbers}
+    return numbers

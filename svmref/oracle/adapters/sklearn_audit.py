@@ -12,7 +12,9 @@ from svmref.errors import InvalidInput
 from svmref.labels import as_labels, class_factors
 from svmref.numerics.arrays import Array, as_matrix, as_vector, dense
 from svmref.oracle.adapters.sklearn_attributes import (
-    is_linear,
+    KERNEL_ATTRIBUTES,
+    LINEAR_ATTRIBUTES,
+    is_linear_model,
     is_one_vs_rest,
     kind_of,
     solutions_of,
@@ -65,7 +67,7 @@ def audit_estimator(
         return report
     report = _audit(estimator, seen, y, sample_weight, tol)
     # Support vectors show whether the rows were found again. A linear model keeps none.
-    other_rows = any(f.id == "support" for f in report.findings) or is_linear(estimator)
+    other_rows = any(f.id == "support" for f in report.findings) or is_linear_model(estimator)
     if not report.findings or not other_rows:
         return report
     doubt = (
@@ -96,7 +98,7 @@ def _audit(estimator: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> Re
     vars(estimator).pop("feature_names_in_", None)
     failures = []
     for training, notes in _class_weightings(estimator, Training(data, y, sample_weight=weights)):
-        if is_linear(estimator):
+        if is_linear_model(estimator):
             report = audit_linear_estimator(estimator, training, tol)
         else:
             report = audit_kernel_estimator(estimator, X if by_function else data, training, tol)
@@ -175,10 +177,10 @@ def _fitted_kind(estimator: Any) -> type[Problem]:
     name = type(estimator).__name__
     if hasattr(estimator, "estimator") or hasattr(estimator, "regressor"):
         raise InvalidInput(f"{name} wraps other estimators: audit each with the data that it saw")
-    kind, linear = kind_of(estimator), is_linear(estimator)
+    kind, linear = kind_of(estimator), is_linear_model(estimator)
     if not linear and not hasattr(estimator, "kernel"):
         raise InvalidInput(f"{name} is not a support vector machine")
-    needed = ["intercept_", "coef_"] if linear else ["intercept_", "dual_coef_", "support_"]
+    needed = LINEAR_ATTRIBUTES if linear else KERNEL_ATTRIBUTES
     if missing := [attribute for attribute in needed if not hasattr(estimator, attribute)]:
         raise InvalidInput(f"this {name} has no {missing[0]}; it must be fitted first")
     return kind

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.model import TrainedModel
-from svmref.numerics.arrays import Array, Matrix, as_matrix, dense, is_sparse, spaced, stacked
+from svmref.numerics.arrays import Array, Matrix, dense, is_sparse, spaced, stacked
 from svmref.oracle.adapters.model import (
     audit_model,
     is_only_inexact,
@@ -22,13 +22,16 @@ from svmref.oracle.adapters.sklearn_attributes import (
     is_sgd,
     kernel_model,
     linear_model,
+    stored_vectors,
     support_rows,
 )
-from svmref.oracle.adapters.training import Training, machine_problems
+from svmref.oracle.adapters.training import Training, parts_of
 from svmref.oracle.audit.approximate import audit_approximate
 from svmref.oracle.audit.matching import agree
 from svmref.oracle.audit.probes import possible_labels
+from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Cause, Finding, Report, worst
+from svmref.problems import Problem
 from svmref.sklearn_terms import gamma_of, kernel_of
 
 #: How many training rows a kernel machine is asked about. Half as many midpoints join them.
@@ -52,7 +55,8 @@ def audit_kernel_estimator(fitted: Any, given: Any, training: Training, tol: flo
     gamma, notes = _gamma(fitted, X, weights)
     model = kernel_model(fitted, kernel_of(fitted, gamma), X, training.y, weights)
     support = support_rows(fitted, X, weights)
-    if len(rows := _misplaced(fitted, support, X)):
+    vectors = stored_vectors(fitted, X)
+    if vectors is not None and len(rows := support[~agree(vectors, X[support])]):
         return unmatched_support("differ from the rows of X that support_ names", rows)
     if not np.array_equal(support, fitted.support_):
         notes.append(
@@ -69,7 +73,7 @@ def audit_kernel_estimator(fitted: Any, given: Any, training: Training, tol: flo
         report = replace(report, causes=(cause,))
     elif known := tuple(cause for cause in report.causes if cause.id == "float32"):
         report = replace(report, causes=known)  # LIBSVM does this; the other fits are chance.
-    unweighted = (weights == 1).all() and model.task != "nu-classification"
+    unweighted = (weights == 1).all() and not _is_rescaled(model)
     if unweighted and any(finding.id == "box" for finding in report.findings):
         notes.append("If the model was fitted with sample_weight, give the audit the same.")
     return report.adding(notes=notes)
@@ -77,16 +81,12 @@ def audit_kernel_estimator(fitted: Any, given: Any, training: Training, tol: flo
 
 def audit_linear_estimator(fitted: Any, training: Training, tol: float) -> Report:
     """Judge a fitted LinearSVC, LinearSVR or SGD estimator against its own objective."""
-    model, (n, width) = linear_model(fitted), training.X.shape
-    if model.layout.width != width:
-        raise InvalidInput(
-            f"X has {width} features, but the model was fitted on {model.layout.width}"
-        )
+    model, n = linear_model(fitted), training.X.shape[0]
     if is_sgd(fitted):
         if not fitted.alpha > 0:
             raise InvalidInput("with alpha = 0 there is no penalty, so this is not an SVM")
         training = training.stating(C=1 / (fitted.alpha * n))
-        report = audit_model(model, training, tol, lambda *answer, **_: audit_approximate(*answer))
+        report = audit_model(model, training, tol, _audit_inexact)
     else:
         training = training.stating(C=fitted.C)
         report = with_early_stop(
@@ -124,6 +124,11 @@ def choice_report(fitted: Any, Z: Any, f: Array, rows: Array, by_votes: bool) ->
     return Report(findings=tuple(findings)) if findings else Report(confirmed=(follows,))
 
 
+def _audit_inexact(problem: Problem, candidate: Candidate, tol: float, diagnose: bool) -> Report:
+    """An inexact solver is judged by its objective, under limits of its own."""
+    return audit_approximate(problem, candidate)
+
+
 def _linear_predictions(
     fitted: Any, model: TrainedModel, X: Matrix, f: Array, tol: float
 ) -> Report:
@@ -158,10 +163,10 @@ def _with_own_predictions(
         asked = _some(given, rows)
     if len(model.machines) == 1:
         points = model.kernel.for_subset(Z, model.machines[0].rows(training.y, n))
-        shown = {"predict": fitted.predict(asked), "points": points}
+        own = {"predict": fitted.predict(asked), "points": points}
         if hasattr(fitted, "decision_function"):
-            shown["decision_function"] = fitted.decision_function(asked)
-        return replace(model, machines=(replace(model.machines[0], shown=shown),)), Report()
+            own["decision_function"] = fitted.decision_function(asked)
+        return replace(model, machines=(replace(model.machines[0], extra=own),)), Report()
 
     raw = copy(fitted)
     raw.decision_function_shape = "ovo"
@@ -172,7 +177,7 @@ def _with_own_predictions(
     machines = []
     for machine, values in zip(model.machines, f.T, strict=True):
         points = model.kernel.for_subset(Z, machine.rows(training.y, n))
-        machines.append(replace(machine, shown={"decision_function": values, "points": points}))
+        machines.append(replace(machine, extra={"decision_function": values, "points": points}))
     rows = np.append(rows, np.full(len(f) - len(rows), -1))
     return replace(model, machines=tuple(machines)), choice_report(fitted, asked, f, rows, True)
 
@@ -223,12 +228,9 @@ def _gamma(fitted: Any, X: Matrix, weights: Array) -> tuple[float, list[str]]:
     return gamma, [] if np.isclose(gamma, repeated, rtol=1e-6, atol=0) else [note]
 
 
-def _misplaced(fitted: Any, rows: Array, X: Matrix) -> Array:
-    """The rows that `support_` names, but that are not the stored support vectors."""
-    vectors = getattr(fitted, "support_vectors_", np.empty((0, 0)))
-    if not len(rows) or np.shape(vectors) != (len(rows), X.shape[1]):
-        return rows[:0]
-    return rows[~agree(as_matrix(vectors, "support_vectors_"), X[rows])]
+def _is_rescaled(model: TrainedModel) -> bool:
+    """A ν-classifier is divided by its margin after the solver stops, its box and tol with it."""
+    return model.has_nu and model.kind.is_classification
 
 
 def _early_stop(fitted: Any, model: TrainedModel, report: Report) -> Cause | None:
@@ -237,7 +239,7 @@ def _early_stop(fitted: Any, model: TrainedModel, report: Report) -> Cause | Non
         return Cause("stopped-early", "The solver stopped early, at max_iter. Raise or remove it.")
     tol = getattr(fitted, "tol", 0)
     within = is_only_inexact(report) and all((f.size or 0) <= tol for f in report.findings)
-    if not within or model.task == "nu-classification":  # It rescales its residuals after the stop.
+    if not within or _is_rescaled(model):
         return None
     return Cause(
         "stopped-early",
@@ -251,7 +253,7 @@ def _distance_from_the_svm(model: TrainedModel, training: Training, f: Array) ->
     from svmref.solvers import solve
 
     svm = training.stating(loss=model.kind.losses[0], bias_penalty=0.0)
-    ((*_, problem, _),) = machine_problems(model, svm)
+    problem = next(parts_of(model, svm)).problem
     try:
         g = solve(problem, max_iter=COMPARED_STEPS).decision_function(training.X)
     except SvmrefError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,15 @@ class Training:
         return replace(self, settings={**self.settings, **settings})
 
 
+class Part(NamedTuple):
+    """One machine of a model, ready to audit. `rows` are the training rows of its problem."""
+
+    name: str
+    rows: Array
+    problem: Problem
+    candidate: Candidate
+
+
 def known_settings(model: TrainedModel, training: Training) -> dict[str, Any]:
     """The arguments of each machine's problem that are stated, or that the model records."""
     stated = {name: value for name, value in training.settings.items() if value is not None}
@@ -57,18 +66,16 @@ def known_settings(model: TrainedModel, training: Training) -> dict[str, Any]:
     return {name: known[name] for name in wanted if name in known}
 
 
-def machine_problems(
-    model: TrainedModel, training: Training
-) -> Iterator[tuple[str, Array, Problem, Candidate]]:
-    """Each machine's name, training rows, problem and answer. A joint model is one machine."""
+def parts_of(model: TrainedModel, training: Training) -> Iterator[Part]:
+    """Each machine's problem and answer. A joint model is one part."""
     X, n, settings = training.X, training.X.shape[0], known_settings(model, training)
     if model.joint:
         v, settings["strategy"] = training.weights(), model.settings["strategy"]
         joint = Multiclass(X, training.y, kernel=model.kernel, sample_weight=v, **settings)
         answer = stacked_candidate(model.machines, n)
-        if model.source == "svmref":  # It predicts from its own copy of the support vectors.
+        if not model.only_planes:  # It predicts from its own copy of the support vectors.
             answer = replace(answer, decision_function=model.decision_function)
-        yield "", np.arange(n), joint, answer
+        yield Part("", np.arange(n), joint, answer)
         return
     for machine in model.machines:
         rows, against_rest = machine.rows(training.y, n), len(machine.classes) == 1
@@ -82,7 +89,7 @@ def machine_problems(
         problem = model.kind(*data, kernel=model.kernel, sample_weight=weights, **settings)
         sides = [*sorted(machine.classes, key=model.labels.index), "the rest"]
         name = "{} against {}".format(*sides) if machine.classes else ""
-        yield name, rows, problem, _candidate(machine, rows)
+        yield Part(name, rows, problem, _candidate(machine, rows))
 
 
 def stacked_candidate(machines: Sequence[Machine], n: int) -> Candidate:
@@ -91,8 +98,10 @@ def stacked_candidate(machines: Sequence[Machine], n: int) -> Candidate:
     bias = np.array([machine.bias for machine in machines])
     if machines[0].coef is None:
         return Candidate(w=np.array([machine.w for machine in machines]), bias=bias)
-    coef = [np.bincount(np.asarray(m.support), np.asarray(m.coef, float), n) for m in machines]
-    return Candidate(coef=np.array(coef), bias=bias)
+    coef = np.zeros((len(machines), n), np.result_type(bias, float))  # Objects beyond float64.
+    for row, machine in zip(coef, machines, strict=True):
+        row[machine.support] = machine.coef
+    return Candidate(coef=coef, bias=bias)
 
 
 def wrong_data(difference: str) -> InvalidInput:
@@ -117,4 +126,4 @@ def _candidate(machine: Machine, rows: Array) -> Candidate:
     m = _positive_for_greater(machine)
     support = None if m.support is None else rows.searchsorted(m.support)
     numbers = {"coef": m.coef, "support_vectors": m.support_vectors, "w": m.w, "bias": m.bias}
-    return Candidate(**{**numbers, "support": support, **m.shown})
+    return Candidate(**{**numbers, "support": support, **m.extra})

@@ -175,6 +175,12 @@ def test_other_data_never_passes(train):
         audit_libsvm(model, X)
 
 
+def test_a_misspelt_setting_is_refused_and_not_inferred(train):
+    X, y = sample(0)
+    with pytest.raises(TypeError, match="'c'"):
+        audit_libsvm(train(0, X, y), X, y, c=1000)
+
+
 def test_the_audit_of_a_libsvm_model_loads_no_heavy_library(train, tmp_path):
     train(0, *sample(0, 3))
     code = """

@@ -1,5 +1,7 @@
 """`audit_estimator` passes sound models in every form, and fails damaged ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,8 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from svmref import RBF, InvalidInput, audit_estimator, estimators
+from svmref import RBF, InvalidInput, Multiclass, Polynomial, audit, audit_estimator, estimators
+from svmref.oracle.adapters.sklearn_attributes import candidate_of
 from tests.libsvm_tools import ESTIMATORS, data, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -289,3 +292,12 @@ def test_what_is_not_a_fitted_svm_is_refused(make, message):
     X, y = data(2)
     with pytest.raises(InvalidInput, match=message):
         audit_estimator(make(X, y), X, y)
+
+
+def test_the_pairs_of_our_own_estimator_keep_their_digits():
+    X, y = np.random.default_rng(1).normal(size=(12, 2)) + 1e6, np.arange(12) % 3
+    fitted = estimators.SVC(kernel="poly", degree=2, gamma=1, coef0=1).fit(X, y)
+    problem = Multiclass(X, y, kernel=Polynomial(degree=2))
+    candidate = replace(candidate_of(fitted, problem), predict=None)
+    assert audit(problem, candidate)
+    assert not audit(problem, replace(candidate, coef=candidate.coef.astype(float)), diagnose=False)
