@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -27,14 +28,15 @@ from svmref.oracle.campaign.shrinking import (
     total_ugliness,
 )
 from svmref.oracle.campaign.text import literal, paragraphs
+from svmref.oracle.candidate import plain_array
 from svmref.oracle.loss_mistakes import (
     PARTS,
     REGULARISERS,
-    Answer,
     Ask,
     Calls,
+    LossAnswer,
     LossInput,
-    diagnose,
+    diagnose_loss,
     other_layout,
 )
 from svmref.oracle.report import Finding, Report
@@ -62,7 +64,7 @@ class LossOutcome:
     report: Report
     factor: float = 1.0
     problem: LossInput | None = None
-    answer: Answer | None = None
+    answer: LossAnswer | None = None
 
     @property
     def verdict(self) -> str:
@@ -70,7 +72,7 @@ class LossOutcome:
         return self.report.verdict
 
     @property
-    def expected(self) -> Answer | None:
+    def expected(self) -> LossAnswer | None:
         """The right "loss" and "gradient" at `problem`."""
         return None if self.problem is None else self.problem.right_answer(self.factor)
 
@@ -80,12 +82,14 @@ class LossOutcome:
     def __str__(self) -> str:
         said = [*self.report.confirmed, *(finding.message for finding in self.report.findings)]
         blocks = [f"{self.verdict.upper()}: {' '.join(said)}"]
-        blocks += [f"Cause: {cause.message}" for cause in self.report.causes]
+        for cause in self.report.causes:
+            words, *code = cause.message.split("\n")
+            blocks.append("\n".join([textwrap.fill(f"Cause: {words}", 88), *code]))
         blocks += self.report.notes
         arguments = self.problem and _arguments(self.problem)
-        shown = {"The smallest failing input:": arguments, "It returned:": self.answer}
-        shown["The right answer:"] = self.answer and self.expected
-        blocks += [_listed(title, values) for title, values in shown.items() if values]
+        examples = {"The smallest failing input:": arguments, "It returned:": self.answer}
+        examples["The right answer:"] = self.answer and self.expected
+        blocks += [_listed(title, values) for title, values in examples.items() if values]
         return paragraphs(blocks)
 
     __repr__ = __str__
@@ -172,7 +176,7 @@ def _judge(ask: Ask, cases: list[LossInput]) -> LossOutcome:
         said = f"The loss and its gradient are right on {len(calls)} inputs, with {term}."
         return LossOutcome(Report(confirmed=(said,), notes=(NOT_TRIED,)), factor)
 
-    meant, causes = diagnose(calls)
+    meant, causes = diagnose_loss(calls)
     factor, causes = meant or factor, causes or other_layout(ask, cases)
     findings, confirmed = [], []
     for part in PARTS:
@@ -181,7 +185,7 @@ def _judge(ask: Ask, cases: list[LossInput]) -> LossOutcome:
             findings.append(Finding(part, said, "weston-watkins"))
         else:
             confirmed.append(f"The {part} is right.")
-    notes = (NAMES,) if any("Write:" in cause.message for cause in causes) else ()
+    notes = (NAMES,) if any(cause.id != "other-layout" for cause in causes) else ()
     report = Report(tuple(findings), (), tuple(causes), notes, tuple(confirmed))
     return LossOutcome(report, factor, *_smallest_wrong(ask, wrong[factor], factor))
 
@@ -208,7 +212,7 @@ def _without_answer(ask: Ask, case: LossInput, fault: Fault, cases: list[LossInp
     return LossOutcome(report, problem=case)
 
 
-def _smallest_wrong(ask: Ask, calls: Calls, factor: float) -> tuple[LossInput, Answer]:
+def _smallest_wrong(ask: Ask, calls: Calls, factor: float) -> tuple[LossInput, LossAnswer]:
     """Shrink the first call that shows every wrong part, and keep those parts wrong."""
     case, answer = max(calls, key=lambda pair: len(pair[0].wrong_parts(pair[1], factor)))
     parts = case.wrong_parts(answer, factor)
@@ -258,7 +262,7 @@ def _shrunk(case: LossInput, fails: Callable[[LossInput], bool], most_calls: int
     return descend(case, [fewer_features, fewer_points, fewer_classes, rounder], size, still_fails)
 
 
-def _array_type(ask: Callable[..., Answer], case: LossInput) -> Callable[[Array], Any]:
+def _array_type(ask: Callable[..., LossAnswer], case: LossInput) -> Callable[[Array], Any]:
     """How to hand the function an array: as it is, or as a tensor if it crashes without one."""
     if torch := sys.modules.get("torch"):
         try:
@@ -271,7 +275,7 @@ def _array_type(ask: Callable[..., Answer], case: LossInput) -> Callable[[Array]
 
 def _ask_function(
     function: Callable[..., Any], limit: float, case: LossInput, convert: Callable[[Array], Any]
-) -> Answer:
+) -> LossAnswer:
     copies = {name: getattr(case, name).copy() for name in "WXy"}
     returned = call(function, *map(convert, copies.values()), case.reg, limit=limit)
     for name, array in copies.items():
@@ -283,7 +287,7 @@ def _ask_function(
     return _as_answer(case, *returned)
 
 
-def _ask_command(command: Command, limit: float, case: LossInput) -> Answer:
+def _ask_command(command: Command, limit: float, case: LossInput) -> LossAnswer:
     reply = command.ask(_arguments(case), limit)
     if not isinstance(reply, dict) or not reply.keys() >= set(PARTS):
         raise Fault(
@@ -292,13 +296,11 @@ def _ask_command(command: Command, limit: float, case: LossInput) -> Answer:
     return _as_answer(case, reply["loss"], reply["gradient"])
 
 
-def _as_answer(case: LossInput, loss: Any, gradient: Any) -> Answer:
+def _as_answer(case: LossInput, loss: Any, gradient: Any) -> LossAnswer:
     answer = {}
     for part, value in zip(PARTS, (loss, gradient), strict=True):
-        # A tensor that tracks gradients converts to a list, but not to an array.
-        value = value.tolist() if hasattr(value, "tolist") else value
         try:
-            answer[part] = np.array([] if value is None else value, dtype=float)
+            answer[part] = np.array([] if value is None else plain_array(value), dtype=float)
         except (TypeError, ValueError):
             raise Fault("malformed", f"Its {part} is not made of numbers.", variety=part) from None
     loss_shape, shape = (answer[part].shape for part in PARTS)

@@ -6,7 +6,6 @@ A mistake is named only if the formula with that mistake gives the function's ow
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -27,12 +26,10 @@ REGULARISERS = {
     0.5: {"loss": "loss += 0.5 * reg * np.sum(W * W)", "gradient": "dW += reg * W"},
 }
 #: Answers may be computed in float32, or printed with six digits or six decimals.
-RELATIVE, ABSOLUTE = 1e-5, 1e-6
-#: The length to which a cause's words are wrapped.
-WIDTH = 80
+RELATIVE_ERROR, ABSOLUTE_ERROR = 1e-5, 1e-6
 
 #: The value of each part.
-Answer = dict[str, Array]
+LossAnswer = dict[str, Array]
 #: A way to compute the data term: a position in `sums_over_points`, and one in `divisors`.
 Way = tuple[int, int]
 
@@ -44,7 +41,7 @@ _MEAN = {"loss": "loss = margins.sum() / n", "gradient": "dW = X.T @ mask / n"}
 _COUNT = "It must get −x once for each wrong class with a positive margin."
 
 #: Each mistake in words, and the lines to write instead. With none, they are the regulariser's.
-MISTAKES: dict[str, tuple[str, list[str] | dict[str, str]]] = {
+LOSS_MISTAKES: dict[str, tuple[str, list[str] | dict[str, str]]] = {
     "true-class-counted": (
         "the true class is counted with the wrong ones. Its margin is always 1: leave it out.",
         [_OWN_MARGIN],
@@ -129,54 +126,54 @@ class LossInput:
         return not np.diff(np.sort(self.leads)).all()
 
     @cached_property
-    def sums(self) -> list[tuple[str, Answer]]:
+    def sums(self) -> list[tuple[str, LossAnswer]]:
         """The `sums_over_points` at this input."""
         return list(sums_over_points(self))
 
     def clear_of_kinks(self) -> Array:
         """For each point, whether rounding cannot change which of its margins are positive."""
-        far = np.abs(1 + self.leads) > 10 * RELATIVE * self.score_sizes
+        far = np.abs(1 + self.leads) > 10 * RELATIVE_ERROR * self.score_sizes
         return (far | self.own).all(axis=1)
 
-    def right_answer(self, factor: float) -> Answer:
+    def right_answer(self, factor: float) -> LossAnswer:
         """The loss and its gradient, with the regulariser factor·reg·‖W‖²."""
         loss, gradient = multiclass_hinge(self.W, self.X, self.y, lam=2 * factor * self.reg)
         return {"loss": np.asarray(loss), "gradient": gradient}
 
-    def wrong_parts(self, answer: Answer, factor: float) -> set[str]:
+    def wrong_parts(self, answer: LossAnswer, factor: float) -> set[str]:
         """Those parts of an answer that differ from the right one."""
         right = self.right_answer(factor)
         return {part for part in PARTS if not self.matches(part, answer[part], right[part])}
 
     def matches(self, part: str, given: Array, expected: Array) -> bool:
         """Whether two values of the loss, or of the gradient, differ only by rounding."""
-        error = ABSOLUTE + RELATIVE * (self._term_sizes[part] + np.abs(expected))
+        error = ABSOLUTE_ERROR + RELATIVE_ERROR * (self._term_sizes[part] + np.abs(expected))
         return bool((np.abs(given - expected) <= error).all())
 
     @cached_property
-    def _term_sizes(self) -> Answer:
+    def _term_sizes(self) -> LossAnswer:
         gradient = self.W.shape[1] * np.abs(self.X).mean(axis=0)[:, None]
         return {"loss": self.score_sizes.sum(axis=1).mean(), "gradient": gradient}
 
 
 #: Each input that the function was given, with its answer.
-Calls = list[tuple[LossInput, Answer]]
+Calls = list[tuple[LossInput, LossAnswer]]
 #: A call of the function under test. It raises a `Fault` if there is no answer.
-Ask = Callable[[LossInput], Answer]
+Ask = Callable[[LossInput], LossAnswer]
 
 
-def sums_over_points(case: LossInput) -> Iterator[tuple[str, Answer]]:
+def sums_over_points(case: LossInput) -> Iterator[tuple[str, LossAnswer]]:
     """The loss and gradient summed over the points: first rightly, then under each mistake."""
     own, leads = case.own, case.leads
     margins = class_hinges(case.X @ case.W, case.y)
     mask = 1.0 * (margins > 0)
     count = mask.sum(axis=1, keepdims=True)
 
-    def sums(losses: Array, slopes: Array, own_slope: Array | None = None) -> Answer:
+    def sums(losses: Array, slopes: Array, own_slope: Array | None = None) -> LossAnswer:
         own_slope = -slopes.sum(axis=1, keepdims=True) if own_slope is None else own_slope
         return {"loss": losses.sum(), "gradient": case.X.T @ np.where(own, own_slope, slopes)}
 
-    def hinges_of(values: Array, sign: int = 1) -> Answer:
+    def hinges_of(values: Array, sign: int = 1) -> LossAnswer:
         counted = ~own & (values > 0)
         return sums(values * counted, sign * counted)
 
@@ -220,7 +217,7 @@ def regulariser(case: LossInput, part: str, factor: float) -> Array:
     return factor * case.reg * (np.sum(case.W**2) if part == "loss" else 2 * case.W)
 
 
-def diagnose(calls: Calls) -> tuple[float | None, list[Cause]]:
+def diagnose_loss(calls: Calls) -> tuple[float | None, list[Cause]]:
     """The factor of reg·‖W‖² that the function means, if it shows one, and its mistakes."""
     parts_with: dict[str, list[str]] = {}
     meant = None
@@ -251,7 +248,7 @@ def other_layout(ask: Ask, cases: list[LossInput]) -> list[Cause]:
     for (transposed, first_label, words), factor in product(LAYOUTS, REGULARISERS):
         with suppress(Fault):
             if all(is_right(transposed, first_label, factor, case) for case in cases):
-                return [Cause("other-layout", textwrap.fill(f"It is right if {words}", WIDTH))]
+                return [Cause("other-layout", f"It is right if {words}")]
     return []
 
 
@@ -293,9 +290,9 @@ def _fitting_regulariser(calls: Calls, part: str, way: Way) -> tuple[float | Non
 
 
 def _cause(mistake: str, parts: list[str], factor: float) -> Cause:
-    words, lines = MISTAKES[mistake]
+    words, lines = LOSS_MISTAKES[mistake]
     lines = lines or REGULARISERS[factor]
     code = [lines[part] for part in parts] if isinstance(lines, dict) else lines
     where = " and ".join(f"the {part}" for part in parts)
-    message = "\n    ".join([textwrap.fill(f"In {where}, {words} Write:", WIDTH), *code])
+    message = "\n    ".join([f"In {where}, {words} Write:", *code])
     return Cause(mistake, message, tested=mistake != "regulariser-wrong")

@@ -11,7 +11,7 @@ import pytest
 from svmref import CheckFailed, Command, InvalidInput
 from svmref.cli import main
 from svmref.oracle.loss import check_loss
-from svmref.oracle.loss_mistakes import MISTAKES
+from svmref.oracle.loss_mistakes import LOSS_MISTAKES
 
 #: The steps of a right function. Each member of the zoo changes some of them.
 STEPS = {
@@ -128,7 +128,7 @@ def test_each_mistake_is_named_and_its_advice_mends_it(mistakes, changes, seeds)
 
 
 def test_the_zoo_has_every_mistake():
-    assert {mistake for mistakes, _ in FAULTY for mistake in mistakes.split()} == set(MISTAKES)
+    assert {mistake for mistakes, _ in FAULTY for mistake in mistakes.split()} == set(LOSS_MISTAKES)
 
 
 def test_the_shrunk_input_can_be_checked_by_hand():
