@@ -1,4 +1,4 @@
-"""`audit`: does an answer solve the stated problem? `assessment.py` tells the whole story."""
+"""`audit`: does an answer solve the stated problem? The steps are in `assessment.py`."""
 
 from __future__ import annotations
 

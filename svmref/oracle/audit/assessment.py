@@ -3,6 +3,8 @@
 An answer's *model* is judged first, along one of two paths. Coefficients are held to the KKT
 conditions, and compared with the optimum only where those leave a doubt. Anything else is compared
 with the optimum. Then the program's own *predictions* must follow from that model.
+
+Errors are measured in the `unit` u of the decision function, which in classification is 1.
 """
 
 from __future__ import annotations
@@ -16,7 +18,7 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array, Matrix, as_number
-from svmref.numerics.precision import FLOAT64
+from svmref.numerics.precision import FLOAT64, Precision, precision_of
 from svmref.numerics.response import Response
 from svmref.oracle.audit.answer import Answer, Unusable, read_answer, read_outputs
 from svmref.oracle.audit.coefficients import judge_coefficients
@@ -24,7 +26,7 @@ from svmref.oracle.audit.function import Optimum, judge_function, optima_of
 from svmref.oracle.audit.multiclass import compare_joint, compare_votes, judge_vote, machine_answer
 from svmref.oracle.audit.outputs import Output
 from svmref.oracle.audit.probes import FEW, MANY, boundary_probes, probes
-from svmref.oracle.audit.residuals import Residuals, residuals_of, response_to
+from svmref.oracle.audit.residuals import Residuals, magnitude, residuals_of, response_to
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Finding, Report
 from svmref.problems import Multiclass, Problem
@@ -90,6 +92,15 @@ class Assessment:
         """Our own solution of a problem that is one machine, if it was needed and there is one."""
         return self.optima[0] if self.optima and not isinstance(self.problem, Multiclass) else None
 
+    @property
+    def precision(self) -> Precision:
+        """The precision in which f must be summed. Without residuals, that of the coefficients."""
+        if self.machines:
+            return max(machine.precision for machine in self.machines)
+        if self.residuals:
+            return self.residuals.response.precision
+        return FLOAT64 if self.answer.coef is None else precision_of(self.answer.coef)
+
     @cached_property
     def outputs(self) -> tuple[Output, ...]:
         """What the answer's w, decision_function and predict give, in that order."""
@@ -105,16 +116,15 @@ class Assessment:
         """The answer's own function at the points Z. Without coef or w, at its first output's."""
         if not self.answer.has_formula:
             return self.outputs[0].values
-        precision = self.residuals.response.precision if self.residuals else FLOAT64
-        return self.answer.decision_values(self.problem, Z, precision)
+        return self.answer.decision_values(self.problem, Z, self.precision)
 
     def departure(self, output: Output) -> Finding | None:
         """How an output differs from the answer's own function, if it does."""
         f, answer = self.f(output.Z), self.answer
-        allowed = _agreement(self, f)
+        allowed = _allowed_departure(self, f)
         f = replace(output, floating=answer.lacks_bias).aligned(f, allowed)
         source = f"{self.outputs[0].name} gives" if answer.coef is None else "its coefficients give"
-        if output not in answer.outputs:  # It is w's.
+        if output not in answer.outputs:  # It is w·x + b, to be checked against coef.
             return output.mismatch(f, allowed, "w", "w-recovery", source)
         return output.mismatch(f, allowed, "predictions", "sparse-decision", source)
 
@@ -186,27 +196,37 @@ def _total_error(a: Assessment) -> float:
 @np.errstate(over="ignore", invalid="ignore")
 def _judge(a: Assessment, response: Response | None = None) -> Assessment:
     """Fill in the reports on the model and on the predictions. `response` saves Kc."""
-    problem, coef, tol = a.problem, a.answer.coef, a.tol
-    if isinstance(problem, Multiclass):
-        return _judge_multiclass(a, problem)
-    if coef is None:
-        a = replace(a, answer=a.answer.with_implied_bias(problem))
-        first, *others = a.outputs
-        model, optimum = judge_function(problem, first, a.answer.w, tol, a.optimum, a.quick)
+    if isinstance(a.problem, Multiclass):
+        return _judge_multiclass(a, a.problem)
+    if a.answer.coef is None:
+        a = _by_function(a)
+        predictions = a.outputs[1:]  # The first output stood for the model.
     else:
-        response = response or response_to(problem, coef, tol)
-        answer = a.answer.with_implied_bias(problem, response.precision)
         try:
-            r = residuals_of(problem, coef, answer.bias, tol, response)
+            a = _by_coefficients(a, response or response_to(a.problem, a.answer.coef, a.tol))
         except Unusable as error:
             return replace(a, model=Report((error.finding,)))
-        a = replace(a, answer=answer, residuals=r)
-        model, optimum = judge_coefficients(problem, answer, r, a.optimum, a.quick)
-        others = list(a.outputs)
-    if problem.ridge:
-        model = model.adding(notes=[_RIDGE_NOTE.format(problem.ridge)])
-    a = replace(a, model=model, optima=[optimum] if optimum else ())
-    return replace(a, predictions=_on_predictions([a.departure(output) for output in others]))
+        predictions = a.outputs
+    notes = [_RIDGE_NOTE.format(a.problem.ridge)] if a.problem.ridge else []
+    on_predictions = _on_predictions([a.departure(output) for output in predictions])
+    return replace(a, model=a.model.adding(notes=notes), predictions=on_predictions)
+
+
+def _by_coefficients(a: Assessment, response: Response) -> Assessment:
+    """The first path: hold the coefficients and the bias to the KKT conditions."""
+    problem, answer = a.problem, a.answer.with_implied_bias(a.problem, response.precision)
+    assert answer.coef is not None
+    residuals = residuals_of(problem, answer.coef, answer.bias, a.tol, response)
+    model, optimum = judge_coefficients(problem, answer, residuals, a.optimum, a.quick)
+    optima = [optimum] if optimum else []
+    return replace(a, answer=answer, residuals=residuals, model=model, optima=optima)
+
+
+def _by_function(a: Assessment) -> Assessment:
+    """The second path: compare the answer's first output with the optimum."""
+    a = replace(a, answer=a.answer.with_implied_bias(a.problem))
+    model, optimum = judge_function(a.problem, a.outputs[0], a.answer.w, a.tol, a.optimum, a.quick)
+    return replace(a, model=model, optima=[optimum] if optimum else [])
 
 
 def _judge_multiclass(a: Assessment, problem: Multiclass) -> Assessment:
@@ -223,17 +243,17 @@ def _judge_multiclass(a: Assessment, problem: Multiclass) -> Assessment:
         model = compare_votes(problem, a.optima, labels, a.tol)
         return replace(a, model=model, machines=() if problem.joint else tuple(machines))
 
-    a = replace(a, answer=a.answer.with_implied_bias(problem))
     a = _judge_joint(a, problem) if problem.joint else _judge_machines(a, problem)
     if labels is None or a.answer.lacks_bias or "not-finite" in a.broken:
         return a
     f = a.f(labels.Z)
-    allowed = np.column_stack([_agreement(a, column) for column in f.T])
+    allowed = np.column_stack([_allowed_departure(a, column) for column in f.T])
     vote = judge_vote(problem, labels, f - allowed, f + allowed, "predictions", "its model chooses")
     return replace(a, predictions=_on_predictions([*a.predictions.findings, vote]))
 
 
 def _judge_machines(a: Assessment, problem: Multiclass) -> Assessment:
+    """Each pair or class is judged as a problem of two classes."""
     names, machines, rows_of = problem.machine_names, {}, {}
     with progress("Auditing", "machines", len(names)) as tick:
         for m, (rows, machine) in enumerate(problem.machines()):
@@ -242,23 +262,25 @@ def _judge_machines(a: Assessment, problem: Multiclass) -> Assessment:
             tick("")
     models = {name: Report(m.answer.findings) + m.model for name, m in machines.items()}
     predictions = {name: m.predictions for name, m in machines.items()}
+    a = replace(a, machines=tuple(machines.values()))
     return replace(
         a,
+        answer=a.answer.with_implied_bias(problem, a.precision),
         model=Report.merge(models, rows_of),
         predictions=Report(Report.merge(predictions, rows_of).findings),
-        machines=tuple(machines.values()),
     )
 
 
 def _judge_joint(a: Assessment, problem: Multiclass) -> Assessment:
     """The functions of the classes are compared with the optimum, whatever form they come in."""
+    a = replace(a, answer=a.answer.with_implied_bias(problem, a.precision))
     outputs = [output for output in a.outputs if output.labels is None]
     if a.answer.coef is not None:
-        outputs.insert(0, a.answer.as_output(problem, *probes(problem, MANY)))
+        outputs.insert(0, a.answer.as_output(problem, *probes(problem, MANY), a.precision))
     model = compare_joint(problem, a.optima, outputs[0], a.tol).adding(doubts=outputs[0].doubts)
     departures = (
         output.column(m).mismatch(
-            f, _agreement(a, f), "predictions", "sparse-decision", "its model has"
+            f, _allowed_departure(a, f), "predictions", "sparse-decision", "its model has"
         )
         for output in outputs[1:]
         for m, f in enumerate(a.f(output.Z).T)
@@ -267,20 +289,22 @@ def _judge_joint(a: Assessment, problem: Multiclass) -> Assessment:
 
 
 def _on_predictions(departures: list[Finding | None]) -> Report:
+    """The report on some outputs, given for each how it departs from the model, if it does."""
     if departures and not any(departures):
         return Report(confirmed=("The program's own predictions follow from its model.",))
     return Report(tuple(filter(None, departures)))
 
 
-def _agreement(a: Assessment, f: Array) -> Array:
-    """How far two computations of one f may differ.
+def _allowed_departure(a: Assessment, f: Array) -> Array:
+    """How far a program's predictions may be from the values f of its own model.
 
-    Under a small C all of f is smaller than u, and its sign still decides each label.
+    Under a small C all of f is smaller than u, and its sign still decides each label. So the
+    largest |f| then replaces u, down to the error of summing f's terms to six digits.
     """
-    r, size = a.residuals, np.abs(f)
+    r, size = a.residuals, magnitude(a.problem, f, f)
     u = r.u if r else a.optimum.u if a.optimum else a.problem.unit(f)
     if a.problem.is_regression:
-        return a.tol * np.maximum(u, np.abs(f - np.median(f)) / 10)
+        return a.tol * np.maximum(u, size)
     terms = float(np.abs(FLOAT64.lift(r.coef)) @ r.response.gram.column_bounds) if r else 0
     digits = min(1e-6 * (terms + u), a.tol * u)
     return np.maximum(a.tol * np.maximum(size, min(u, size.max())), digits)

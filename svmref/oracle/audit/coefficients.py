@@ -27,7 +27,7 @@ from svmref.oracle.audit.function import (
 )
 from svmref.oracle.audit.outputs import NO_BIAS
 from svmref.oracle.audit.probes import MANY, ROWS_ONLY, probes
-from svmref.oracle.audit.residuals import RELATIVE, Residuals, variation
+from svmref.oracle.audit.residuals import RELATIVE, Residuals, magnitude, variation
 from svmref.oracle.report import Finding, Report, distinguishable, worst
 from svmref.problems import Problem
 
@@ -49,7 +49,7 @@ def judge_coefficients(
     except InvalidInput as error:
         return _not_convex(error, findings), None
 
-    if findings and findings[0].id == "bias":
+    if {finding.id for finding in findings} == {"bias"}:
         report = Report(findings, confirmed=("The coefficients are optimal.",))
     elif findings and (gross := gross_findings(problem, r)):
         report = Report(gross)
@@ -59,7 +59,7 @@ def judge_coefficients(
         report = found
     else:
         report, optimum = _by_their_function(found, answer, r, findings), found
-    return _qualified(problem, answer, r, report), optimum
+    return _with_caveats(problem, answer, r, report), optimum
 
 
 def kkt_findings(problem: Problem, r: Residuals) -> tuple[Finding, ...]:
@@ -67,7 +67,7 @@ def kkt_findings(problem: Problem, r: Residuals) -> tuple[Finding, ...]:
     least, most = r.allowed_biases(r.limit)
     findings = [_box(r), _balance(r)]
     if r.epsilon is not None:
-        findings.append(_mass(problem, r))
+        findings.append(_nu_sum(problem, r))
     if least > most:
         findings.append(_optimality(problem, r, middle(least, most) if r.bias is None else r.bias))
     if any(findings) or r.bias is None:
@@ -96,8 +96,8 @@ def residuals_suffice(problem: Problem, r: Residuals) -> bool:
     """Whether the residuals are so small that f need not be compared with the optimum.
 
     An error in the residuals can move f by many times as much, above all at rows far from the
-    rest. So they must be small beside the variation of f, and the variables that miss that by
-    lying just off their bound must together have no effect.
+    rest. So they must be small beside the variation of f. A variable with a larger residual must
+    lie so near its bound that putting all such variables on theirs would not move f.
     """
     bias = middle(*r.best_biases) if r.bias is None else r.bias
     f = FLOAT64.lift(r.response.g) + (r.anchor + bias)
@@ -105,21 +105,22 @@ def residuals_suffice(problem: Problem, r: Residuals) -> bool:
     if problem.n <= SMALL:
         limit = min(1e-6, r.tol / 5) * scale
     else:
-        from_boundary = np.abs(f - np.median(f)) / 10 if problem.is_regression else np.abs(f)
-        limit = r.tol / 5 * min(scale, (np.maximum(from_boundary, scale) / r.remoteness).min())
+        at_rows = np.maximum(magnitude(problem, f, f), scale) / r.remoteness
+        limit = r.tol / 5 * min(scale, at_rows.min())
+    # How far each variable is from the bound that its residual points to, or else from its box.
     residual, outside = r.t - bias, np.maximum(-np.minimum(r.above, r.below), 0)
-    stray = np.where(residual > limit, r.above, np.where(residual < -limit, r.below, outside))
-    effect = r.kappa * (np.abs(stray).sum() + abs(r.imbalance))
+    misplaced = np.where(residual > limit, r.above, np.where(residual < -limit, r.below, outside))
+    effect = r.kappa * (np.abs(misplaced).sum() + abs(r.imbalance))
     return bool(effect <= r.tol * scale and max(_bias_error(r), r.response.rounding) <= limit)
 
 
 def _by_their_function(
     optimum: Optimum, answer: Answer, r: Residuals, slight: tuple[Finding, ...]
 ) -> Report:
-    """Compare f with the optimum.
+    """Compare f with the optimum, given the `slight` violations of the KKT conditions, if any.
 
-    Only an f five times nearer than usual excuses slight errors. Without any, a remote row is
-    allowed more, as a solver's own tolerance grows on the way there.
+    They are excused only if f is right to a fifth of the usual tolerance. If there are none, a row
+    far from the origin gets a wider one, since it magnifies the solver's own stopping error.
     """
     if r.response.rounding > r.tol * r.u / 10:
         doubt = (
@@ -134,10 +135,11 @@ def _by_their_function(
         report = report.adding(notes=flat_doubts(optimum, output))
     if not slight:
         return Report(confirmed=(_conditions_hold(r),) if report else ()) + report
-    if report.findings and not report.confirmed and slight[-1].id == "optimality":
-        return Report(slight[-1:])
+    not_optimal = tuple(finding for finding in slight if finding.id == "optimality")
+    if report.findings and not report.confirmed and not_optimal:
+        return Report(not_optimal)  # It tells the author more than a wrong value of f does.
     effect = "and do not move f" if report else "but may be what moves f"
-    errors = " ".join(finding.message for finding in slight).replace(_NOT_OPTIMAL, "")
+    errors = " ".join(finding.message.removeprefix(_NOT_OPTIMAL) for finding in slight)
     note = f"The coefficients have errors that are small beside the largest, {effect}. {errors}"
     return report.adding(notes=[note])
 
@@ -156,7 +158,7 @@ def _not_convex(error: InvalidInput, findings: tuple[Finding, ...]) -> Report:
     return Report(doubts=(f"{str(error)[0].upper()}{str(error)[1:]}.",), notes=tuple(notes))
 
 
-def _qualified(problem: Problem, answer: Answer, r: Residuals, report: Report) -> Report:
+def _with_caveats(problem: Problem, answer: Answer, r: Residuals, report: Report) -> Report:
     """The report, with what limits it: rounded support vectors, or no bias."""
     if answer.ambiguous and report.findings:
         doubt = (
@@ -216,7 +218,7 @@ def _balance(r: Residuals) -> Finding | None:
     return Finding("balance", message, "kkt-stationarity", abs(r.imbalance), allowed)
 
 
-def _mass(problem: Problem, r: Residuals) -> Finding | None:
+def _nu_sum(problem: Problem, r: Residuals) -> Finding | None:
     """In ν-regression Σ|c| is at most CνΣv, and equals it unless the tube has closed."""
     used, budget = float(np.abs(r.c).sum()), problem.scalars["nu"] * float(r.hi.sum())
     allowed = r.tol * (2 * min(float(r.S.max()), budget) + RELATIVE * budget) + r.sum_leeway
@@ -232,7 +234,7 @@ def _optimality(problem: Problem, r: Residuals, bias: float) -> Finding:
     violations = r.violations(bias)
     j = int(violations.argmax())
     if r.row[j] < problem.n:
-        fault = _misplaced(problem, r, j, bias)
+        fault = _describe_row(problem, r, j, bias)
     else:
         given, wanted = distinguishable(r.anchor + bias, r.anchor + r.t[j])
         fault = f"With the penalty β on the bias, b must be Σc/β = {wanted}, but they need {given}."
@@ -241,7 +243,7 @@ def _optimality(problem: Problem, r: Residuals, bias: float) -> Finding:
     return Finding("optimality", _NOT_OPTIMAL + fault, claim, float(violations[j]), r.limit, rows)
 
 
-def _misplaced(problem: Problem, r: Residuals, j: int, bias: float) -> str:
+def _describe_row(problem: Problem, r: Residuals, j: int, bias: float) -> str:
     """Where variable j's row lies, and the multiplier that this calls for."""
     side = 1 if r.hi[j] > 0 else -1
     if problem.is_classification and problem.targets is not None:

@@ -11,10 +11,17 @@ import numpy as np
 
 from svmref.dual import best_biases, group_biases
 from svmref.errors import Infeasible, InvalidInput, NotCertified
-from svmref.numerics.arrays import Array, Matrix, is_sparse, spaced
+from svmref.numerics.arrays import Array, Matrix
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.outputs import Output
-from svmref.oracle.audit.residuals import BIAS_SLACK, NEGLIGIBLE, unit, variation
+from svmref.oracle.audit.residuals import (
+    BIAS_SLACK,
+    NEGLIGIBLE,
+    magnitude,
+    spreads,
+    unit,
+    variation,
+)
 from svmref.oracle.report import Finding, Report, distinguishable, worst
 from svmref.problems import Multiclass, Problem
 from svmref.solution import Solution
@@ -28,6 +35,9 @@ def function_tolerance(tol: float) -> float:
 @dataclass(frozen=True, eq=False)
 class Optimum:
     """A certified solution, and the other optimal functions that differ from it by a constant.
+
+    It sets the tolerances of a comparison, each as a distance in f: `allowed` for a value, `near`
+    for the label of a training row, and `band` for the label of a probe. None is below `noise`.
 
     Attributes:
         problem: One machine's problem. For one class of a joint `Multiclass`, the whole problem.
@@ -75,13 +85,12 @@ class Optimum:
         return max(width, min(tol / 10, 5 * width), self.noise)
 
     def band(self, tol: float) -> float:
-        """The same for a point that we placed at the boundary, where any error would show."""
+        """The same for a probe. It is placed at the boundary, so it needs a floor in units u."""
         return max(self.near(tol), function_tolerance(tol) * self.u / 10)
 
     def allowed(self, f: Array, tol: float) -> Array:
         """How far a function may be from the optimal values f. Where they are large, further."""
-        size = np.abs(f - np.median(self.f)) / 10 if self.problem.is_regression else np.abs(f)
-        return function_tolerance(tol) * np.maximum(self.u, size)
+        return function_tolerance(tol) * np.maximum(self.u, magnitude(self.problem, f, self.f))
 
     @cached_property
     def edges(self) -> list[tuple[float, float]]:
@@ -166,36 +175,32 @@ def optima_of(problem: Problem, tol: float, quick: bool = False) -> list[Optimum
 def compare(
     optimum: Optimum, output: Output, tol: float, *, share: Any = 1, w: Array | None = None
 ) -> Report:
-    """Whether these values are an optimal function's: at the rows, to a share of the tolerance."""
+    """Whether these values are an optimal function's. `share` scales the tolerance at the rows."""
     problem, ours = optimum.problem, optimum.at(output.Z)
     s, d, shifts = optimum.nearest(output, ours)
     ours = s * ours + d
     allowed = optimum.allowed(ours, tol) * np.where(output.rows >= 0, share, 1) + optimum.noise
-    f = output.aligned(ours, allowed, shifts)
     claim = "svr-duality" if problem.is_regression else "uniqueness"
-    finding = output.mismatch(f, allowed, "function", claim, "the optimum has")
+    finding = _mismatch(output, ours, allowed, shifts, "function", claim)
     if not finding and not problem.is_regression:
-        near = np.where(output.rows >= 0, s * optimum.near(tol), 1e300)
-        finding = _wrong_labels(output.as_labels(), ours, near, shifts)
-    outliers = (
-        _outliers(optimum, output, tol)
-        if problem.is_one_class and not output.floating
-        else Report()
-    )
+        near = np.where(output.rows >= 0, s * optimum.near(tol), 1e300)  # Only rows are held to it.
+        finding = _mismatch(output.as_labels(), ours, near, shifts)
+    outliers = _outliers(optimum, output, tol)
     if finding := finding or next(iter(outliers.findings), None):
-        return _blame(optimum, output, ours, shifts, finding)
-    if w is not None and (finding := _other_normal(optimum, w, s, tol)):
+        return _finding_or_bias(optimum, output, ours, shifts, finding)
+    if w is not None and (finding := _wrong_w(optimum, w, s, tol)):
         return Report((finding,))
 
     if optimum.noise > optimum.allowed(ours, tol).min():
         return Report(doubts=(f"The optimum itself is known only to {optimum.noise:.3g}.",))
+    f = output.aligned(ours, allowed, shifts)
     error = float((output.errors(f) * allowed.min() / allowed).max())
     measured = f"within {error:.2g} of the optimum (tolerance {allowed.min():.3g})"
     return Report(confirmed=(f"At {len(f)} points, {output.name} is {measured}.",)) + outliers
 
 
 def flat_doubts(optimum: Optimum, output: Output) -> tuple[str, ...]:
-    """The doubt that f varies so little that an answer within the tolerance has another shape."""
+    """Where f is nearly constant, values within the tolerance may still have the wrong shape."""
     at_rows, spread = output.rows >= 0, optimum.variation
     if not at_rows.any() or not optimum.noise < spread < optimum.u:
         return ()
@@ -213,7 +218,7 @@ def flat_doubts(optimum: Optimum, output: Output) -> tuple[str, ...]:
 def compare_labels(optimum: Optimum, output: Output, tol: float) -> Report:
     """Whether these labels are those of an optimal function, except near its boundary."""
     f, near = optimum.at(output.Z), np.where(output.rows >= 0, optimum.near(tol), optimum.band(tol))
-    if finding := _wrong_labels(output, f, near, optimum.shifts):
+    if finding := _mismatch(output, f, near, optimum.shifts):
         return Report((finding,))
     probed = bool((output.errors(f) <= near).all())
     return boundary_seen(output, np.sign(f[np.abs(f) > near]), optimum.band(tol), probed)
@@ -265,19 +270,6 @@ def line_through(x: Array, y: Array, weights: Array | None = None) -> tuple[floa
     return float(slope), float(y_mean - slope * x_mean)
 
 
-def spreads(problem: Problem) -> Array:
-    """Each feature's standard deviation, less any outlier's part. A constant takes the median."""
-    X = problem.X if problem.weights.all() else problem.X[np.flatnonzero(problem.weights)]
-    if is_sparse(X):
-        mean, square = (np.bincount(X.indices, X.data**k, X.shape[1]) / X.shape[0] for k in (1, 2))
-        sigma = np.sqrt(np.where(square - mean**2 > 1e-12 * square, square - mean**2, 0))
-    else:
-        sample, sigma = X[spaced(len(X), 256)], (X - X[0]).std(axis=0)
-        robust = 2 * np.median(np.abs(sample - np.median(sample, axis=0)), axis=0)
-        sigma = np.where(robust > 0, np.minimum(sigma, robust), sigma)
-    return np.where(sigma > 0, sigma, np.median(sigma[sigma > 0]) if sigma.any() else 1.0)
-
-
 def _solve_quickly(problem: Problem, tol: float) -> Solution:
     """Solve a problem that a diagnosis has guessed at, and give up soon if it is hard."""
     from svmref.solvers.certified import solve_by_smo
@@ -286,16 +278,29 @@ def _solve_quickly(problem: Problem, tol: float) -> Solution:
     return solve_by_smo(problem, tol, steps, cache_size=128, max_precise_work=1_000_000)
 
 
-def _wrong_labels(
-    output: Output, f: Array, near: Array, shifts: tuple[float, float]
+def _mismatch(
+    output: Output,
+    f: Array,
+    allowed: Array,
+    shifts: tuple[float, float],
+    id: str = "labels",
+    claim: str = "uniqueness",
 ) -> Finding | None:
-    f = output.aligned(f, near, shifts)
-    return output.mismatch(f, near, "labels", "uniqueness", "the optimum has")
+    """The finding, if the output is not within what is allowed of f at any of its shifts."""
+    shifted = output.aligned(f, allowed, shifts)
+    finding = output.mismatch(shifted, allowed, id, claim, "the optimum has")
+    if finding and not output.floating and (np.abs(shifted - f) > allowed).any():
+        remark = " Many biases are optimal, and this f has the one that suits the answer best."
+        return replace(finding, message=finding.message + remark)
+    return finding
 
 
 def _outliers(optimum: Optimum, output: Output, tol: float) -> Report:
-    """Rows on the boundary may have either label, but not if many lie measurably outside it."""
-    problem, nu = optimum.problem, optimum.problem.scalars["nu"]
+    """A one-class model may not leave far more than a share ν of the rows clearly outside."""
+    problem = optimum.problem
+    if not problem.is_one_class or output.floating:
+        return Report()
+    nu = problem.scalars["nu"]
     depth = tol / 5 * min(optimum.u, abs(float(optimum.solution.bias))) + optimum.noise
     outside = np.where(output.rows >= 0, -output.values, 0)
     rejected, clearly = (
@@ -310,7 +315,7 @@ def _outliers(optimum: Optimum, output: Output, tol: float) -> Report:
     return Report(notes=(note,) if rejected > most else ())
 
 
-def _blame(
+def _finding_or_bias(
     optimum: Optimum, output: Output, f: Array, shifts: tuple[float, float], finding: Finding
 ) -> Report:
     """Report the finding, or only the bias if f has its shape to a fifth of the tolerance."""
@@ -324,8 +329,8 @@ def _blame(
     return Report((bias,), confirmed=("f is optimal but for a constant.",))
 
 
-def _other_normal(optimum: Optimum, w: Array, scale: float, tol: float) -> Finding | None:
-    """The rows can miss a direction. This steps away from them along the worst one."""
+def _wrong_w(optimum: Optimum, w: Array, scale: float, tol: float) -> Finding | None:
+    """Compare w itself, since the rows may not span the direction in which it is wrong."""
     step, ours = spreads(optimum.problem) / 2, scale * optimum.solution.w
     error = step * (FLOAT64.lift(w) - ours)
     size = float(np.linalg.norm(error))

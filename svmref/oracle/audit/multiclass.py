@@ -36,7 +36,9 @@ def machine_answer(problem: Multiclass, answer: Answer, m: int, rows: Array) -> 
     coef, bias, w = (None if a is None else a[m] for a in (answer.coef, answer.bias, answer.w))
     if coef is None:
         return Answer(None, bias, w, outputs)
-    return Answer(coef[rows], bias, w, outputs, findings=_outsiders(coef, position[:-1] < 0))
+    return Answer(
+        coef[rows], bias, w, outputs, findings=_rows_of_other_classes(coef, position[:-1] < 0)
+    )
 
 
 def judge_vote(
@@ -102,7 +104,7 @@ def compare_joint(
     return Report(confirmed=(f"At {len(f)} points, each class's f is that of the optimum.",))
 
 
-def _outsiders(coef: Array, outside: Array) -> tuple[Finding, ...]:
+def _rows_of_other_classes(coef: Array, outside: Array) -> tuple[Finding, ...]:
     """A pair's machine gives no coefficient to the rows of other classes."""
     sizes = np.abs(coef.astype(float))
     excess = np.where(outside, sizes, 0) - 1e-6 * sizes.max()

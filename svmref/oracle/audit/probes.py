@@ -8,7 +8,8 @@ import numpy as np
 
 from svmref.kernels import Custom
 from svmref.numerics.arrays import Array, Matrix, is_sparse, spaced, stacked
-from svmref.oracle.audit.function import Optimum, spreads
+from svmref.oracle.audit.function import Optimum
+from svmref.oracle.audit.residuals import spreads
 from svmref.pairs import pairs_of
 from svmref.problems import Multiclass, Problem
 
@@ -49,7 +50,7 @@ def boundary_probes(
         def label_at(Z: Matrix, any_bias: bool = any_bias) -> Array:
             return certain_labels(problem, *optimal_range(problem, optima, Z, 1.1 * tol, any_bias))
 
-        parts.append(_last_certain(Z, label_at, count=min(128 * len(optima), 1024)))
+        parts.append(_bisect_to_boundary(Z, label_at, count=min(128 * len(optima), 1024)))
     if isinstance(problem, Multiclass):
         mixtures = _between_classes(problem, 4096)
         parts.append(mixtures[np.flatnonzero(tied(problem, optima, mixtures, 1.1 * tol))[:64]])
@@ -111,7 +112,7 @@ def certain_labels(problem: Problem, low: Array, high: Array, any_tie: bool = Fa
     return np.where(possible.sum(axis=1) == 1, possible.argmax(axis=1), -1)
 
 
-def _last_certain(Z: Matrix, label_at: Callable[[Matrix], Array], count: int) -> Matrix:
+def _bisect_to_boundary(Z: Matrix, label_at: Callable[[Matrix], Array], count: int) -> Matrix:
     """Bisect lines between points of different labels, for the end of the first one's label."""
     labels = label_at(Z)
     chance = 1 / np.bincount(labels + 1)[labels + 1]  # So that a small class has as many lines.

@@ -1,4 +1,4 @@
-"""The KKT residuals of an answer's coefficients, from one product Kc.
+"""The KKT residuals of an answer's coefficients, and the scales against which errors count.
 
 Whatever can cancel is subtracted here, in as high a precision as it takes. What comes out is small
 enough for float64, so the rules need no other arithmetic.
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from svmref.dual import best_biases, centres, group_biases, middle
-from svmref.numerics.arrays import Array
+from svmref.numerics.arrays import Array, is_sparse, spaced
 from svmref.numerics.precision import FLOAT64, PRECISIONS, precision_of, total
 from svmref.numerics.response import Response, respond
 from svmref.oracle.audit.answer import Unusable
@@ -218,6 +218,27 @@ def variation(problem: Problem, f: Array, noise: float = 0.0) -> float:
         return _quantile(distances, 0.5)
     negative, positive = (np.median(f[counted & (problem.targets == y)]) for y in (-1, 1))
     return max(_quantile(distances, 0.75), float(abs(positive - negative)))
+
+
+def magnitude(problem: Problem, f: Array, typical: Array) -> Array:
+    """How large each value of f is. Where that is more than u, a tolerance grows with it.
+
+    In regression zero means nothing, so it is a tenth of the distance from the `typical` values.
+    """
+    return np.abs(f - np.median(typical)) / 10 if problem.is_regression else np.abs(f)
+
+
+def spreads(problem: Problem) -> Array:
+    """Each feature's standard deviation, less any outlier's part. A constant takes the median."""
+    X = problem.X if problem.weights.all() else problem.X[np.flatnonzero(problem.weights)]
+    if is_sparse(X):
+        mean, square = (np.bincount(X.indices, X.data**k, X.shape[1]) / X.shape[0] for k in (1, 2))
+        sigma = np.sqrt(np.where(square - mean**2 > 1e-12 * square, square - mean**2, 0))
+    else:
+        sample, sigma = X[spaced(len(X), 256)], (X - X[0]).std(axis=0)
+        robust = 2 * np.median(np.abs(sample - np.median(sample, axis=0)), axis=0)
+        sigma = np.where(robust > 0, np.minimum(sigma, robust), sigma)
+    return np.where(sigma > 0, sigma, np.median(sigma[sigma > 0]) if sigma.any() else 1.0)
 
 
 def half_widths(edges: list[tuple[float, float]], b: float) -> tuple[float, float]:

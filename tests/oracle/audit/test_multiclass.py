@@ -154,3 +154,15 @@ def test_labels_do_not_fit_a_mistake_under_which_there_is_no_boundary():
 def test_a_fitted_classifier_of_many_classes_is_judged_by_its_labels():
     assert audit(CLASSES, SVC(kernel="linear", C=CLASSES.C).fit(CLASSES.X, CLASSES.y))
     assert broken(CLASSES, SVC(kernel="rbf").fit(CLASSES.X, CLASSES.y)) == ["labels"]
+
+
+@pytest.mark.parametrize("strategy", ["one-vs-one", "one-vs-rest"])
+def test_votes_far_from_the_origin_are_counted_in_the_machines_precision(strategy):
+    X = np.random.default_rng(1).normal(size=(9, 2)) + 1e9
+    problem = Multiclass(X, np.arange(9) % 3, C=10, strategy=strategy)
+    model = solve(problem)
+    given = replace(Candidate.of(model), predict=model.predict)
+    assert audit(problem, given)
+    assert audit(problem, replace(given, bias=None, decision_function=model.decision_function))
+    shifted = replace(given, predict=lambda Z: (model.predict(Z) + 1) % 3)
+    assert broken(problem, shifted) == ["predictions"]

@@ -100,3 +100,11 @@ def test_an_uncertain_pair_may_vote_either_way():
     assert possible_labels(low, high, 3, by_votes=True).tolist() == [[True, True, False]]
     assert possible_labels(low, high, 3, by_votes=True, any_tie=True).all()
     assert possible_labels(low, low, 3, by_votes=True).tolist() == [[False, True, False]]
+
+
+def test_a_message_says_when_it_shows_f_at_another_optimal_bias():
+    """Any bias from −1 to 0 is optimal here, and `solve` gives the middle one."""
+    problem = Classification([[0], [1]], [-1, 1], C=1)
+    report = audit(problem, Candidate(predict=lambda Z: (Z[:, 0] > 0.5) * 1), diagnose=False)
+    assert "Many biases are optimal" in str(report)
+    assert "Many biases" not in str(audit(SVC, Candidate(predict=lambda Z: 0 * Z[:, 0])))
