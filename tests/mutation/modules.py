@@ -14,6 +14,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 LEAST_SCORE = 0.95
+#: mutmut collects the tests more than once in a process, and each time pytest would escape a
+#: Greek letter in a test's id again.
+RAW_IDS = "disable_test_id_escaping_and_forfeit_all_rights_to_community_support=true"
 
 #: For each part, the files to mutate under svmref, and the tests under tests that must notice.
 PARTS = {
@@ -97,7 +100,7 @@ def _prepare(copy, sources, tests):
         source_paths = ["svmref"]
         only_mutate = {sources}
         pytest_add_cli_args_test_selection = {tests}
-        pytest_add_cli_args = ["--tb=no", "-W", "error::RuntimeWarning"]
+        pytest_add_cli_args = ["--tb=no", "-W", "error::RuntimeWarning", "-o", "{RAW_IDS}"]
     """
     project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     (copy / "pyproject.toml").write_text(project + settings, encoding="utf-8")
