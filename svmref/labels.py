@@ -35,27 +35,35 @@ def classes_of(labels: Array) -> Array:
     return frozen(classes)
 
 
-def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
-    """The factor for each class's weights, given the total weight that each class has."""
+def class_factors(class_weight: Any, y: Array, v: Array | None = None) -> dict[Any, float]:
+    """The factor that `class_weight` gives each label in y, whose rows have the weights v."""
+    classes, code = np.unique(y, return_inverse=True)
+    labels, totals = classes.tolist(), np.bincount(code, v).tolist()
     if class_weight is None:
-        return np.ones(len(classes))
+        return dict.fromkeys(labels, 1.0)
     if isinstance(class_weight, str) and class_weight == "balanced":
-        share = totals.sum() / np.count_nonzero(totals)
-        return np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
+        share = sum(totals) / sum(total > 0 for total in totals)
+        return {c: share / total if total else 0.0 for c, total in zip(labels, totals, strict=True)}
     if not isinstance(class_weight, Mapping):
         raise InvalidInput(
             f'class_weight must be "balanced" or a dict from labels to weights, '
             f"not {class_weight!r}"
         )
-    labels = classes.tolist()
     # A fold may lack a class, so a spare key is a slip only if some label has no weight.
     unknown = [key for key in class_weight if key not in labels]
     if unknown and not all(label in class_weight for label in labels):
         raise InvalidInput(f"class_weight has the key {unknown[0]!r}, but the labels are {labels}")
-    factors = [as_number(class_weight.get(c, 1), f"the weight of class {c!r}") for c in labels]
-    if min(factors) < 0:
-        raise InvalidInput(f"the weight of class {labels[np.argmin(factors)]!r} is negative")
-    return np.array(factors)
+    factors = {c: as_number(class_weight.get(c, 1), f"the weight of class {c!r}") for c in labels}
+    if negative := [label for label, factor in factors.items() if factor < 0]:
+        raise InvalidInput(f"the weight of class {negative[0]!r} is negative")
+    return factors
+
+
+def class_weighted(factors: Mapping[Any, float], y: Array, v: Array | None = None) -> Array:
+    """Each row's weight v times the factor of its label, which is 1 where none is given."""
+    classes, code = np.unique(y, return_inverse=True)
+    each = np.array([factors.get(label, 1.0) for label in classes.tolist()])[code]
+    return each if v is None else each * v
 
 
 def _of_one_kind(labels: Array) -> Array:

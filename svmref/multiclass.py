@@ -14,7 +14,7 @@ import svmref
 from svmref.certificate import Certificate, combined
 from svmref.errors import InvalidInput
 from svmref.kernels import Kernel, Linear
-from svmref.labels import class_factors
+from svmref.labels import class_factors, class_weighted
 from svmref.numerics.arrays import Array, Matrix, as_matrix, stacked
 from svmref.numerics.gram import gram_operator
 from svmref.numerics.precision import FLOAT64
@@ -167,9 +167,8 @@ class OneVsOne(MulticlassModel):
         """
         problem = Multiclass(X, y, kernel=kernel, C=C, nu=nu, sample_weight=sample_weight)
         if class_weight is not None:
-            classes, code = np.unique(problem.y, return_inverse=True)
-            factors = class_factors(class_weight, classes, np.bincount(code, problem.weights))
-            if not (weights := problem.weights * factors[code]).any():
+            factors = class_factors(class_weight, problem.y, problem.weights)
+            if not (weights := class_weighted(factors, problem.y, problem.weights)).any():
                 raise InvalidInput("class_weight leaves no class with a weight above zero")
             problem = replace(problem, sample_weight=weights)
         # The solvers import this module, so `solve` is looked up only now.

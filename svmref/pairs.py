@@ -44,3 +44,12 @@ def votes(for_second: Array, k: int) -> Array:
         count[j] += second
         count[i] += ~second
     return count.T
+
+
+def class_sums(to_first: Array, to_second: Array, k: int) -> Array:
+    """Each class's total at each row, from what each pair gives its first and its second class."""
+    sums = np.zeros((k, len(to_first)))
+    for (i, j), first, second in zip(pairs_of(k), to_first.T, to_second.T, strict=True):
+        sums[i] += first
+        sums[j] += second
+    return sums.T

@@ -23,8 +23,8 @@ LOSSES = {
     "epsilon_insensitive": "epsilon",
     "squared_epsilon_insensitive": "squared-epsilon",
 }
-#: Each machine, by scikit-learn's kind of estimator and whether it has a parameter `nu`.
-MACHINES: dict[tuple[str, bool], Any] = {
+#: Each class of problem, by scikit-learn's kind of estimator and whether it has a parameter `nu`.
+PROBLEM_CLASSES: dict[tuple[str, bool], Any] = {
     ("classifier", False): Classification,
     ("classifier", True): NuClassification,
     ("regressor", False): Regression,
@@ -82,7 +82,7 @@ def scale_gamma(X: Matrix, weights: Array | None) -> float:
     return 1 / (d * float(variance)) if variance else 1.0
 
 
-def compares_anything(estimator: Any) -> bool:
+def has_function_kernel(estimator: Any) -> bool:
     """Whether the kernel is a plain function. It sees X as it was given, which may be texts."""
     return not isinstance(getattr(estimator, "kernel", "linear"), str | Kernel)
 
@@ -99,7 +99,7 @@ def parameters_of(estimator: Any) -> set[str]:
     return set(signature(type(estimator)).parameters)
 
 
-def machine_of(estimator: Any) -> Any:
+def problem_class_of(estimator: Any) -> Any:
     """The class of the problem that the estimator claims to solve."""
     names = parameters_of(estimator)
     kind = hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().estimator_type
@@ -110,10 +110,10 @@ def machine_of(estimator: Any) -> Any:
     elif not kind:
         labelled = signature(estimator.fit).parameters.get("y") if "nu" in names else None
         kind = "classifier" if labelled and labelled.default is not None else "outlier_detector"
-    machine = MACHINES.get((kind, "nu" in names))
-    if machine is None or not set(machine.scalar_names()) <= names:
+    problem_class = PROBLEM_CLASSES.get((kind, "nu" in names))
+    if problem_class is None or not set(problem_class.scalar_names()) <= names:
         raise InvalidInput(
             f"{type(estimator).__name__} is not a support vector machine: it lacks the "
             "parameters of SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC and LinearSVR"
         )
-    return machine
+    return problem_class

@@ -15,14 +15,23 @@ from svmref.errors import InvalidInput
 from svmref.formats import Data, Layout, read_data
 from svmref.formats.csv.cells import folded, number
 from svmref.formats.model_files import KERNEL_TYPES
-from svmref.formats.problem_json import TASKS, arguments
+from svmref.formats.problem_json import arguments
 from svmref.kernels import KERNELS, RBF, Kernel
-from svmref.labels import as_labels, class_factors
+from svmref.labels import as_labels, class_factors, class_weighted
 from svmref.numerics.arrays import Array, as_number
-from svmref.problems import PROBLEMS, SCALARS, STRATEGIES, Multiclass, Problem, as_weights
+from svmref.problems import (
+    OBJECTIVE,
+    PROBLEMS,
+    SCALARS,
+    STRATEGIES,
+    TASKS,
+    Multiclass,
+    Problem,
+    as_weights,
+)
 from svmref.quoting import listed, shown
 
-SETTINGS = (*SCALARS, "loss", "bias_penalty", "strategy")
+SETTINGS = (*SCALARS, *OBJECTIVE)
 KERNEL_SPELLINGS = {"polynomial": "poly", "gaussian": "rbf"}
 
 
@@ -197,15 +206,13 @@ class StatedProblem:
         if not given or self.classes is None:
             return {}
         rule = "balanced" if list(map(folded, given)) == ["balanced"] else _weights(given, labels)
-        totals = np.bincount(self.classes.searchsorted(self.y), self.own_weights)
-        return dict(zip(labels, class_factors(rule, self.classes, totals).tolist(), strict=True))
+        return class_factors(rule, self.y, self.own_weights)
 
     def problem(self) -> Problem:
         """The problem, with the library's defaults for what was not said."""
         weights = self.own_weights
         if self.class_weight:
-            factors = np.array([self.class_weight[label] for label in self.y.tolist()])
-            weights = factors if weights is None else factors * weights
+            weights = class_weighted(self.class_weight, self.y, weights)
         data = [self.data.X] if self.kind.is_one_class else [self.data.X, self.y]
         settings = {name: getattr(self.kind, name) for name in self.kind.scalar_names()}
         settings |= {**self.settings, "kernel": self.kernel, "sample_weight": weights}

@@ -15,9 +15,9 @@ from svmref.kernels import Kernel
 from svmref.numerics.arrays import Array, Matrix, frozen, is_sparse
 from svmref.problems import as_weights
 from svmref.sklearn_terms import (
-    compares_anything,
     function_values,
     gamma_of,
+    has_function_kernel,
     kernel_of,
 )
 
@@ -74,7 +74,7 @@ class Certified:
         """
         vars(self).pop("certificate_", None)  # If this fit fails, the last one is not kept.
         self._validate_params()
-        by_function = compares_anything(self)
+        by_function = has_function_kernel(self)
         data, y = self._training_data(function_values(self, X, X) if by_function else X, y)
         v = None if sample_weight is None else as_weights(sample_weight, data.shape[0])
         gamma = gamma_of(self, data, v)

@@ -14,7 +14,7 @@ from svmref.kernels import Kernel
 from svmref.labels import class_factors
 from svmref.multiclass import OneVsOne
 from svmref.numerics.arrays import Array, Matrix
-from svmref.pairs import pairs_of, votes
+from svmref.pairs import class_sums, votes
 
 
 class Classifier(Certified):
@@ -37,11 +37,8 @@ class Classifier(Certified):
             return f[:, 0]
         if self.decision_function_shape == "ovo":
             return -f
-        confidence = np.zeros((k, len(f)))
-        for (i, j), values in zip(pairs_of(k), f.T, strict=True):
-            confidence[i] -= values
-            confidence[j] += values
-        return votes(f > 0, k) + confidence.T / (3 * (np.abs(confidence.T) + 1))
+        confidence = class_sums(-f, f, k)
+        return votes(f > 0, k) + confidence / (3 * (np.abs(confidence) + 1))
 
     def predict(self, X: Any) -> Array:
         """The class with the most votes. A tie goes to the first, unless `break_ties` is set."""
@@ -62,10 +59,9 @@ class Classifier(Certified):
             check_classification_targets(y)
         options |= {self._penalty: getattr(self, self._penalty), "class_weight": self.class_weight}
         self.solution_ = model = OneVsOne.solve(X, y, kernel=kernel, sample_weight=v, **options)
-        classes, code = np.unique(y, return_inverse=True)
-        kept = np.searchsorted(classes, model.classes)
-        self.classes_ = classes[kept]
-        self.class_weight_ = class_factors(self.class_weight, classes, np.bincount(code, v))[kept]
+        self.classes_ = model.classes.astype(y.dtype)
+        factors = class_factors(self.class_weight, y, v)
+        self.class_weight_ = np.array([factors[label] for label in model.classes.tolist()])
         self.n_iter_ = np.array([solution.iterations for solution in model.solutions])
         layout, bias = model.layout, [self._sign * float(s.bias) for s in model.solutions]
         coef = np.ascontiguousarray(self._sign * layout.coef.T) + 0.0

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from svmref.errors import InvalidInput
 from svmref.estimators.base import checked_data, has_plain_labels
-from svmref.labels import as_labels, class_factors, classes_of
+from svmref.labels import as_labels, class_factors, class_weighted, classes_of
 from svmref.multiclass import OnePerClass
 from svmref.numerics.arrays import Array, Matrix
 from svmref.problems import Classification, Multiclass, Regression, as_weights
@@ -88,17 +88,14 @@ class LinearSVC(CertifiedLinear, svm.LinearSVC):  # type: ignore[misc]
         if not has_plain_labels(y):
             check_classification_targets(y)
         labels = as_labels(y, len(y))
-        classes = classes_of(labels)
-        code, weights = classes.searchsorted(labels), np.ones(len(y)) if v is None else v
-        totals = np.bincount(code, weights)
-        factors = class_factors(self.class_weight, classes, totals)
-        weighted = v if self.class_weight is None else weights * factors[code]
+        classes, factors = classes_of(labels), class_factors(self.class_weight, labels, v)
+        weighted = v if self.class_weight is None else class_weighted(factors, labels, v)
         if self.multi_class == "crammer_singer":
             settings |= {"loss": "hinge", "strategy": "crammer-singer"}
             model = solve(Multiclass(X, labels, sample_weight=weighted, **settings))
             self.classes_ = model.classes.astype(y.dtype)
             return model
-        self.classes_ = classes[totals > 0].astype(y.dtype)
+        self.classes_ = (classes if v is None else np.unique(labels[v > 0])).astype(y.dtype)
         if len(self.classes_) <= 2:
             # Any other class has weight zero, and may count as the negative one.
             two = labels if len(classes) == 2 else labels == self.classes_[-1]
@@ -108,8 +105,8 @@ class LinearSVC(CertifiedLinear, svm.LinearSVC):  # type: ignore[misc]
             return solve(problem)
         # In one class against the rest, LIBLINEAR gives the class weight to that class alone.
         solutions = [
-            solve(replace(machine, sample_weight=weights * np.where(machine.signs > 0, factor, 1)))
-            for (_, machine), factor in zip(problem.machines(), factors[totals > 0], strict=True)
+            solve(replace(machine, sample_weight=class_weighted({c: factors[c]}, labels, v)))
+            for (_, machine), c in zip(problem.machines(), problem.classes.tolist(), strict=True)
         ]
         return OnePerClass(problem.strategy, problem.classes, tuple(solutions))
 

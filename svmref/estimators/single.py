@@ -12,7 +12,7 @@ from svmref.estimators.base import AS_FLOATS, Certified, takes_allow_indefinite
 from svmref.kernels import Kernel
 from svmref.numerics.arrays import Array, Matrix
 from svmref.numerics.precision import FLOAT64
-from svmref.sklearn_terms import machine_of
+from svmref.sklearn_terms import problem_class_of
 from svmref.solvers import solve
 
 
@@ -25,7 +25,7 @@ class Single(Certified):
         return self.solution_.decision_function(Z)
 
     def _solve(self, X: Matrix, y: Any, kernel: Kernel, v: Any, options: dict[str, Any]) -> None:
-        kind, data = machine_of(self), [X] if y is None else [X, y]
+        kind, data = problem_class_of(self), [X] if y is None else [X, y]
         settings = {name: getattr(self, name) for name in kind.scalar_names()}
         problem = kind(*data, kernel=kernel, sample_weight=v, **settings)
         self.solution_ = solution = solve(problem, **options)

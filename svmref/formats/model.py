@@ -17,7 +17,7 @@ from svmref.numerics.arrays import Array, Matrix
 from svmref.numerics.gram import gram_operator
 from svmref.pairs import pairs_of, unpack, votes
 from svmref.probability import Platt, couple
-from svmref.problems import PROBLEMS, Problem
+from svmref.problems import JOINT, PROBLEMS, Problem
 
 Source = Literal["svmref", "libsvm", "liblinear", "svmlight", "scikit-learn", "candidate"]
 
@@ -120,7 +120,7 @@ class TrainedModel:
     @property
     def joint(self) -> bool:
         """Whether all its machines were fitted in one problem."""
-        return self.settings.get("strategy") in ("crammer-singer", "weston-watkins")
+        return self.settings.get("strategy") in JOINT
 
     def decision_function(self, Z: Matrix) -> Array:
         """f at each row of Z, with a column for each machine if there are several."""

@@ -12,10 +12,7 @@ from svmref.errors import InvalidInput
 from svmref.formats.json_text import choice, dumps, fields, integers, number, numbers, plain
 from svmref.kernels import KERNELS, Kernel
 from svmref.numerics.arrays import Array, Matrix, is_sparse
-from svmref.problems import PROBLEMS, SCALARS, STRATEGIES, Multiclass, Problem
-
-#: Every class of problem, by its task.
-TASKS: dict[str, type[Problem]] = {**PROBLEMS, Multiclass.task: Multiclass}
+from svmref.problems import OBJECTIVE, SCALARS, STRATEGIES, TASKS, Multiclass, Problem
 
 
 def arguments(kind: Any) -> list[str]:
@@ -101,7 +98,7 @@ def problem_to_json(problem: Problem) -> dict[str, Any]:
     """
     value = {"task": problem.task, "X": matrix_to_json(problem.X)}
     if not problem.is_one_class:
-        value["y"] = labels_to_json(vars(problem)["y"])
+        value["y"] = labels_to_json(problem.arrays["y"])
     value["kernel"] = kernel_to_json(problem.kernel)
     value |= plain(problem.settings)
     if problem.sample_weight is not None:
@@ -122,7 +119,7 @@ def problem_arguments(value: Any) -> tuple[type[Problem], dict[str, Any]]:
     if not isinstance(value, Mapping):
         raise InvalidInput("a problem must be a JSON object")
     kind = TASKS[choice(value.get("task"), "task", TASKS)]
-    optional = ["sample_weight", "loss", "bias_penalty", "strategy"]
+    optional = ["sample_weight", *OBJECTIVE]
     if kind is Multiclass:
         optional.append("C" if "nu" in value else "nu")
     required = ["task", *(key for key in arguments(kind) if key not in optional)]

@@ -19,13 +19,10 @@ from svmref.formats.solution_json import PARSERS, model_to_json, objective_of
 from svmref.formats.text import FilePath, about, read_lines, write_text
 from svmref.multiclass import OnePerClass, OneVsOne
 from svmref.numerics.arrays import Array, Matrix
-from svmref.problems import PROBLEMS, SCALARS
+from svmref.problems import OBJECTIVE, PROBLEMS, SCALARS
 from svmref.solution import Solution
 
 FORMAT, VERSIONS = "svmref-model", (1, 2)
-#: The settings that version 1 can hold, and all of them.
-FIRST_SETTINGS = (*SCALARS, "class_weight")
-SETTINGS = (*FIRST_SETTINGS, "loss", "bias_penalty", "strategy")
 ROLES: tuple[Role, ...] = get_args(Role)
 
 Solved = Solution | OneVsOne | OnePerClass
@@ -86,7 +83,7 @@ class SavedModel(TrainedModel):
         layout = {key: x for key, x in dataclasses.asdict(self.layout).items() if x != ()}
         solutions = [self.model] if isinstance(self.model, Solution) else self.model.solutions
         ridged = any(solution.certificate.ridge for solution in solutions)
-        version = 2 if ridged or self.settings.keys() - FIRST_SETTINGS else 1
+        version = 2 if ridged or self.settings.keys() & OBJECTIVE else 1
         value = {"format": FORMAT, "version": version, "settings": self.settings, "layout": layout}
         value = plain(value) | model_to_json(self.model)
         write_text(path, json.dumps(value | {"crc32": _checksum(value)}, allow_nan=False) + "\n")
@@ -186,7 +183,7 @@ def _checksum(value: dict[str, Any]) -> int:
 
 
 def _settings(value: Any, task: str) -> dict[str, Any]:
-    given = fields(value, "settings", (), SETTINGS)
+    given = fields(value, "settings", (), (*SCALARS, "class_weight", *OBJECTIVE))
     weights = given.pop("class_weight", {})
     if not isinstance(weights, Mapping):
         raise InvalidInput("class_weight must be a JSON object")

@@ -31,8 +31,9 @@ from svmref.problems import PROBLEMS, STRATEGIES
 from svmref.solution import Solution
 
 BY_NAME = {str(precision): precision for precision in PRECISIONS}
-OBJECTIVE = ("loss", "bias_penalty")
-OPTIONAL = ("classes", "epsilon", "centre", *OBJECTIVE)
+#: The part of the objective that each solution records.
+OBJECTIVE_FIELDS = ("loss", "bias_penalty")
+OPTIONAL = ("classes", "epsilon", "centre", *OBJECTIVE_FIELDS)
 REQUIRED = ("precision", *(key for key in arguments(Solution) if key not in OPTIONAL))
 MAX_ROWS = 10**8  # Predicting takes memory in proportion to the count that a file claims.
 DECIMAL = re.compile(r"-?(inf|[0-9]+(\.[0-9]*)?(e[-+]?[0-9]{1,6})?)")
@@ -40,7 +41,7 @@ DECIMAL = re.compile(r"-?(inf|[0-9]+(\.[0-9]*)?(e[-+]?[0-9]{1,6})?)")
 
 def objective_of(solution: Solution) -> dict[str, Any]:
     """Its loss and its bias penalty, where they are not the default."""
-    return {key: getattr(solution, key) for key in OBJECTIVE if getattr(solution, key)}
+    return {key: getattr(solution, key) for key in OBJECTIVE_FIELDS if getattr(solution, key)}
 
 
 def model_to_json(model: Solution | OneVsOne | OnePerClass) -> dict[str, Any]:
@@ -130,7 +131,7 @@ def _solution_from_json(value: Any) -> Solution:
         centre=None if centre is None else as_vector(centre, "centre", vectors.shape[1]),
         centred_bias=centred_bias,
         iterations=_count(given, "iterations"),
-        **settings_from_json({k: given[k] for k in OBJECTIVE if k in given}, PROBLEMS[task]),
+        **settings_from_json({k: given[k] for k in OBJECTIVE_FIELDS if k in given}, PROBLEMS[task]),
     )
 
 

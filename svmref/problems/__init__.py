@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from svmref.problems.base import OBJECTIVE, SCALARS, Problem, as_training_data, as_weights
+from svmref.problems.base import OBJECTIVE, SCALARS, Problem, as_weights
 from svmref.problems.classification import Classification, NuClassification, TwoClasses
 from svmref.problems.multiclass import JOINT, STRATEGIES, Multiclass
 from svmref.problems.one_class import OneClass
@@ -32,6 +32,5 @@ __all__ = [
     "RealTargets",
     "Regression",
     "TwoClasses",
-    "as_training_data",
     "as_weights",
 ]

@@ -62,7 +62,7 @@ class Problem(ABC):
     bias_penalty: float = 0.0
 
     def __post_init__(self) -> None:
-        X, kernel = as_training_data(self.X, self.kernel)
+        X, kernel = _as_training_data(self.X, self.kernel)
         vars(self).update(X=X, kernel=kernel, bias_penalty=_as_bias_penalty(self.bias_penalty))
         if self.sample_weight is not None:
             vars(self).update(sample_weight=as_weights(self.sample_weight, self.n))
@@ -143,10 +143,15 @@ class Problem(ABC):
         best = best_multipliers(e, dual.lo, dual.hi, dual.diagonal)[of_rows]
         return float(best @ (e[of_rows] - dual.diagonal[of_rows] * best / 2))
 
+    @property
+    def arrays(self) -> dict[str, Matrix]:
+        """The arguments with an entry for each row: X, and any y and sample_weight."""
+        given = {name: getattr(self, name, None) for name in ("X", "y", "sample_weight")}
+        return {name: values for name, values in given.items() if values is not None}
+
     def subset(self, rows: Array) -> Self:
         """The same problem on these rows alone."""
-        given = {name: getattr(self, name, None) for name in ("y", "sample_weight")}
-        kept = {name: values[rows] for name, values in given.items() if values is not None}
+        kept = {name: values[rows] for name, values in self.arrays.items() if name != "X"}
         return replace(self, X=self.kernel.subset(self.X, rows), **kept)
 
     @abstractmethod
@@ -244,7 +249,7 @@ class Problem(ABC):
         return dual.with_origin(like(self.bias_penalty, p)) if self.bias_penalty else dual
 
 
-def as_training_data(X: Any, kernel: Any) -> tuple[Matrix, Kernel]:
+def _as_training_data(X: Any, kernel: Any) -> tuple[Matrix, Kernel]:
     """Checked training rows, and their kernel."""
     X, kernel = as_matrix(X), as_kernel(kernel)
     if 0 in X.shape:

@@ -12,7 +12,7 @@ import numpy as np
 from svmref.dual import Dual
 from svmref.errors import InvalidInput
 from svmref.labels import as_labels, classes_of
-from svmref.numerics.arrays import Array, frozen
+from svmref.numerics.arrays import Array, Matrix, frozen
 from svmref.numerics.precision import FLOAT64, Precision
 from svmref.pairs import pairs_of
 from svmref.problems.base import Problem, as_C, as_nu
@@ -140,7 +140,7 @@ class Multiclass(Problem):
     def dual(self, precision: Precision = FLOAT64) -> Dual:
         raise InvalidInput("a Multiclass problem is not one two-class dual; see its machines()")
 
-    def _machine(self, X: Any, y: Array, weights: Array | None) -> TwoClasses:
+    def _machine(self, X: Matrix, y: Array, weights: Array | None) -> TwoClasses:
         kind = NuClassification if self.has_nu else Classification
         settings = {name: value for name, value in self.settings.items() if name != "strategy"}
         return kind(X, y, kernel=self.kernel, sample_weight=weights, **settings)

@@ -110,6 +110,7 @@ def test_a_broken_row_is_named_even_where_a_title_could_be(file, header, first, 
         ("400,410,kind\n5,6,a\n7,8,a\n", "header=False", {"header": True}, [5, 6]),
         ("410,400,kind\n5,6,a\n7,8,a\n", "header=False", {"header": True}, [5, 6]),
         ("7,9,8,kind\n5,6,1,0\n7,8,2,0\n", "header=False", {"header": True}, [5, 6, 1]),
+        ("2020,2019,2018\n1,2,1\n5,1,0\n3,3,1\n", "header=False", {"header": True}, [1, 2]),
         ("4,5;2,5;kind\n5;6;a\n7;8;a\n", "header=False", {"header": True}, [5, 6]),
         ("1,0\n2,1\n3,#REF!\n4,#REF!\n", "line 3.*spreadsheet", {"exact_labels": True}, [1]),
         ("t,a,y\n12:30,5,1\n12:31,7,0\n", r"ignore=\[1\]", {"ignore": [1]}, [5]),
@@ -273,6 +274,17 @@ def test_arff_columns_are_chosen_like_those_of_a_csv_file(file):
 def test_a_faulty_arff_file_is_refused_with_its_cause(file, old, new, cause):
     with pytest.raises(InvalidInput, match=cause):
         read_data(file(ARFF.replace(old, new)))
+
+
+@pytest.mark.parametrize("quote", "'\"")
+def test_an_arff_file_may_first_need_quotes_in_a_later_row(file, quote):
+    head = "@relation r\n@attribute x real\n@attribute class {yes,'no way'}\n@data\n"
+    data = read_data(file(f"{head}0,yes\n1,{quote}no way{quote}\n"))
+    assert data.y.tolist() == ["yes", "no way"]
+
+
+def test_a_first_row_in_order_is_data_if_it_is_like_the_rest_in_any_column(file):
+    assert read_data(file("2020,2019,1\n1,2,1\n5,1,0\n3,3,1\n")).y.tolist() == [1, 1, 0, 1]
 
 
 def test_batches_join_up(file, monkeypatch):

@@ -20,6 +20,7 @@ from svmref.numerics.arrays import Array
 
 BATCH_CELLS = 2**16  # So many are converted at a time.
 QUOTED = re.compile(r' *"([^"]*)"')
+SINGLE_QUOTED = re.compile(r"(^|[,\t]) *'([^'\"]*)'")
 
 
 def parse_csv_data(lines: Sequence[str], reading: Reading) -> Data:
@@ -36,8 +37,10 @@ def parse_arff_data(lines: Sequence[str], reading: Reading) -> Data:
     body = [(n, text) for n, text in filled if n > start]
     if not body or body[0][1].startswith("{"):
         raise InvalidInput("the ARFF file has no dense rows; sparse ones go in LIBSVM's format")
+    # SciPy takes the quote mark from the first row, and expects " if that row has none.
+    texts = (SINGLE_QUOTED.sub(r'\1"\2"', text) if n > start else text for n, text in filled)
     try:
-        records, meta = arff.loadarff(io.StringIO("\n".join(text for _, text in filled)))
+        records, meta = arff.loadarff(io.StringIO("\n".join(texts)))
     except (OSError, ValueError, IndexError, NotImplementedError) as error:
         raise InvalidInput(f"SciPy cannot read this ARFF file ({error}); save it as CSV") from None
     names, rows = tuple(meta.names()), [""] * len(lines)

@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
+
 from svmref.errors import InvalidInput
 from svmref.formats.csv.cells import MISSING, folded, is_value, marks_of, number, tidy
 from svmref.formats.data import NeedsChoice, Reading
@@ -128,15 +130,16 @@ def _may_have_numeric_names(reading: Reading) -> bool:
 def _refuse_numeric_names(table: Table) -> None:
     """Refuse a first row that could name the columns by numbers, such as years or wavelengths.
 
-    pandas counts 0, 1, 2, … Other such names are distinct, and the target's is a word that is
-    none of the labels.
+    pandas counts 0, 1, 2, … Other such names are distinct, and either the target's is a word that
+    is none of the labels, or they run in order and are nothing like the numbers below them.
     """
     line, cells = next(table.rows(), (0, []))
-    values = [number(cell, marks[0]) for cell in cells if (marks := marks_of(cell))]
+    values = _numbers_in(cells)
     words = [j for j, cell in enumerate(cells) if cell.strip() and not is_value(cell)]
     counted = len(values) > 2 and not words and values == list(range(len(values)))
     distinct = len(set(values)) == len(values) > 1
-    if counted or (distinct and words and _starts_with_a_name(table, words[-1])):
+    named = distinct and (_starts_with_a_name(table, words[-1]) if words else _stands_apart(table))
+    if counted or named:
         raise NeedsChoice(
             f"line {line}: these numbers may be the names of the columns, or a row of data",
             ("header", True),
@@ -149,6 +152,21 @@ def _starts_with_a_name(table: Table, column: int) -> bool:
     cells = (tidy(row[column]) for _, row in table.rows())
     first, *below = islice(cells, SAMPLE)
     return len(set(below)) < len(below) and first not in below and first not in cells
+
+
+def _stands_apart(table: Table) -> bool:
+    """Whether the first row rises or falls, and lies far outside the range of every column."""
+    first, *below = (_numbers_in(cells) for _, cells in islice(table.rows(), SAMPLE))
+    below = [row for row in below if len(row) == len(first)]
+    if min(len(first), len(below)) < 3 or sorted(first) not in (first, first[::-1]):
+        return False
+    least, greatest = np.min(below, axis=0), np.max(below, axis=0)
+    return bool((np.maximum(least - first, first - greatest) > 10 * (greatest - least)).all())
+
+
+def _numbers_in(cells: list[str]) -> list[float]:
+    values = (number(cell, marks[0]) for cell in cells if (marks := marks_of(cell)))
+    return [value for value in values if value is not None]
 
 
 def _is_title(cells: list[str], width: int) -> bool:

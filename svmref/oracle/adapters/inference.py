@@ -138,7 +138,7 @@ def _costs(model: TrainedModel, training: Training, by_class: bool = True) -> li
 
     def planes() -> Iterator[tuple[Problem, Array, float, Array]]:
         for m, (_, _, problem, plane) in enumerate(parts_of(model, training.stating(C=1.0))):
-            groups = by_class * np.unique(vars(problem)["y"], return_inverse=True)[1]
+            groups = by_class * np.unique(problem.arrays["y"], return_inverse=True)[1]
             groups *= 1 if model.joint else m + 1
             yield problem, groups, *_terms(problem, plane.w, plane.bias, model.l1)
 

@@ -106,9 +106,7 @@ def as_the_tool_reads(
         notes += [f"There is no class {label}, so its weight is ignored." for label in absent]
         class_weight = {label: x for label, x in class_weight.items() if label not in absent}
     if class_weight and model.labels and not model.has_nu:
-        classes, counts = np.unique(y, return_counts=True)
-        each = class_factors(class_weight, classes, counts)
-        factors = dict(zip(classes.tolist(), each.tolist(), strict=True))
+        factors = class_factors(class_weight, y)
     elif class_weight:
         notes.append(unused_note("A class weight", f"the tool's {model.task}"))
     return Training(X, y, settings, class_weight=factors, weighs_rest=False), notes

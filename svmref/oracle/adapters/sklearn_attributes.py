@@ -17,7 +17,7 @@ from svmref.numerics.precision import FLOAT64
 from svmref.oracle.adapters.training import stacked_candidate
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Classification, Multiclass, Problem, Regression
-from svmref.sklearn_terms import LOSSES, machine_of, parameters_of
+from svmref.sklearn_terms import LOSSES, parameters_of, problem_class_of
 from svmref.solution import Solution
 
 #: A linear kernel's `coef_` is dense, so it is checked only up to so many entries.
@@ -58,7 +58,7 @@ def kind_of(estimator: Any) -> type[Problem]:
     """
     inner = svm_of(estimator)
     if not is_linear_model(inner):
-        return machine_of(inner)
+        return problem_class_of(inner)
     if inner.loss not in LOSSES:
         raise InvalidInput(
             f"{type(inner).__name__} with loss={inner.loss!r} is not a support vector machine"

@@ -28,7 +28,7 @@ from svmref.oracle.adapters.training import Training, require_labels
 from svmref.oracle.audit.assessment import TOL, as_tolerance
 from svmref.oracle.report import Finding, Report
 from svmref.problems import Problem, as_weights
-from svmref.sklearn_terms import compares_anything, function_values
+from svmref.sklearn_terms import function_values, has_function_kernel
 
 Steps = list[tuple[str, Any]]
 
@@ -83,7 +83,7 @@ def _audit(estimator: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> Re
         return _audit_one_vs_rest(estimator, X, y, sample_weight, tol)
     kind, name = _fitted_kind(estimator), type(estimator).__name__
     _require_columns(estimator, X)
-    by_function = compares_anything(estimator)
+    by_function = has_function_kernel(estimator)
     data = function_values(estimator, X, X) if by_function else as_matrix(X)
     n = data.shape[0]
     weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
@@ -138,19 +138,15 @@ def _class_weightings(estimator: Any, training: Training) -> list[tuple[Training
     """
     if getattr(estimator, "class_weight", None) is None or not kind_of(estimator).is_classification:
         return [(training, [])]
-    classes, code = np.unique(training.y, return_inverse=True)
-    repeated, plain = (
-        class_factors(estimator.class_weight, classes, np.bincount(code, v))
-        for v in (training.sample_weight, None)
-    )
+    repeated = class_factors(estimator.class_weight, training.y, training.sample_weight)
+    plain = class_factors(estimator.class_weight, training.y)
     ours = bool(solutions_of(estimator))
 
-    def meaning(factors: Array, *notes: str) -> tuple[Training, list[str]]:
-        class_weight = dict(zip(classes.tolist(), factors.tolist(), strict=True))
-        return replace(training, class_weight=class_weight, weighs_rest=False), list(notes)
+    def meaning(factors: dict[Any, float], *notes: str) -> tuple[Training, list[str]]:
+        return replace(training, class_weight=factors, weighs_rest=False), list(notes)
 
     meanings = [meaning(repeated)]
-    if not ours and not np.allclose(repeated, plain):
+    if not ours and not np.allclose([*repeated.values()], [*plain.values()]):
         note = (
             f'class_weight="balanced" gave {_rounded(plain)}, which ignores the sample weights, '
             f"and the model is judged with that. Repeating the rows would give "
@@ -166,8 +162,8 @@ def _class_weightings(estimator: Any, training: Training) -> list[tuple[Training
     return meanings
 
 
-def _rounded(values: Array) -> list[float]:
-    return [float(f"{value:.6g}") for value in values]
+def _rounded(factors: dict[Any, float]) -> list[float]:
+    return [float(f"{factor:.6g}") for factor in factors.values()]
 
 
 def _fitted_kind(estimator: Any) -> type[Problem]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.formats.model import Machine, TrainedModel
+from svmref.labels import class_weighted
 from svmref.numerics.arrays import Array, Matrix
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Multiclass, Problem
@@ -39,11 +40,9 @@ class Training:
 
     def weights(self, only: tuple[Any, ...] = ()) -> Array:
         """Each row's own weight times its class's. If classes are named, `only` theirs count."""
-        weights = np.ones(self.X.shape[0]) if self.sample_weight is None else self.sample_weight
-        for label, factor in self.class_weight.items():
-            if not only or label in only:
-                weights = np.where(self.y == label, factor * weights, weights)
-        return weights
+        v = np.ones(self.X.shape[0]) if self.sample_weight is None else self.sample_weight
+        factors = {c: factor for c, factor in self.class_weight.items() if not only or c in only}
+        return class_weighted(factors, self.y, v) if factors else v
 
     def stating(self, **settings: Any) -> Training:
         """The same training, with these settings too."""
