@@ -23,10 +23,15 @@ _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 
 @cache
 def _blas(scipy_is_loaded: bool) -> Any:
-    """The BLAS libraries in this process. SciPy brings its own, so it renews the search."""
+    """The threaded BLAS libraries in this process. SciPy brings its own, so it renews the search.
+
+    One that was built without threads, as SCS's is, says nothing about the user's limit.
+    """
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    blas = ThreadpoolController().select(user_api="blas")
+    threaded = [lib["filepath"] for lib in blas.info() if lib.get("threading_layer") != "disabled"]
+    return blas.select(filepath=threaded)
 
 
 @contextmanager

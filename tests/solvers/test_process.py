@@ -142,3 +142,15 @@ def test_with_no_blas_to_ask_every_allowed_core_is_used(monkeypatch, limit, work
     monkeypatch.setenv("OMP_NUM_THREADS", limit)
     with threads.serial_blas() as found:
         assert found == workers
+
+
+def test_the_serial_blas_that_comes_with_cvxpy_takes_no_worker_away():
+    code = """
+        import cvxpy
+        from threadpoolctl import threadpool_limits
+        from svmref.numerics.threads import serial_blas
+
+        with threadpool_limits(3), serial_blas() as workers:
+            print(workers)
+        """
+    assert run_python(code, OMP_NUM_THREADS="3") == "3"
