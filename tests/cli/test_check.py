@@ -147,7 +147,7 @@ def test_bad_input_is_named(svmref, arguments, words):
 @pytest.mark.skipif(sys.platform != "linux", reason="uses sh and /proc")
 def test_ending_a_campaign_ends_its_program(tmp_path):
     pid = tmp_path / "pid"
-    command = ["check", "--timeout", "600", "--command", f"echo $$ > {pid}; exec sleep 600"]
+    command = ["check", "--timeout", "600", "--command", f"read x; echo $$ > {pid}; exec sleep 600"]
     with subprocess.Popen([sys.executable, "-m", "svmref", *command]) as campaign:
         while campaign.poll() is None and not (pid.exists() and pid.read_text()):
             time.sleep(0.05)

@@ -108,7 +108,8 @@ def _coverage(outcome: Outcome) -> Iterator[tuple[str, str]]:
     elif shown <= {"predict", "points"} and any(p.is_classification for p in problems):
         yield "Audited", "labels, near the boundary on both sides. Only the boundary was seen"
     else:
-        yield "Audited", f"{parts} (KKT residuals to {tol:g}, f to {function_tolerance(tol):g})"
+        kkt = f"KKT residuals to {tol:g}, " if shown & {"coef", "alpha"} else ""
+        yield "Audited", f"{parts} ({kkt}f to {function_tolerance(tol):g})"
     if outcome.accepted:
         yield "Accepted", ", ".join(f"{name} on {n}" for name, n in outcome.accepted.items())
     yield "Not tried", "; ".join(outcome.not_tried)
