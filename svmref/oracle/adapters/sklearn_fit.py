@@ -14,10 +14,10 @@ from svmref.errors import InvalidInput
 from svmref.numerics.arrays import dense
 from svmref.oracle.adapters.sklearn_attributes import (
     candidate_of,
-    is_one_vs_rest,
     is_sgd,
     kind_of,
     objective_of,
+    svm_of,
 )
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Multiclass, Problem
@@ -56,7 +56,7 @@ class EstimatorFit:
     def __init__(self, estimator: Any) -> None:
         self.estimator, kind = estimator, kind_of(estimator)
         self._last: tuple[Any, Any] = None, None
-        names, fit = parameters_of(_machine(estimator)), signature(estimator.fit)
+        names, fit = parameters_of(svm_of(estimator)), signature(estimator.fit)
         kernels = [k for k, kernel in KERNELS.items() if {f.name for f in fields(kernel)} <= names]
         self.capabilities = Capabilities(
             name=type(estimator).__name__,
@@ -88,7 +88,7 @@ class EstimatorFit:
         return candidate_of(fitted, problem)
 
     def _parameters(self, problem: Problem) -> dict[str, Any]:
-        machine = _machine(self.estimator)
+        machine = svm_of(self.estimator)
         names, parameters = parameters_of(machine), dict(problem.scalars)
         if "kernel" in names or not problem.kernel.linear:
             parameters |= kernel_parameters(problem.kernel)
@@ -124,11 +124,6 @@ def fit_function(estimator: Any) -> EstimatorFit:
     if not is_estimator(estimator):
         raise InvalidInput(f"{type(estimator).__name__} is no estimator: it needs fit and predict")
     return EstimatorFit(estimator)
-
-
-def _machine(estimator: Any) -> Any:
-    """The estimator that holds the SVM's parameters."""
-    return estimator.estimator if is_one_vs_rest(estimator) else estimator
 
 
 def _with_parameters(estimator: Any, parameters: dict[str, Any]) -> Any:

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.formats.problem_json import TASKS
 from svmref.kernels import KERNELS, RBF, Kernel, Linear, Polynomial, Precomputed
 from svmref.numerics.arrays import Array
 from svmref.oracle.campaign import datasets
 from svmref.oracle.campaign.datasets import Dice, Shape
 from svmref.oracle.campaign.scope import Scope
-from svmref.problems import Classification, Multiclass, Problem
+from svmref.problems import TASKS, Classification, Multiclass, Problem
 
 MAX_SMALL_ROWS = 60
 #: So many draws in a row are refused only if the choices suit none of the data.

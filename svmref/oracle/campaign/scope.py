@@ -12,7 +12,7 @@ import numpy as np
 
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
-from svmref.formats.problem_json import TASKS, kernel_to_json
+from svmref.formats.problem_json import kernel_to_json
 from svmref.kernels import KERNELS, Kernel, squared_norms
 from svmref.numerics.arrays import as_number
 from svmref.numerics.precision import FLOAT32_ROUNDING
@@ -22,7 +22,9 @@ from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.audit.function import function_tolerance
 from svmref.oracle.audit.residuals import variation
 from svmref.problems import (
+    OBJECTIVE,
     PROBLEMS,
+    TASKS,
     Classification,
     Multiclass,
     NuClassification,
@@ -38,7 +40,6 @@ Kernels = str | Kernel | type[Kernel] | Iterable[str | Kernel | type[Kernel]]
 LEVELS = ("default", "hard")
 CONVEX_KERNELS = tuple(name for name in KERNELS if name != "sigmoid")
 DEFAULT_KERNELS: Sequence[str] = ("linear", "rbf")
-OBJECTIVE = ["loss", "bias_penalty", "strategy"]
 #: The fields of a scope that come from an estimator, and not from the user.
 DERIVED = ("estimator", "offered", "other_labels")
 
