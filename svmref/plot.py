@@ -150,6 +150,8 @@ def spectrum(K: Any, *, ax: Axes | None = None) -> Axes:
     colours = np.where(eigenvalues < -tolerance, ORANGE, BLUE).tolist()
     ax.scatter(np.arange(1, len(K) + 1), eigenvalues, s=14, c=colours, linewidths=0, zorder=3)
     ax.set(xlabel="rank", ylabel="eigenvalue")
+    ax.update_datalim([(1, 0)])  # Zero is always in view.
+    ax.autoscale_view()
     ax.set_yticks(_powers_of_ten(ax, least_power))
     ax.locator_params(axis="x", integer=True)
     return ax

@@ -73,11 +73,12 @@ def write_book(root, chapter, tests):
     files = {
         "docs/index.md": "# Home\n\n## Install",
         "docs/book/squares.md": chapter,
+        "docs/book/mistakes.md": "# Mistakes\n\n/// mistakes\n///",
         "tests/claims/test_a.py": tests,
         "mkdocs.yml": f"INHERIT: {ROOT / 'mkdocs.yml'}\nwatch: [tests/claims]\nplugins: []\n"
         "nav: [index.md, book/squares.md, book/mistakes.md, claims.md]",
     }
-    for name in ("docs/claims.md", "docs/book/mistakes.md", "docs/overrides/main.html"):
+    for name in ("docs/claims.md", "docs/overrides/main.html"):
         files[name] = (ROOT / name).read_text("utf-8")
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
