@@ -131,7 +131,6 @@ def test_an_operator_knows_its_rank_and_its_costs(kernel, rank, work, threaded):
         (NegativeDistance(), [4, 4], [[0, 4], [4, 0]]),
         (RBF(0.5), [5, 5], [[5, 5 * math.exp(-8)], [5 * math.exp(-8), 5]]),
     ],
-    ids=repr,
 )
 def test_the_rounding_estimates_of_two_rows_on_paper(kernel, bounds, sizes):
     gram, c = gram_operator(kernel, np.array([[1.0], [-3.0]])), np.array([5.0, -2.0])
