@@ -39,6 +39,7 @@ nav:
       - guides/loss.md
       - guides/ports.md
       - guides/other-languages.md
+      - guides/libraries.md
       - guides/kernels.md
       - guides/audit-models.md
       - guides/pytest.md
