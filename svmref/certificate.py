@@ -21,15 +21,16 @@ from svmref.dual import ULPS, Dual, best_multipliers, bias_limits, offsets
 from svmref.errors import InvalidInput
 from svmref.joint import joint_gap
 from svmref.numerics.arrays import Array, as_vector
+from svmref.numerics.gram import Gram
 from svmref.numerics.precision import (
     EXACT,
     FLOAT64,
     MAX_PRECISE_WORK,
     PRECISIONS,
+    Precision,
     as_precise_vector,
     precision_of,
 )
-from svmref.numerics.response import Response, respond
 from svmref.problems import Multiclass, Problem
 
 #: `certify` raises its precision until the rounding error is below this many units u.
@@ -90,11 +91,53 @@ def certify(problem: Problem, coef: Any, bias: Any = None, *, exact: bool = Fals
     coef = as_precise_vector(coef, "coef", problem.n)
     bias = as_precise_vector([bias], "bias", 1)[0]
     problem.require_convex()
-    response = _exact_response(problem, coef) if exact else respond(problem, coef, ROUNDING)
-    with response.precision.context():
-        dual, a = problem.variables(coef, response.precision)
-        b, eps = response.precision.lift(bias), precision_of(coef).eps
-        return replace(certificate_of(dual, a, b, response, eps), ridge=problem.ridge)
+    product = _exact_product(problem, coef) if exact else accurate_product(problem, coef, ROUNDING)
+    with product.precision.context():
+        dual, a = problem.variables(coef, product.precision)
+        b, eps = product.precision.lift(bias), precision_of(coef).eps
+        return replace(certificate_of(dual, a, b, product, eps), ridge=problem.ridge)
+
+
+@dataclass(frozen=True, eq=False)
+class GramProduct:
+    """g = Kc, the decision values without their bias, recomputed from the data.
+
+    Attributes:
+        gram: The operator that made them.
+        g: Kc at each training row, in the operator's precision.
+        rounding: An estimate from above of the rounding error in g.
+    """
+
+    gram: Gram
+    g: Array
+    rounding: float
+
+    @property
+    def precision(self) -> Precision:
+        """The arithmetic of g. Work on g inside its `context()`."""
+        return self.gram.precision
+
+
+def accurate_product(problem: Problem, coef: Array, tol: float) -> GramProduct:
+    """Kc with a rounding error of at most tol·u, unless that is past the limit on precise work.
+
+    The caller must count `rounding`, which says how well it went.
+    """
+    for precision in PRECISIONS:
+        with precision.context():
+            gram = problem.gram(precision)
+            g = gram.matvec(precision.lift(coef))
+            enough = tol * problem.unit(g)
+            product = GramProduct(gram, g, gram.rounding(coef, enough))
+        trusted = product.rounding <= enough and precision >= precision_of(coef)
+        if trusted or not affordable(gram, coef):
+            break
+    return product
+
+
+def affordable(gram: Gram, coef: Array) -> bool:
+    """Whether a few products with these coefficients fit the limit on work beyond float64."""
+    return 3 * gram.work(np.count_nonzero(coef)) + 16 * gram.X.size <= MAX_PRECISE_WORK
 
 
 def combined(certificates: list[Certificate]) -> Certificate:
@@ -141,13 +184,13 @@ def kkt_violation(dual: Dual, c: Array, e: Array) -> Any:
     return max(rising, -falling, 0)
 
 
-def certificate_of(dual: Dual, a: Array, b: Any, response: Response, eps: float) -> Certificate:
+def certificate_of(dual: Dual, a: Array, b: Any, product: GramProduct, eps: float) -> Certificate:
     """The certificate of the variables a, which are given to a relative precision eps."""
-    g, precision = response.g, response.precision
+    g, precision = product.g, product.precision
     boxed = dual.snapped(a, ULPS * precision.lift(eps) * np.abs(a))
     biases = [b + offset for offset in offsets(dual, g, b, precision.lift(eps))]
     e = dual.residuals(g, biases)
-    c, g_c, repair = _feasible(dual, a, boxed, e, response)
+    c, g_c, repair = _feasible(dual, a, boxed, e, product)
     value = dual_value(dual, c, g_c, biases)
 
     s = margin_scale(dual, g, b)
@@ -167,21 +210,21 @@ def certificate_of(dual: Dual, a: Array, b: Any, response: Response, eps: float)
         relative_gap=_relative(gap, value),
         kkt_violation=float(max(kkt_violation(dual, boxed, e), repair)),
         infeasibility=float(repair),
-        rounding=float(response.rounding + 2 * precision.eps * max(map(abs, biases))),
+        rounding=float(product.rounding + 2 * precision.eps * max(map(abs, biases))),
         precision=str(precision),
     )
 
 
 def _feasible(
-    dual: Dual, a: Array, boxed: Array, e: Array, response: Response
+    dual: Dual, a: Array, boxed: Array, e: Array, product: GramProduct
 ) -> tuple[Array, Array, Any]:
     """A feasible c near a, its Kc, and how far it is from a: zero if only by rounding."""
-    noise = ULPS * response.precision.eps * np.abs(a)
+    noise = ULPS * product.precision.eps * np.abs(a)
     c = dual.balanced(boxed, preference=e - dual.diagonal * boxed, slack=noise.sum())
     change = c - a
     if (np.abs(change) <= noise).all():
-        return c, response.g, 0
-    return c, response.g + response.gram.matvec(dual.coef(change)), np.abs(change).max()
+        return c, product.g, 0
+    return c, product.g + product.gram.matvec(dual.coef(change)), np.abs(change).max()
 
 
 def _parts_of(model: Any) -> tuple[Any, Any]:
@@ -224,7 +267,7 @@ def _relative(gap: Any, dual: Any) -> float:
     return float(gap / max(abs(dual + gap), abs(dual)) if 0 < gap < math.inf else gap)
 
 
-def _exact_response(problem: Problem, coef: Array) -> Response:
+def _exact_product(problem: Problem, coef: Array) -> GramProduct:
     if not problem.kernel.rational:
         raise InvalidInput(
             f"{problem.kernel} has no exact form; "
@@ -233,7 +276,7 @@ def _exact_response(problem: Problem, coef: Array) -> Response:
     if 10 * problem.gram().work(np.count_nonzero(coef)) > MAX_PRECISE_WORK:
         raise InvalidInput("this problem is too large for the exact check; use exact=False")
     gram = problem.gram(EXACT)
-    return Response(gram, gram.matvec(EXACT.lift(coef)), rounding=0.0)
+    return GramProduct(gram, gram.matvec(EXACT.lift(coef)), rounding=0.0)
 
 
 def _rounded(value: Any, toward: float | None) -> float:

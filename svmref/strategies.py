@@ -11,7 +11,7 @@ from hypothesis import reject
 from hypothesis import strategies as st
 
 from svmref.errors import InvalidInput
-from svmref.oracle.campaign.datasets import Dice
+from svmref.oracle.campaign.datasets import Sampler
 from svmref.oracle.campaign.generate import MAX_SMALL_ROWS, draw_problem
 from svmref.oracle.campaign.scope import DEFAULT_KERNELS, Kernels, Names, Scope
 from svmref.problems import Problem
@@ -49,6 +49,6 @@ def problems(
 
 @st.composite
 def _problems(draw: st.DrawFn, scope: Scope, min_rows: int, max_rows: int) -> Problem:
-    dice = Dice(lambda least, greatest: draw(st.integers(least, greatest)))
-    problem = draw_problem(dice, scope, *dice.pick(scope.kinds), dice.roll(min_rows, max_rows))
+    rng = Sampler(lambda least, greatest: draw(st.integers(least, greatest)))
+    problem = draw_problem(rng, scope, *rng.pick(scope.kinds), rng.roll(min_rows, max_rows))
     return problem or reject()

@@ -160,8 +160,9 @@ def _serials(rows: SparseRows, body: Sequence[Line], like: Layout | None) -> Arr
     if like:
         return np.array(like.serials) if like.serials else np.arange(1, like.width + 1)
     if not (serials := rows.serials(most=rows.last_index)).all():
+        line = body[int(serials.argmin())][0]
         raise InvalidInput(
-            f"line {body[serials.argmin()][0]}: a precomputed kernel's row starts with 0:serial, "
+            f"line {line}: a precomputed kernel's row starts with 0:serial, "
             f"a whole number from 1 to {rows.last_index}"
         )
     return serials

@@ -279,6 +279,6 @@ def _serials(body: Sequence[Line], vectors: SparseRows) -> Array:
     """With a precomputed kernel, each support vector is only its row's serial number."""
     serials = vectors.serials(most=2**53) * (np.diff(vectors.starts) == 1)
     if not serials.all():
-        line = body[serials.argmin()][0]
+        line = body[int(serials.argmin())][0]
         raise InvalidInput(f"line {line}: a precomputed kernel needs just 0:serial here")
     return serials

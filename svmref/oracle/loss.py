@@ -25,7 +25,7 @@ from svmref.oracle.campaign.shrinking import (
     rounded_at_once,
     rounded_in_turn,
     subsets,
-    total_ugliness,
+    total_complexity,
 )
 from svmref.oracle.campaign.text import literal, paragraphs
 from svmref.oracle.candidate import plain_array
@@ -250,7 +250,7 @@ def _shrunk(case: LossInput, fails: Callable[[LossInput], bool], most_calls: int
             yield from (replace(case, X=X) for X in rounded(case.X))
 
     def size(case: LossInput) -> tuple[float, ...]:
-        digits = sum(map(total_ugliness, (case.W, case.X, case.reg))) if is_small(case) else 0
+        digits = sum(map(total_complexity, (case.W, case.X, case.reg))) if is_small(case) else 0
         return *case.X.shape, case.W.shape[1], digits
 
     def is_small(case: LossInput) -> bool:

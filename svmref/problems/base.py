@@ -149,6 +149,10 @@ class Problem(ABC):
         given = {name: getattr(self, name, None) for name in ("X", "y", "sample_weight")}
         return {name: values for name, values in given.items() if values is not None}
 
+    def but(self, **changes: Any) -> Self:
+        """The same problem with other values for some arguments: `dataclasses.replace`."""
+        return replace(self, **changes)
+
     def subset(self, rows: Array) -> Self:
         """The same problem on these rows alone."""
         kept = {name: values[rows] for name, values in self.arrays.items() if name != "X"}

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from svmref.certificate import certificate_of
+from svmref.certificate import GramProduct, certificate_of
 from svmref.dual import ULPS, Dual, bias_interval, middle, offsets
 from svmref.numerics.arrays import Array, frozen
 from svmref.numerics.precision import FLOAT64, PRECISIONS, total
-from svmref.numerics.response import Response
 from svmref.problems import NuRegression, Problem
 from svmref.solution import Solution
 
@@ -20,21 +19,21 @@ from svmref.solution import Solution
 def assemble(
     problem: Problem,
     coef: Array,
-    response: Response,
+    product: GramProduct,
     iterations: int,
     interval: tuple[Any, Any] | None = None,
 ) -> Solution:
-    """The solution with these coefficients. Call it inside the response's precision.
+    """The solution with these coefficients. Call it inside the product's precision.
 
     Args:
         problem: The problem that was solved.
         coef: One signed coefficient for each training row.
-        response: Kc, from `problem.gram(precision, problem.centre)`.
+        product: Kc, from `problem.gram(precision, problem.centre)`.
         iterations: The steps that the solver took.
         interval: The optimal biases for that g. By default they are read from the KKT
             conditions, which needs coefficients that sit exactly on their bounds.
     """
-    precision, g = response.precision, response.g
+    precision, g = product.precision, product.g
     dual, a = problem.variables(coef, precision)
     c = dual.snapped(a, ULPS * precision.eps * np.abs(a))
     if problem.centre is not None:
@@ -42,14 +41,14 @@ def assemble(
     least, greatest = interval or bias_interval(dual, c, g)
     bias = middle(least, greatest)
     support = coef.nonzero()[0]
-    shift = _shift(problem, coef, support, response)
+    shift = _shift(problem, coef, support, product)
     number = float if coef.dtype != object else precision.lift
     tube = (
         float(offsets(dual, g, bias, precision.eps)[0])
         if isinstance(problem, NuRegression)
         else None
     )
-    certificate = certificate_of(dual, a, bias, response, precision.eps)
+    certificate = certificate_of(dual, a, bias, product, precision.eps)
     return Solution(
         task=problem.task,
         kernel=problem.kernel,
@@ -88,14 +87,14 @@ def _summing_to_zero(dual: Dual, c: Array, coef: Array) -> Array:
     return coef
 
 
-def _shift(problem: Problem, coef: Array, support: Array, response: Response) -> Any:
+def _shift(problem: Problem, coef: Array, support: Array, product: GramProduct) -> Any:
     """w·m: how far centring on m has moved the bias. Its terms cancel, so it may need digits."""
     if (m := problem.centre) is None or not len(support):
         return 0
     X, c = problem.X[support], coef[support]
     size = float(np.abs(FLOAT64.lift(c)) @ np.abs(X - m) @ np.abs(m))
-    precision = response.precision
-    if precision == FLOAT64 and precision.eps * size > 1e-10 * problem.unit(response.g):
+    precision = product.precision
+    if precision == FLOAT64 and precision.eps * size > 1e-10 * problem.unit(product.g):
         precision = PRECISIONS[1]
     with precision.context():
         m = precision.lift(m)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmref import tuning
+from svmref.certificate import GramProduct, affordable
 from svmref.dual import ULPS, Dual, group_limits
 from svmref.errors import NotCertified, SvmrefError
 from svmref.numerics.arrays import Array
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64, MAX_PRECISE_WORK, PRECISIONS, total
-from svmref.numerics.response import Response, affordable
 from svmref.numerics.threads import serial_blas
 from svmref.problems import NuClassification, Problem, TwoClasses
 from svmref.solution import Solution
@@ -117,8 +117,8 @@ def _certified(
         coef, g = coef / rho, g / rho
     u = problem.unit(g)
     target = _target_error(gram, np.count_nonzero(coef), tol)
-    response = Response(gram, g, gram.rounding(coef, target * u / 2))
-    solution = assemble(problem, coef, response, budget.steps)
+    product = GramProduct(gram, g, gram.rounding(coef, target * u / 2))
+    solution = assemble(problem, coef, product, budget.steps)
     proof = solution.certificate
     error = (proof.kkt_violation + proof.rounding) / u
     # A huge C magnifies rounding in the gap, and a huge offset magnifies it in coef and bias.

@@ -6,12 +6,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from svmref.certificate import Certificate, certificate_of
+from svmref.certificate import Certificate, GramProduct, certificate_of
 from svmref.dual import bias_interval, middle
 from svmref.errors import Infeasible, InvalidInput
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
-from svmref.numerics.response import Response
 from svmref.problems import Problem
 from svmref.solvers.plain import feasible_start, hessian
 from svmref.solvers.smo import select_pair, step
@@ -55,9 +54,9 @@ def trace(problem: Problem, *, tol: float = 1e-9, max_steps: int = 10_000) -> It
 
     def state(pair: tuple[int, int] | None) -> Step:
         coef = dual.coef(c).copy()
-        response = Response(gram, gram.matvec(coef), gram.rounding(coef, math.inf))
-        bias = float(middle(*bias_interval(dual, c, response.g)))
-        return Step(pair, coef, bias, certificate_of(dual, c, bias, response, FLOAT64.eps))
+        product = GramProduct(gram, gram.matvec(coef), gram.rounding(coef, math.inf))
+        bias = float(middle(*bias_interval(dual, c, product.g)))
+        return Step(pair, coef, bias, certificate_of(dual, c, bias, product, FLOAT64.eps))
 
     yield state(None)
     for _ in range(max_steps):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,6 +19,7 @@ from svmref.oracle.adapters.training import Training, require_labels, wrong_data
 from svmref.oracle.audit import audit
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.candidate import Candidate
+from svmref.oracle.diagnosis.fitting import rounding_error
 from svmref.oracle.report import Report
 from svmref.problems import Problem
 
@@ -118,9 +118,8 @@ def _audit_rounded(
     """`audit`, where a bias of so few digits stands for any number that rounds to it."""
     report, b = audit(problem, candidate, tol=tol, diagnose=diagnose), candidate.bias
     misses = [finding.size for finding in report.findings if finding.id == "bias" and finding.size]
-    if not misses or not b or float(f"{b:.{digits}g}") != b:
+    if not misses or not (shift := min(misses[0], rounding_error(b, digits))):
         return report
-    shift = min(misses[0], 0.5 * 10 ** (math.floor(math.log10(abs(b))) + 1 - digits))
     for moved in (b - shift, b + shift):
         if passed := audit(problem, replace(candidate, bias=moved), tol=tol, diagnose=False):
             note = (

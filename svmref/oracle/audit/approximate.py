@@ -216,7 +216,7 @@ def explain_shares(shares: Sequence[Share]) -> tuple[Cause, ...]:
 
     problem = shares[0].problem
     singles = [(change,) for change in (*_other_lambdas(problem), *_other_objectives(problem))]
-    ranked = sorted(singles, key=median)
+    ranked: list[tuple[Change, ...]] = sorted(singles, key=median)
     if not _passes(*_typical(under(ranked[0]))):
         pairs = (a + b for a in ranked[:2] for b in singles if a[0].parameter != b[0].parameter)
         pair = min(pairs, key=median)

@@ -16,17 +16,17 @@ from typing import Any
 
 import numpy as np
 
+from svmref.certificate import GramProduct
 from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array, Matrix, as_number
 from svmref.numerics.precision import FLOAT64, Precision, precision_of
-from svmref.numerics.response import Response
 from svmref.oracle.audit.answer import Answer, Unusable, read_answer, read_outputs
 from svmref.oracle.audit.coefficients import judge_coefficients
 from svmref.oracle.audit.function import Optimum, judge_function, optima_of
 from svmref.oracle.audit.multiclass import compare_joint, compare_votes, judge_vote, machine_answer
 from svmref.oracle.audit.outputs import Output
 from svmref.oracle.audit.probes import FEW, MANY, boundary_probes, probes
-from svmref.oracle.audit.residuals import Residuals, magnitude, residuals_of, response_to
+from svmref.oracle.audit.residuals import Residuals, magnitude, product_to_tolerance, residuals_of
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Finding, Report
 from svmref.problems import Multiclass, Problem
@@ -98,7 +98,7 @@ class Assessment:
         if self.machines:
             return max(machine.precision for machine in self.machines)
         if self.residuals:
-            return self.residuals.response.precision
+            return self.residuals.product.precision
         return FLOAT64 if self.answer.coef is None else precision_of(self.answer.coef)
 
     @cached_property
@@ -132,18 +132,18 @@ class Assessment:
         """The same answer to a problem with other arguments, judged quickly."""
         problem = replace(self.problem, **changes)
         same_gram = not changes.keys() & {"X", "kernel"} and problem.ridge == self.problem.ridge
-        response = self.residuals.response if self.residuals and same_gram else None
+        product = self.residuals.product if self.residuals and same_gram else None
         answer = self.answer
         if "bias_penalty" in changes and self.candidate and self.candidate.bias is None:
             answer = replace(answer, bias=None)  # The old penalty may have implied it.
-        return _judge(Assessment(problem, answer, self.tol, True, self.candidate), response)
+        return _judge(Assessment(problem, answer, self.tol, True, self.candidate), product)
 
     def with_answer(self, **changes: Any) -> Assessment:
         """The same problem with other fields in the answer, judged quickly."""
         answer = replace(self.answer, **changes)
-        response = self.residuals.response if self.residuals and "coef" not in changes else None
+        product = self.residuals.product if self.residuals and "coef" not in changes else None
         a = Assessment(self.problem, answer, self.tol, True, self.candidate, optima=self.optima)
-        return _judge(a, response)
+        return _judge(a, product)
 
 
 def as_tolerance(tol: Any) -> float:
@@ -194,8 +194,8 @@ def _total_error(a: Assessment) -> float:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _judge(a: Assessment, response: Response | None = None) -> Assessment:
-    """Fill in the reports on the model and on the predictions. `response` saves Kc."""
+def _judge(a: Assessment, product: GramProduct | None = None) -> Assessment:
+    """Fill in the reports on the model and on the predictions. `product` saves Kc."""
     if isinstance(a.problem, Multiclass):
         return _judge_multiclass(a, a.problem)
     if a.answer.coef is None:
@@ -203,7 +203,9 @@ def _judge(a: Assessment, response: Response | None = None) -> Assessment:
         predictions = a.outputs[1:]  # The first output stood for the model.
     else:
         try:
-            a = _by_coefficients(a, response or response_to(a.problem, a.answer.coef, a.tol))
+            a = _by_coefficients(
+                a, product or product_to_tolerance(a.problem, a.answer.coef, a.tol)
+            )
         except Unusable as error:
             return replace(a, model=Report((error.finding,)))
         predictions = a.outputs
@@ -212,11 +214,11 @@ def _judge(a: Assessment, response: Response | None = None) -> Assessment:
     return replace(a, model=a.model.adding(notes=notes), predictions=on_predictions)
 
 
-def _by_coefficients(a: Assessment, response: Response) -> Assessment:
+def _by_coefficients(a: Assessment, product: GramProduct) -> Assessment:
     """The first path: hold the coefficients and the bias to the KKT conditions."""
-    problem, answer = a.problem, a.answer.with_implied_bias(a.problem, response.precision)
+    problem, answer = a.problem, a.answer.with_implied_bias(a.problem, product.precision)
     assert answer.coef is not None
-    residuals = residuals_of(problem, answer.coef, answer.bias, a.tol, response)
+    residuals = residuals_of(problem, answer.coef, answer.bias, a.tol, product)
     model, optimum = judge_coefficients(problem, answer, residuals, a.optimum, a.quick)
     optima = [optimum] if optimum else []
     return replace(a, answer=answer, residuals=residuals, model=model, optima=optima)
@@ -305,6 +307,6 @@ def _allowed_departure(a: Assessment, f: Array) -> Array:
     u = r.u if r else a.optimum.u if a.optimum else a.problem.unit(f)
     if a.problem.is_regression:
         return a.tol * np.maximum(u, size)
-    terms = float(np.abs(FLOAT64.lift(r.coef)) @ r.response.gram.column_bounds) if r else 0
+    terms = float(np.abs(FLOAT64.lift(r.coef)) @ r.product.gram.column_bounds) if r else 0
     digits = min(1e-6 * (terms + u), a.tol * u)
     return np.maximum(a.tol * np.maximum(size, min(u, size.max())), digits)

@@ -100,7 +100,7 @@ def residuals_suffice(problem: Problem, r: Residuals) -> bool:
     lie so near its bound that putting all such variables on theirs would not move f.
     """
     bias = middle(*r.best_biases) if r.bias is None else r.bias
-    f = FLOAT64.lift(r.response.g) + (r.anchor + bias)
+    f = FLOAT64.lift(r.product.g) + (r.anchor + bias)
     scale = min(r.u, variation(problem, f))
     if problem.n <= SMALL:
         limit = min(1e-6, r.tol / 5) * scale
@@ -111,7 +111,7 @@ def residuals_suffice(problem: Problem, r: Residuals) -> bool:
     residual, outside = r.t - bias, np.maximum(-np.minimum(r.above, r.below), 0)
     misplaced = np.where(residual > limit, r.above, np.where(residual < -limit, r.below, outside))
     effect = r.kappa * (np.abs(misplaced).sum() + abs(r.imbalance))
-    return bool(effect <= r.tol * scale and max(_bias_error(r), r.response.rounding) <= limit)
+    return bool(effect <= r.tol * scale and max(_bias_error(r), r.product.rounding) <= limit)
 
 
 def _by_their_function(
@@ -122,14 +122,14 @@ def _by_their_function(
     They are excused only if f is right to a fifth of the usual tolerance. If there are none, a row
     far from the origin gets a wider one, since it magnifies the solver's own stopping error.
     """
-    if r.response.rounding > r.tol * r.u / 10:
+    if r.product.rounding > r.tol * r.u / 10:
         doubt = (
-            f"Our own rounding error, {r.response.rounding:.3g}, hides the answer, and the problem "
+            f"Our own rounding error, {r.product.rounding:.3g}, hides the answer, and the problem "
             "is too large for higher precision. Centre and scale X."
         )
         return Report(doubts=(doubt,))
     Z, rows = probes(optimum.problem, MANY if slight else ROWS_ONLY)
-    output = answer.as_output(optimum.problem, Z, rows, r.response.precision)
+    output = answer.as_output(optimum.problem, Z, rows, r.product.precision)
     report = compare(optimum, output, r.tol, share=1 / 5 if slight else r.remoteness[rows])
     if report:
         report = report.adding(notes=flat_doubts(optimum, output))

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from svmref.certificate import GramProduct, accurate_product
 from svmref.dual import best_biases, centres, group_biases, middle
 from svmref.numerics.arrays import Array, is_sparse, spaced
 from svmref.numerics.precision import FLOAT64, PRECISIONS, precision_of, total
-from svmref.numerics.response import Response, respond
 from svmref.oracle.audit.answer import Unusable
 from svmref.oracle.report import Finding
 from svmref.problems import Problem, RealTargets
@@ -35,7 +35,7 @@ class Residuals:
 
     Attributes:
         coef: The coefficients, one for each row, as they were given.
-        response: g = Kc.
+        product: g = Kc.
         c: The dual's variables.
         lo: Their lower bounds.
         hi: Their upper bounds.
@@ -59,7 +59,7 @@ class Residuals:
     """
 
     coef: Array
-    response: Response
+    product: GramProduct
     c: Array
     lo: Array
     hi: Array
@@ -129,17 +129,17 @@ class Residuals:
 
 
 def residuals_of(
-    problem: Problem, coef: Array, bias: Any, tol: float, response: Response | None = None
+    problem: Problem, coef: Array, bias: Any, tol: float, product: GramProduct | None = None
 ) -> Residuals:
-    """An answer's residuals. A ν-machine's are those of its C-machine. `response` saves Kc."""
+    """An answer's residuals. A ν-machine's are those of its C-machine. `product` saves Kc."""
     if problem.has_nu and problem.is_classification and not coef.any():
         message = "Every coefficient is zero, but at least a share ν must not be."
         raise Unusable(Finding("balance", message, "nu-property"))
-    response = response or response_to(problem, coef, tol)
-    if not (np.abs(FLOAT64.lift(response.g)) < 1e300).all():
+    product = product or product_to_tolerance(problem, coef, tol)
+    if not (np.abs(FLOAT64.lift(product.g)) < 1e300).all():
         raise Unusable(Finding("not-finite", "The coefficients are so large that f overflows."))
-    u = unit(problem, response.g)
-    precision = max(response.precision, precision_of(coef))
+    u = unit(problem, product.g)
+    precision = max(product.precision, precision_of(coef))
     if problem.targets is not None:
         offset = np.abs(problem.targets).max()
         precision = max(precision, PRECISIONS[int(precision.eps * offset > NEGLIGIBLE * tol * u)])
@@ -148,17 +148,17 @@ def residuals_of(
             dual, c = RealTargets.variables(problem, coef, precision)
         else:
             dual, c = problem.variables(coef, precision)
-        t = dual.gradient(c, response.g)
+        t = dual.gradient(c, product.g)
         anchor = t[np.argpartition(FLOAT64.lift(t), len(t) // 2)[len(t) // 2]]
         t, above, below = map(FLOAT64.lift, (t - anchor, dual.hi - c, c - dual.lo))
-        edges = group_biases(dual, FLOAT64.lift(dual.residuals(response.g, [anchor])), BIAS_SLACK)
+        edges = group_biases(dual, FLOAT64.lift(dual.residuals(product.g, [anchor])), BIAS_SLACK)
         bias = None if bias is None else float(precision.lift(bias) - anchor)
         delta, imbalance = float(dual.delta.sum()), float(total(c) - dual.delta.sum())
-        lengths = np.sqrt(np.abs(FLOAT64.lift(response.gram.diagonal())))
-        kappa = lengths.max() ** 2 if problem.kernel.psd else response.gram.column_bounds.max()
+        lengths = np.sqrt(np.abs(FLOAT64.lift(product.gram.diagonal())))
+        kappa = lengths.max() ** 2 if problem.kernel.psd else product.gram.column_bounds.max()
     residuals = Residuals(
         coef=coef,
-        response=response,
+        product=product,
         c=FLOAT64.lift(c),
         lo=FLOAT64.lift(dual.lo),
         hi=FLOAT64.lift(dual.hi),
@@ -176,18 +176,18 @@ def residuals_of(
         kappa=max(float(kappa), 1e-150),
         u=u,
         tol=tol,
-        rounding=response.rounding + problem.ridge * float(np.abs(coef).max()),
+        rounding=product.rounding + problem.ridge * float(np.abs(coef).max()),
     )
     return residuals if len(edges) == 1 else _with_tube(residuals, edges)
 
 
-def response_to(problem: Problem, coef: Array, tol: float) -> Response:
+def product_to_tolerance(problem: Problem, coef: Array, tol: float) -> GramProduct:
     """Kc, in a precision that makes its rounding negligible beside tol·u."""
-    response = respond(problem, coef, NEGLIGIBLE * tol)
-    u = unit(problem, response.g)
-    if problem.is_one_class and response.rounding > NEGLIGIBLE * tol * u:
-        return respond(problem, coef, NEGLIGIBLE * tol * u / problem.unit(response.g))
-    return response
+    product = accurate_product(problem, coef, NEGLIGIBLE * tol)
+    u = unit(problem, product.g)
+    if problem.is_one_class and product.rounding > NEGLIGIBLE * tol * u:
+        return accurate_product(problem, coef, NEGLIGIBLE * tol * u / problem.unit(product.g))
+    return product
 
 
 def unit(problem: Problem, g: Array) -> float:

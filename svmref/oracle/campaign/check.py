@@ -217,10 +217,10 @@ def _under_its_own_strategy(subject: Subject, trials: list[Trial]) -> list[Trial
     for strategy in list(STRATEGIES)[1:]:
         if not any(trial.kind == "wrong" for trial in best):
             break
-        problems: list[Any] = [trial.problem for trial in best]
+        problems = [trial.problem for trial in best]
         if problems[0].has_nu and strategy != "one-vs-rest":
             break
-        again = [subject.run(replace(problem, strategy=strategy)) for problem in problems]
+        again = [subject.run(problem.but(strategy=strategy)) for problem in problems]
         best = min(best, again, key=lambda trials: sum(bool(trial.kind) for trial in trials))
     others = [trial for trial in trials if trial.purpose is not Purpose.MULTICLASS]
     return others + [replace(trial, purpose=Purpose.MULTICLASS) for trial in best]

@@ -1,7 +1,7 @@
 """Data sets, each shaped to take a solver down another path, and the hard level's extremes.
 
-Everything is drawn through `Dice`, which is a seeded generator in a campaign and Hypothesis in a
-strategy. A roll of zero always gives the simplest choice, so that Hypothesis can shrink.
+Everything is drawn through a `Sampler`, which is a seeded generator in a campaign and Hypothesis in
+a strategy. A roll of zero always gives the simplest choice, so that Hypothesis can shrink.
 """
 
 from __future__ import annotations
@@ -25,14 +25,14 @@ SLOW_COST = 5
 
 
 @dataclass(frozen=True)
-class Dice:
+class Sampler:
     """Random choices, all made from `roll(least, greatest)`, which gives a whole number."""
 
     roll: Callable[[int, int], int]
 
     @classmethod
-    def seeded(cls, seed: int) -> Dice:
-        """Dice that depend on nothing but the seed."""
+    def seeded(cls, seed: int) -> Sampler:
+        """A sampler that depends on nothing but the seed."""
         return cls(random.Random(seed).randint)
 
     def pick(self, options: Sequence[T]) -> T:
@@ -58,50 +58,50 @@ class Dice:
 
 
 #: Each shape turns scattered rows and labels ±1 into its own.
-Shape = Callable[[Dice, Array, Array], tuple[Array, Array]]
+Shape = Callable[[Sampler, Array, Array], tuple[Array, Array]]
 
 
-def overlapping(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+def overlapping(rng: Sampler, X: Array, y: Array) -> tuple[Array, Array]:
     """Two clouds that run into each other, so that some multipliers reach C."""
-    return X + dice.pick([1, 0.5, 0]) * np.outer(y, dice.direction(X.shape[1])), y
+    return X + rng.pick([1, 0.5, 0]) * np.outer(y, rng.direction(X.shape[1])), y
 
 
-def separable(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+def separable(rng: Sampler, X: Array, y: Array) -> tuple[Array, Array]:
     """Two clouds with a gap between them."""
     X = X.copy()
-    X[:, 0] = dice.pick([1, -1]) * y * (np.abs(X[:, 0]) + dice.pick([1, 0.5, 0.1]))
+    X[:, 0] = rng.pick([1, -1]) * y * (np.abs(X[:, 0]) + rng.pick([1, 0.5, 0.1]))
     if X.shape[1] > 1:
-        X[:, 0] += dice.pick([0, 1, -0.5]) * X[:, 1]
+        X[:, 0] += rng.pick([0, 1, -0.5]) * X[:, 1]
     return X, y
 
 
-def duplicated(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+def duplicated(rng: Sampler, X: Array, y: Array) -> tuple[Array, Array]:
     """Equal rows, with equal and with opposite labels: pairs that have no curvature."""
-    X, y = overlapping(dice, X, y)
-    for _ in range(dice.roll(1, 1 + len(X) // 2)):
-        X[dice.roll(0, len(X) - 1)] = X[dice.roll(0, len(X) - 1)]
+    X, y = overlapping(rng, X, y)
+    for _ in range(rng.roll(1, 1 + len(X) // 2)):
+        X[rng.roll(0, len(X) - 1)] = X[rng.roll(0, len(X) - 1)]
     return X, y
 
 
-def collinear(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+def collinear(rng: Sampler, X: Array, y: Array) -> tuple[Array, Array]:
     """Rows on one line, which may leave a feature constant: a singular Gram matrix."""
-    t, y = overlapping(dice, X[:, :1], y)
-    return t * dice.direction(X.shape[1]) + dice.picks([0, 1, -1], X.shape[1]), y
+    t, y = overlapping(rng, X[:, :1], y)
+    return t * rng.direction(X.shape[1]) + rng.picks([0, 1, -1], X.shape[1]), y
 
 
-def imbalanced(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+def imbalanced(rng: Sampler, X: Array, y: Array) -> tuple[Array, Array]:
     """One class with a few rows only."""
-    y = np.full(len(y), dice.pick([-1.0, 1.0]))
-    y[[dice.roll(0, len(y) - 1) for _ in range(1 + len(y) // 10)]] = -y[0]
-    return overlapping(dice, X, y)
+    y = np.full(len(y), rng.pick([-1.0, 1.0]))
+    y[[rng.roll(0, len(y) - 1) for _ in range(1 + len(y) // 10)]] = -y[0]
+    return overlapping(rng, X, y)
 
 
-def balanced(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+def balanced(rng: Sampler, X: Array, y: Array) -> tuple[Array, Array]:
     """Classes of one size, sorted. A small C then leaves no support vector free."""
-    return overlapping(dice, X, y[0] * np.where(np.arange(len(y)) < len(y) // 2, 1.0, -1.0))
+    return overlapping(rng, X, y[0] * np.where(np.arange(len(y)) < len(y) // 2, 1.0, -1.0))
 
 
-def ring(dice: Dice, X: Array, y: Array) -> tuple[Array, Array]:
+def ring(rng: Sampler, X: Array, y: Array) -> tuple[Array, Array]:
     """One class around the other, which no plane separates."""
     inside = np.argsort(np.vecdot(X, X), kind="stable")[: len(y) // 2]
     return X, y[0] * np.where(np.isin(np.arange(len(y)), inside), 1.0, -1.0)
@@ -113,96 +113,96 @@ SHAPES: list[Shape] = [
 ]
 
 
-def scattered(dice: Dice, n: int, d: int, shape: Shape) -> tuple[Array, Array]:
+def scattered(rng: Sampler, n: int, d: int, shape: Shape) -> tuple[Array, Array]:
     """n rows of d features in this shape, and labels ±1 of which both occur."""
-    y = dice.picks([-1, 1], n)
+    y = rng.picks([-1, 1], n)
     if (y == y[0]).all():
         y[-1] = -y[0]
-    X, y = shape(dice, dice.grid(n, d, reach=2, grain=dice.pick([1, 10, 100])), y)
-    return X + dice.pick([0, 0, 0, 1, -3]), y
+    X, y = shape(rng, rng.grid(n, d, reach=2, grain=rng.pick([1, 10, 100])), y)
+    return X + rng.pick([0, 0, 0, 1, -3]), y
 
 
-def clusters(dice: Dice, n: int, d: int, apart: bool) -> tuple[Array, Array]:
+def clusters(rng: Sampler, n: int, d: int, apart: bool) -> tuple[Array, Array]:
     """Three to five classes, numbered from 0, each around a centre of its own."""
-    k = min(dice.pick([3, 3, 4, 5]), n)
-    y = np.array([dice.roll(0, k - 1) for _ in range(n)])
-    y[dice.shuffled(n)[:k]] = range(k)
-    spread = 0.25 if apart else dice.pick([1, 0.5, 2])
-    return dice.grid(k, d, reach=2, grain=2)[y] + spread * dice.grid(n, d, reach=1, grain=20), y
+    k = min(rng.pick([3, 3, 4, 5]), n)
+    y = np.array([rng.roll(0, k - 1) for _ in range(n)])
+    y[rng.shuffled(n)[:k]] = range(k)
+    spread = 0.25 if apart else rng.pick([1, 0.5, 2])
+    return rng.grid(k, d, reach=2, grain=2)[y] + spread * rng.grid(n, d, reach=1, grain=20), y
 
 
-def clouds(dice: Dice, n: int, d: int, apart: bool) -> tuple[Array, Array]:
+def clouds(rng: Sampler, n: int, d: int, apart: bool) -> tuple[Array, Array]:
     """Two clouds of unit scale, for inexact solvers. Half are unbalanced, most off the origin."""
-    in_ten = dice.pick([5, 5, 3, 7])
-    y = np.where(dice.shuffled(n) < n * in_ten // 10, 1.0, -1.0)
-    direction = dice.direction(d) / np.sqrt(d)
-    X = dice.grid(n, d, reach=3, grain=10) / 2 + dice.pick([1, 1.5]) * np.outer(y, direction)
-    X, y = separable(dice, X, y) if apart else (X, y)
-    return np.round(X + dice.pick([0, 1.25, -1.25]) * direction, 2), y
+    in_ten = rng.pick([5, 5, 3, 7])
+    y = np.where(rng.shuffled(n) < n * in_ten // 10, 1.0, -1.0)
+    direction = rng.direction(d) / np.sqrt(d)
+    X = rng.grid(n, d, reach=3, grain=10) / 2 + rng.pick([1, 1.5]) * np.outer(y, direction)
+    X, y = separable(rng, X, y) if apart else (X, y)
+    return np.round(X + rng.pick([0, 1.25, -1.25]) * direction, 2), y
 
 
-def with_near_duplicates(dice: Dice, problem: Any) -> Problem:
+def with_near_duplicates(rng: Sampler, problem: Problem) -> Problem:
     """Half the rows in pairs, of opposite labels, whose x·x + z·z − 2x·z rounds below zero."""
     X = 0.7 * problem.X + 0.13  # The squares of round numbers have no rounding error.
-    y = problem.y if problem.is_classification else np.arange(problem.n) % 2
+    y = problem.arrays["y"] if problem.is_classification else np.arange(problem.n) % 2
     pairs = zip(np.flatnonzero(y > 0)[: problem.n // 4], np.flatnonzero(y <= 0), strict=False)
     for i, j in pairs:
-        near = X[i] + 1e-11 * np.outer(np.arange(100), dice.direction(X.shape[1]))
+        near = X[i] + 1e-11 * np.outer(np.arange(100), rng.direction(X.shape[1]))
         x, z = near[:-1], near[1:]
         k = ((x * x).sum(1) + (z * z).sum(1) - 2 * (x * z).sum(1)).argmin()
         X[i], X[j] = x[k], z[k]
     return replace(problem, X=X)
 
 
-def slow_to_converge(dice: Dice) -> tuple[Array, Array]:
+def slow_to_converge(rng: Sampler) -> tuple[Array, Array]:
     """Random labels on 70 rows of 24 features. On them SMO takes 10,000 to 30,000 steps.
 
     Such draws vary a hundredfold in their steps, so these come from seeds that were measured.
     On each, a variable that LIBSVM's heuristic would shrink is needed again later.
     """
-    measured = Dice.seeded(dice.pick([12, 31, 35, 48, 75, 91, 100, 107, 197, 227]))
+    measured = Sampler.seeded(rng.pick([12, 31, 35, 48, 75, 91, 100, 107, 197, 227]))
     return measured.grid(70, 24, reach=2, grain=8), measured.picks([-1, 1], 70)
 
 
-def targets(dice: Dice, X: Array, y: Array) -> Array:
+def targets(rng: Sampler, X: Array, y: Array) -> Array:
     """Real targets: a slope, a bend, a jump between the classes, an offset and noise."""
-    t = X @ dice.direction(X.shape[1])
-    noise = dice.grid(len(X), 1, reach=1, grain=10)[:, 0] * dice.pick([0, 1, 1, 3])
-    trend = dice.pick([1, 0, 2]) * t + dice.pick([0, 0, 1]) * np.abs(t) + dice.pick([0, 1, 2]) * y
-    return trend + noise + dice.pick([0, 0, 5, -20])
+    t = X @ rng.direction(X.shape[1])
+    noise = rng.grid(len(X), 1, reach=1, grain=10)[:, 0] * rng.pick([0, 1, 1, 3])
+    trend = rng.pick([1, 0, 2]) * t + rng.pick([0, 0, 1]) * np.abs(t) + rng.pick([0, 1, 2]) * y
+    return trend + noise + rng.pick([0, 0, 5, -20])
 
 
-def hardened(dice: Dice, problem: Problem) -> Problem:
+def hardened(rng: Sampler, problem: Problem) -> Problem:
     """The problem after up to two changes that defeat an ordinary solver."""
-    for _ in range(dice.pick([0, 1, 1, 1, 2])):
-        problem = replace(problem, **dice.pick(_extremes(dice, problem)))
+    for _ in range(rng.pick([0, 1, 1, 1, 2])):
+        problem = replace(problem, **rng.pick(_extremes(rng, problem)))
     return problem
 
 
-def _extremes(dice: Dice, problem: Any) -> list[dict[str, Any]]:
+def _extremes(rng: Sampler, problem: Problem) -> list[dict[str, Any]]:
     """Each change that applies to this problem, as the arguments to replace."""
     (n, d), X = problem.X.shape, problem.X
-    twins = X[: n // 2] + 10.0 ** -dice.roll(3, 9) * dice.direction(d)
+    twins = X[: n // 2] + 10.0 ** -rng.roll(3, 9) * rng.direction(d)
     changes: list[dict[str, Any]] = [
-        {"X": X + 10.0 ** dice.roll(2, 9)},  # As timestamps are. Inner products then cancel.
-        {"X": X * dice.picks([1e3, 1, 1e-3, 1e2], d)},
+        {"X": X + 10.0 ** rng.roll(2, 9)},  # As timestamps are. Inner products then cancel.
+        {"X": X * rng.picks([1e3, 1, 1e-3, 1e2], d)},
         {"X": np.vstack([X[: n - len(twins)], twins])},
     ]
     if "C" in problem.scalars:
-        changes.append({"C": dice.pick([1e4, 1e6, 1e8, 1e10, 1e-4, 1e-6, 1e-8])})
+        changes.append({"C": rng.pick([1e4, 1e6, 1e8, 1e10, 1e-4, 1e-6, 1e-8])})
     if problem.has_nu:
-        changes.append({"nu": dice.pick([1, 1e-2, 1e-4, 1e-6]) * getattr(problem, "max_nu", 1)})
+        changes.append({"nu": rng.pick([1, 1e-2, 1e-4, 1e-6]) * getattr(problem, "max_nu", 1)})
     if "epsilon" in problem.scalars:
-        changes.append({"epsilon": dice.pick([0, 1e-9, 1e3])})
+        changes.append({"epsilon": rng.pick([0, 1e-9, 1e3])})
     if isinstance(problem.kernel, RBF):  # A Gram matrix of nearly all ones, or nearly the identity.
-        changes.append({"kernel": RBF(gamma=dice.pick([1e-4, 1e-6, 1e-8, 1e3, 1e6]))})
+        changes.append({"kernel": RBF(gamma=rng.pick([1e-4, 1e-6, 1e-8, 1e3, 1e6]))})
     if problem.sample_weight is not None:
-        changes.append({"sample_weight": dice.picks([1, 0, 1e3, 1e-3, 1e6, 1e-6, 1], n)})
+        changes.append({"sample_weight": rng.picks([1, 0, 1e3, 1e-3, 1e6, 1e-6, 1], n)})
     if problem.is_regression:
-        scale, shift = dice.pick([(0, 1), (1e8, 0), (1e-6, 0), (1, 1e8), (1e4, 0)])
-        changes.append({"y": problem.y * scale + shift})
+        scale, shift = rng.pick([(0, 1), (1e8, 0), (1e-6, 0), (1, 1e8), (1e4, 0)])
+        changes.append({"y": problem.arrays["y"] * scale + shift})
     elif problem.targets is not None:
-        first, margin = np.abs(X[:, 0]), 10.0 ** -dice.roll(2, 6)
+        first, margin = np.abs(X[:, 0]), 10.0 ** -rng.roll(2, 6)
         thin = np.c_[problem.targets * (first * (first > np.median(first)) + margin), X[:, 1:]]
         changes += [{"X": thin}] if problem.has_nu else [{"X": thin}, {"X": thin, "C": math.inf}]
     return changes

@@ -14,7 +14,7 @@ from svmref.errors import InvalidInput
 from svmref.kernels import KERNELS, RBF, Kernel, Linear, Polynomial, Precomputed
 from svmref.numerics.arrays import Array
 from svmref.oracle.campaign import datasets
-from svmref.oracle.campaign.datasets import Dice, Shape
+from svmref.oracle.campaign.datasets import Sampler, Shape
 from svmref.oracle.campaign.scope import Scope
 from svmref.problems import TASKS, Classification, Multiclass, Problem
 
@@ -80,7 +80,7 @@ def campaign_examples(scope: Scope, count: int, seed: int) -> Iterator[Example]:
     They depend on nothing but the arguments. Hypothesis's own seeded draws would not do, as it
     mixes in constants from whatever source files are imported, the program's among them.
     """
-    dice, kinds = Dice.seeded(seed), scope.kinds
+    rng, kinds = Sampler.seeded(seed), scope.kinds
     each = 0 if scope.approximate else count // len(kinds) // 8
     small = count - each * len(kinds)
     for index in range(small):
@@ -91,10 +91,10 @@ def campaign_examples(scope: Scope, count: int, seed: int) -> Iterator[Example]:
         if place == 4 and scope.offered:
             kind = scope.offered[turn % len(scope.offered)]
             purpose = Purpose.MULTICLASS if TASKS[kind[0]] is Multiclass else Purpose.POLY
-        problem: Any = _small(dice, scope, *kind, MAX_SMALL_ROWS if scope.approximate else most)
+        problem = _small(rng, scope, *kind, MAX_SMALL_ROWS if scope.approximate else most)
         if place == 2 and scope.other_labels:
             purpose = list(LABELS)[turn % len(LABELS)]
-            problem = replace(problem, y=np.take(LABELS[purpose], problem.y > 0))
+            problem = problem.but(y=np.take(LABELS[purpose], problem.arrays["y"] > 0))
         yield Example(problem, purpose)
     turns = [
         (TARGETED[i % len(TARGETED)], i // len(TARGETED), kind)
@@ -102,17 +102,17 @@ def campaign_examples(scope: Scope, count: int, seed: int) -> Iterator[Example]:
         for kind in kinds
     ]
     for purpose, turn, kind in sorted(turns, key=lambda it: list(Purpose).index(it[0])):
-        targeted = _targeted(dice, scope, *kind, purpose, turn)
-        yield targeted or Example(_small(dice, scope, *kind, MAX_SMALL_ROWS))
+        targeted = _targeted(rng, scope, *kind, purpose, turn)
+        yield targeted or Example(_small(rng, scope, *kind, MAX_SMALL_ROWS))
 
 
-def _small(dice: Dice, scope: Scope, task: str, kernel: str, most: int) -> Problem:
+def _small(rng: Sampler, scope: Scope, task: str, kernel: str, most: int) -> Problem:
     if scope.approximate and scope.C:  # Only the number of rows can then keep λ = 1/(Cn) above 0.1.
         most = min(most, max(round(10 / scope.C), 10))
     most = min(most, scope.max_rows or most)
     least = 2 * most // 5 if scope.approximate else most // 3
     for _ in range(MAX_DRAWS):
-        if problem := draw_problem(dice, scope, task, kernel, dice.roll(max(2, least), most)):
+        if problem := draw_problem(rng, scope, task, kernel, rng.roll(max(2, least), most)):
             return problem
     raise InvalidInput(
         f"no {task} problem of the {scope.level} level could be drawn with this {kernel} kernel "
@@ -121,13 +121,13 @@ def _small(dice: Dice, scope: Scope, task: str, kernel: str, most: int) -> Probl
 
 
 def _targeted(
-    dice: Dice, scope: Scope, task: str, kernel: str, purpose: Purpose, turn: int
+    rng: Sampler, scope: Scope, task: str, kernel: str, purpose: Purpose, turn: int
 ) -> Example | None:
     """A problem with this purpose, or None if the scope has none."""
     if purpose is Purpose.MANY_STEPS:
         possible = TASKS[task] is Classification and KERNELS[kernel].linear and not scope.separable
-        return _many_steps(dice, scope) if possible else None
-    n, d = dice.roll(20, 40), dice.pick([2, 1, 3, 5])
+        return _many_steps(rng, scope) if possible else None
+    n, d = rng.roll(20, 40), rng.pick([2, 1, 3, 5])
     if purpose is Purpose.MANY_ROWS:
         n, d = HEIGHTS[turn % len(HEIGHTS)], d + 1
     elif purpose is Purpose.WIDE:
@@ -136,20 +136,20 @@ def _targeted(
         d = 1 + turn % 2  # With one feature, every program rounds the curvature as we do.
     if n > (scope.max_rows or n) or (purpose is Purpose.WIDE and d > (scope.max_features or d)):
         return None
-    draws = (draw_problem(dice, scope, task, kernel, n, d, datasets.overlapping) for _ in range(5))
+    draws = (draw_problem(rng, scope, task, kernel, n, d, datasets.overlapping) for _ in range(5))
     problems: Iterator[Problem] = filter(None, draws)
     if purpose is Purpose.NEAR_DUPLICATES:
         if TASKS[task] is Multiclass or not KERNELS[kernel].takes_features or scope.separable:
             return None
-        problems = filter(scope.admits, (datasets.with_near_duplicates(dice, p) for p in problems))
+        problems = filter(scope.admits, (datasets.with_near_duplicates(rng, p) for p in problems))
     if (problem := next(problems, None)) is None:
         return None
-    after = _earlier(dice, scope, problem, turn) if purpose is Purpose.SAME_ROWS else None
+    after = _earlier(rng, scope, problem, turn) if purpose is Purpose.SAME_ROWS else None
     return Example(problem, purpose, after)
 
 
-def _many_steps(dice: Dice, scope: Scope) -> Example | None:
-    X, y = datasets.slow_to_converge(dice)
+def _many_steps(rng: Sampler, scope: Scope) -> Example | None:
+    X, y = datasets.slow_to_converge(rng)
     settings: dict[str, Any] = {"C": datasets.SLOW_COST} | scope.settings(Classification.task)
     X = X * math.sqrt(datasets.SLOW_COST / settings["C"])  # Scaling X by s acts as s² times C.
     v = np.ones(len(y)) if scope.weights else None
@@ -157,14 +157,14 @@ def _many_steps(dice: Dice, scope: Scope) -> Example | None:
     return Example(problem, Purpose.MANY_STEPS) if scope.admits(problem) else None
 
 
-def _earlier(dice: Dice, scope: Scope, problem: Problem, turn: int) -> Problem:
+def _earlier(rng: Sampler, scope: Scope, problem: Problem, turn: int) -> Problem:
     """The same rows with, in turn, another kernel, another C or ν, and another γ."""
     kernel: Any = problem.kernel
     changes: list[dict[str, Any]] = []
     others = [k for k in scope.kernels if k != kernel.name and KERNELS[k].takes_features]
     if others and kernel.takes_features:
-        name = dice.pick(others)
-        changes.append({"kernel": dice.pick(scope.fixed_as(name) or [_kernel(dice, name, 1)])})
+        name = rng.pick(others)
+        changes.append({"kernel": rng.pick(scope.fixed_as(name) or [_kernel(rng, name, 1)])})
     if scope.C is None:
         name = "nu" if problem.has_nu else "C"
         changes.append({name: problem.scalars[name] * (0.5 if problem.has_nu else 4)})
@@ -176,7 +176,7 @@ def _earlier(dice: Dice, scope: Scope, problem: Problem, turn: int) -> Problem:
 
 
 def draw_problem(
-    dice: Dice,
+    rng: Sampler,
     scope: Scope,
     task: str,
     kernel: str,
@@ -189,50 +189,50 @@ def draw_problem(
     With a `shape`, the parameters are mild and the hard level changes nothing.
     """
     try:
-        problem = _problem(dice, scope, task, kernel, n, d, shape)
+        problem = _problem(rng, scope, task, kernel, n, d, shape)
         if scope.level == "hard" and shape is None:
-            problem = replace(datasets.hardened(dice, problem), **scope.settings(task))
+            problem = replace(datasets.hardened(rng, problem), **scope.settings(task))
     except InvalidInput:
         return None
     if not KERNELS[kernel].takes_features:
         problem = replace(problem, X=problem.kernel(problem.X), kernel=Precomputed())
     elif fixed := scope.fixed_as(kernel):
-        problem = replace(problem, kernel=dice.pick(fixed))
+        problem = replace(problem, kernel=rng.pick(fixed))
     variants = [problem] if scope.approximate else _eased(problem)
     return next(filter(scope.admits, variants), None)
 
 
 def _problem(
-    dice: Dice, scope: Scope, task: str, kernel: str, n: int, d: int | None, shape: Shape | None
+    rng: Sampler, scope: Scope, task: str, kernel: str, n: int, d: int | None, shape: Shape | None
 ) -> Problem:
     kind, mild = TASKS[task], shape is not None or scope.approximate
-    shape = datasets.separable if scope.separable else shape or dice.pick(datasets.SHAPES)
-    d = d or dice.pick([2, 3, 5, 7] if scope.approximate else [1, 2, 2, 2, 3, 3, 5, 8])
+    shape = datasets.separable if scope.separable else shape or rng.pick(datasets.SHAPES)
+    d = d or rng.pick([2, 3, 5, 7] if scope.approximate else [1, 2, 2, 2, 3, 3, 5, 8])
     d = max(min(d, scope.max_features or d), scope.min_features)
     if kind is Multiclass:
-        X, labels = datasets.clusters(dice, n, d, scope.separable)
+        X, labels = datasets.clusters(rng, n, d, scope.separable)
     elif scope.approximate:
-        X, labels = datasets.clouds(dice, n, d, scope.separable)
+        X, labels = datasets.clouds(rng, n, d, scope.separable)
     else:
-        X, labels = datasets.scattered(dice, n, d, shape)
+        X, labels = datasets.scattered(rng, n, d, shape)
     X = X / 2 ** (d // 8).bit_length() if d > 8 else X  # Long rows keep a modest length.
-    y = datasets.targets(dice, X, labels) if kind.is_regression else labels
-    scale = 1 if KERNELS[kernel] is Polynomial or mild else dice.pick([1, 1, 1, 1, 10, 0.1])
+    y = datasets.targets(rng, X, labels) if kind.is_regression else labels
+    scale = 1 if KERNELS[kernel] is Polynomial or mild else rng.pick([1, 1, 1, 1, 10, 0.1])
     given: dict[str, Any] = {
         "X": X if mild else np.round(X * scale, 6) + 0,  # Adding zero turns −0.0 into 0.0.
-        "kernel": _kernel(dice, kernel, scale),
-        "sample_weight": _weights(dice, labels) if scope.weights else None,
+        "kernel": _kernel(rng, kernel, scale),
+        "sample_weight": _weights(rng, labels) if scope.weights else None,
     }
     if not kind.is_one_class:
         given["y"] = np.round(y, 6) + 0
     scalars = {
-        "C": dice.pick(MILD_COSTS if mild else COSTS),
-        "epsilon": dice.pick([0.5, 0.1, 1, 0.25, 0.01, 0, 3]),
-        "nu": dice.pick([0.5, 0.25, 0.75, 0.1, 0.4, 0.9]),
+        "C": rng.pick(MILD_COSTS if mild else COSTS),
+        "epsilon": rng.pick([0.5, 0.1, 1, 0.25, 0.01, 0, 3]),
+        "nu": rng.pick([0.5, 0.25, 0.75, 0.1, 0.4, 0.9]),
     }
     v = given["sample_weight"] if scope.weights else np.ones(n)
     if scope.approximate:
-        scalars["C"] = float(f"{1 / (dice.pick(LAMBDAS) * v.sum()):.2g}")
+        scalars["C"] = float(f"{1 / (rng.pick(LAMBDAS) * v.sum()):.2g}")
     if kind.is_classification:
         totals = np.bincount(np.unique(labels, return_inverse=True)[1], v)
         most = 2 * totals.min() / (totals.min() + totals.max())
@@ -241,31 +241,31 @@ def _problem(
     return kind(**given | scope.settings(task))
 
 
-def _kernel(dice: Dice, name: str, scale: float) -> Kernel:
-    kind = KERNELS[name] if KERNELS[name].takes_features else dice.pick([Linear, RBF])
+def _kernel(rng: Sampler, name: str, scale: float) -> Kernel:
+    kind = KERNELS[name] if KERNELS[name].takes_features else rng.pick([Linear, RBF])
     if kind is RBF:
-        return RBF(gamma=round(dice.pick(GAMMAS) / scale**2, 6))
+        return RBF(gamma=round(rng.pick(GAMMAS) / scale**2, 6))
     if kind is Polynomial:
-        return Polynomial(dice.pick([2, 3, 1, 4]), dice.pick(GAMMAS[2:]), dice.pick([1, 0, 2, 0.5]))
+        return Polynomial(rng.pick([2, 3, 1, 4]), rng.pick(GAMMAS[2:]), rng.pick([1, 0, 2, 0.5]))
     kernel: Kernel = kind()
     return kernel
 
 
-def _weights(dice: Dice, labels: Array) -> Array:
-    if dice.roll(0, 2) == 2:
-        return np.where(labels > 0, dice.pick(WEIGHTS), dice.pick(WEIGHTS))
-    return dice.picks(WEIGHTS, len(labels))
+def _weights(rng: Sampler, labels: Array) -> Array:
+    if rng.roll(0, 2) == 2:
+        return np.where(labels > 0, rng.pick(WEIGHTS), rng.pick(WEIGHTS))
+    return rng.picks(WEIGHTS, len(labels))
 
 
-def _eased(problem: Any) -> Iterator[Problem]:
+def _eased(problem: Problem) -> Iterator[Problem]:
     """The problem, and then variants that float32 and a loose tolerance disturb less."""
     yield problem
     if problem.kernel.linear and LARGE_COST <= problem.scalars.get("C", 0) < math.inf:
         # Rows a tenth the size act like a hundredth of C, and the large bound is still reached.
         yield replace(problem, X=np.round(problem.X / 10, 7))
     for power in (1, 2, 3):
-        if "C" in problem.scalars:
-            yield replace(problem, C=float(f"{min(problem.C, 1e4) / 10**power:.6g}"))
+        if C := problem.scalars.get("C"):
+            yield problem.but(C=float(f"{min(C, 1e4) / 10**power:.6g}"))
         else:
             most = getattr(problem, "max_nu", 1)
-            yield replace(problem, nu=float(f"{(0.3 * power) * most:.2g}"))
+            yield problem.but(nu=float(f"{(0.3 * power) * most:.2g}"))

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array, as_matrix, dense, is_sparse
-from svmref.oracle.campaign.datasets import Dice
+from svmref.oracle.campaign.datasets import Sampler
 from svmref.oracle.campaign.program import TIMEOUT, Fault, guarded, within
 from svmref.oracle.campaign.scope import as_count, as_limit
 from svmref.oracle.campaign.shrinking import (
@@ -20,7 +20,7 @@ from svmref.oracle.campaign.shrinking import (
     rounded_at_once,
     rounded_in_turn,
     subsets,
-    total_ugliness,
+    total_complexity,
 )
 from svmref.oracle.campaign.text import literal, paragraphs
 from svmref.oracle.candidate import plain_array
@@ -123,10 +123,10 @@ def check_kernel(
     features = data.shape[1] if data is not None and data.ndim == 2 else features
     if features is not None and as_count(features, "features") > MAX_FEATURES:
         raise InvalidInput(f"a kernel is tested on at most {MAX_FEATURES:,} features")
-    count, dice = as_count(examples, "examples"), Dice.seeded(as_count(seed, "seed", 0))
+    count, rng = as_count(examples, "examples"), Sampler.seeded(as_count(seed, "seed", 0))
 
     def sets() -> Iterator[Array]:
-        yield from (_draw(dice, index / count, data, features, positive) for index in range(count))
+        yield from (_draw(rng, index / count, data, features, positive) for index in range(count))
         yield from _lattices(features) if data is None else ()
 
     gram = _as_gram(kernel, next(sets()), as_limit(timeout), data is None)
@@ -181,14 +181,14 @@ def _lattices(features: int | None) -> Iterator[Array]:
             yield from (grid * round(2 ** (k / 2), 2) for k in range(-6, 5))
 
 
-def _draw(dice: Dice, share: float, data: Any, features: int | None, positive: bool) -> Array:
+def _draw(rng: Sampler, share: float, data: Any, features: int | None, positive: bool) -> Array:
     """Distinct points of the data, or vectors with no zero in them. Small sets come first."""
-    n = dice.roll(2, 3 + round((MAX_POINTS - 3) * share**3))
+    n = rng.roll(2, 3 + round((MAX_POINTS - 3) * share**3))
     if data is not None:
-        return dense(data[sorted({dice.roll(0, data.shape[0] - 1) for _ in range(n)})])
-    d, grain = features or dice.pick([1, 2, 2, 3, 4, 8]), dice.pick([1, 2, 16])
-    X = dice.grid(n, d, reach=2, grain=grain) + 0.5 / grain
-    return (np.abs(X) if positive else X) * dice.pick(SCALES)
+        return dense(data[sorted({rng.roll(0, data.shape[0] - 1) for _ in range(n)})])
+    d, grain = features or rng.pick([1, 2, 2, 3, 4, 8]), rng.pick([1, 2, 16])
+    X = rng.grid(n, d, reach=2, grain=grain) + 0.5 / grain
+    return (np.abs(X) if positive else X) * rng.pick(SCALES)
 
 
 def _as_gram(
@@ -304,7 +304,7 @@ def _shrunk(
     if made_up:
         moves += [*([] if features else [narrower]), rounded_at_once, rounded_in_turn]
     if report.points is not None and report.kind != "hang":
-        descend(report.points, moves, lambda X: (*X.shape, made_up and total_ugliness(X)), fails)
+        descend(report.points, moves, lambda X: (*X.shape, made_up and total_complexity(X)), fails)
     return found[-1]
 
 

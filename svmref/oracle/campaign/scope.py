@@ -217,9 +217,9 @@ class Scope:
         except SvmrefError:
             return False
 
-    def _suits_the_level(self, problem: Any) -> bool:
+    def _suits_the_level(self, problem: Problem) -> bool:
         if self.separable and not problem.hard_margin:
-            solve(replace(problem, C=math.inf))  # It raises if the classes overlap.
+            solve(problem.but(C=math.inf))  # It raises if the classes overlap.
         if self.level == "hard":
             return bool(solve(problem, max_iter=MAX_HARD_STEPS))
         if self.approximate:
@@ -266,12 +266,12 @@ def is_ordinary(problem: Problem) -> bool:
     return bool(u * STOPPING_ALLOWANCE >= LIBSVM_TOLERANCE and u * FLOAT32_ALLOWANCE >= noise)
 
 
-def _suits_liblinear(problem: Any) -> bool:
+def _suits_liblinear(problem: Problem) -> bool:
     """Whether LIBLINEAR's methods converge at their default settings, if it is their problem."""
     if not (problem.kernel.linear and problem.bias_penalty):
         return True
     curvatures = squared_norms(problem.X) + 1 / problem.bias_penalty
-    return bool(problem.C * problem.weights @ curvatures <= MAX_LINEAR_CONDITION)
+    return bool(problem.scalars["C"] * problem.weights @ curvatures <= MAX_LINEAR_CONDITION)
 
 
 def _least_nu(problem: NuClassification) -> float:

@@ -50,7 +50,7 @@ def descend(
     return case
 
 
-def ugliness(x: float) -> float:
+def complexity(x: float) -> float:
     """How hard a number is to work with by hand. Zero is easiest, then 1, −1, 2 and ½."""
     if x == 0 or math.isinf(x):
         return 0 if x == 0 else 20
@@ -59,9 +59,9 @@ def ugliness(x: float) -> float:
     return 4 * figures + 2 * abs(int(exponent)) + int(digits[:3]) / 1000 + (x < 0) / 20
 
 
-def total_ugliness(values: Any) -> float:
-    """The ugliness of all the numbers in an array."""
-    return round(sum(map(ugliness, np.ravel(values).tolist())), 6)
+def total_complexity(values: Any) -> float:
+    """The complexity of all the numbers in an array."""
+    return round(sum(map(complexity, np.ravel(values).tolist())), 6)
 
 
 def rounder(x: float) -> list[float]:
@@ -69,7 +69,7 @@ def rounder(x: float) -> list[float]:
     near = [float(f"{x:.{figures}g}") for figures in (1, 2, 3, 5)]
     whole = [math.floor(x), math.ceil(x), math.trunc(x / 2)] if math.isfinite(x) else []
     options = {0, 1, -1, 2, -2, *near, *whole, float(f"{x / 10:.1g}"), float(f"{x * 10:.1g}")}
-    return sorted((v + 0.0 for v in options if ugliness(v) < ugliness(x)), key=ugliness)
+    return sorted((v + 0.0 for v in options if complexity(v) < complexity(x)), key=complexity)
 
 
 def subsets(n: int) -> Iterator[list[int]]:
@@ -100,7 +100,7 @@ def rounded_in_turn(values: Array) -> Iterator[Array]:
     """The array with one entry made rounder, unless it has too many for that to help a reader."""
     if values.size > FEW_ENTRIES:
         return
-    for position in sorted(np.ndindex(values.shape), key=lambda at: -total_ugliness(values[at])):
+    for position in sorted(np.ndindex(values.shape), key=lambda at: -total_complexity(values[at])):
         for value in rounder(float(values[position])):
             variant = values.copy()
             variant[position] = value
@@ -112,7 +112,7 @@ def shrink(problem: Problem, fails: Callable[[Problem], bool], linear: bool) -> 
     tried: set[str] = set()
 
     def untried_and_fails(variant: Problem) -> bool:
-        key = repr([a.tolist() for a in _row_arrays(variant).values()] + _parameters(variant))
+        key = repr([a.tolist() for a in variant.arrays.values()] + _parameters(variant))
         if (key := key + variant.kernel.name) in tried:
             return False
         tried.add(key)
@@ -132,18 +132,13 @@ def size(problem: Problem) -> tuple[Any, ...]:
     """What shrinking lowers. Equal rows count against a case, as they make it a special one."""
     repeats = problem.n - len(set(map(bytes, problem.X)))
     numbers = [*_numeric_arrays(problem).values(), _parameters(problem)]
-    digits = sum(map(total_ugliness, numbers))
+    digits = sum(map(total_complexity, numbers))
     return problem.n + 2 * repeats, problem.X.shape[1], not problem.kernel.linear, digits
-
-
-def _row_arrays(problem: Problem) -> dict[str, Array]:
-    arrays = {name: getattr(problem, name, None) for name in ("X", "y", "sample_weight")}
-    return {name: a for name, a in arrays.items() if a is not None}
 
 
 def _numeric_arrays(problem: Problem) -> dict[str, Array]:
     """The arrays whose entries may change, which labels may not."""
-    return {k: a for k, a in _row_arrays(problem).items() if k != "y" or problem.is_regression}
+    return {k: a for k, a in problem.arrays.items() if k != "y" or problem.is_regression}
 
 
 def _parameters(problem: Problem) -> list[Any]:
@@ -164,7 +159,7 @@ def _valid_variants(
 def _fewer_rows(problem: Problem) -> Iterator[Changes]:
     for rows in subsets(problem.n):
         if len(rows) > 1:
-            changes = {name: a[rows] for name, a in _row_arrays(problem).items()}
+            changes = {name: a[rows] for name, a in problem.arrays.items()}
             yield changes | {"X": problem.kernel.subset(problem.X, np.array(rows))}
 
 

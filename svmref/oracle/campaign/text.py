@@ -209,11 +209,10 @@ def regression_test(outcome: Outcome, failure: Failure) -> str:
 def problem_source(problem: Problem, indent: int = 0) -> str:
     """The call that makes the problem, to follow text that is indented by `indent`."""
     lines = [f"svmref.{type(problem).__name__}("]
-    for name in ("X", "y", "sample_weight"):
-        if (values := getattr(problem, name, None)) is not None:
-            # Labels keep their type, as a program may treat whole numbers differently.
-            exact = name == "y" and problem.is_classification
-            lines.append(f"    {name}={literal(values, indent + len(name) + 5, as_typed=exact)},")
+    for name, values in problem.arrays.items():
+        # Labels keep their type, as a program may treat whole numbers differently.
+        exact = name == "y" and problem.is_classification
+        lines.append(f"    {name}={literal(values, indent + len(name) + 5, as_typed=exact)},")
     settings = {"kernel": problem.kernel} | problem.settings
     lines += [f"    {_arguments({name: value})}," for name, value in settings.items()]
     return f"\n{' ' * indent}".join([*lines, ")"])

@@ -115,8 +115,7 @@ class Subject:
         limit = self._shortened(short_limit) if short_limit else self.limit
         try:
             if after is not None:
-                settings: dict[str, Any] = {"kernel": after.kernel, **after.scalars}
-                after = replace(problem, **settings)
+                after = problem.but(kernel=after.kernel, **after.scalars)
                 self._fit(after, limit, seed)
             return replace(self._judge(problem, self._fit(problem, limit, seed)), after=after)
         except Fault as fault:

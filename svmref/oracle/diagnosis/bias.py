@@ -13,6 +13,7 @@ from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.assessment import Assessment, assess
 from svmref.oracle.audit.residuals import Residuals, residuals_of
 from svmref.oracle.candidate import Candidate
+from svmref.oracle.diagnosis.fitting import rounding_error
 from svmref.oracle.diagnosis.hypothesis import Hypotheses, Hypothesis, Rank, Test, mistake, optimum
 from svmref.problems import Problem
 
@@ -71,7 +72,7 @@ class Terms:
     def errors(self) -> Array:
         """y − g at each row."""
         y = self.problem.targets
-        return (0 if y is None else y) - FLOAT64.lift(self.r.response.g)
+        return (0 if y is None else y) - FLOAT64.lift(self.r.product.g)
 
     @property
     def tube(self) -> Array:
@@ -199,9 +200,9 @@ def without_epsilon(terms: Terms) -> str:
 def rounded(terms: Terms) -> str:
     (least, most), b = terms.r.best_biases, terms.bias
     for digits in range(4, 8):
-        half_unit = 0.5 * 10.0 ** (math.floor(math.log10(abs(b) or 1)) + 1 - digits)
+        half_unit = rounding_error(b, digits)
         error = max(least - (b - terms.r.anchor), b - terms.r.anchor - most)
-        if float(f"{b:.{digits}g}") == b and error <= half_unit + terms.r.limit < abs(b) / 1000:
+        if half_unit and error <= half_unit + terms.r.limit < abs(b) / 1000:
             return f"The bias is the optimal one, rounded to {digits} digits."
     return ""
 

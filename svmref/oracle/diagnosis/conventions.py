@@ -106,7 +106,7 @@ def rescaled(failed: Assessment) -> Hypotheses:
         factor = r.delta / (np.abs(r.c).sum() or 1)
         advice = "Use LIBSVM's scaling, in which each α is at most its weight v, and Σα = νΣv."
     elif problem.has_nu and problem.is_classification:
-        edges = group_biases(problem.dual(), -FLOAT64.lift(r.response.g), BIAS_SLACK)
+        edges = group_biases(problem.dual(), -FLOAT64.lift(r.product.g), BIAS_SLACK)
         positive, negative = (middle(*edge) for edge in edges)
         factor = 2 / (negative - positive) if negative > positive else 0
         advice = "Divide by the margin ρ, as LIBSVM does, so that the margin lies at f = ±1."

@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -41,7 +39,7 @@ def fitted_C(problem: Problem, coef: Array, g: Array | None = None) -> float:
     coef = FLOAT64.lift(coef)
     if not problem.squared_loss:
         return _largest(problem, coef)
-    dual, c = _with_C(problem, 1.0).variables(coef)
+    dual, c = problem.but(C=1.0).variables(coef)
     g = problem.gram().matvec(coef) if g is None else g
     penalty = float(c @ (dual.diagonal * c * (dual.row < problem.n)))
     rest = float(c @ dual.gradient(c, g)) + penalty
@@ -97,7 +95,7 @@ def fitted_C_of_plane(problem: Problem, w: Array, bias: float) -> float | None:
         )
 
     def norm_at(C: float) -> float:
-        optimum = optimum_of(_with_C(problem, C), TOL, quick=True)
+        optimum = optimum_of(problem.but(C=C), TOL, quick=True)
         if not isinstance(optimum, Optimum):
             return math.nan
         return norm(optimum.solution.w, float(optimum.solution.bias))
@@ -105,7 +103,7 @@ def fitted_C_of_plane(problem: Problem, w: Array, bias: float) -> float | None:
     w, bias = FLOAT64.lift(w), float(bias)
     if not problem.squared_loss:
         return _C_of_norm(norm_at, norm(w, bias), min(problem.scalars["C"], 1e3))
-    dual, f = _with_C(problem, 1.0).dual(), problem.X @ w + bias
+    dual, f = problem.but(C=1.0).dual(), problem.X @ w + bias
     slopes = best_multipliers(dual.residuals(f, [0]), dual.lo, dual.hi, dual.diagonal)
     pull = float(dual.coef(slopes) @ f)
     return norm(w, bias) / pull if pull > 0 and w.any() else None
@@ -170,11 +168,13 @@ def roundings(value: float, within: float = 1e-4) -> list[float]:
     return [v for v in dict.fromkeys(rounded) if math.isclose(v, value, rel_tol=within)]
 
 
+def rounding_error(value: float, digits: int) -> float:
+    """How far rounding to so many digits may have moved the value; 0 if it has more digits."""
+    if float(f"{value:.{digits}g}") != value or not value:
+        return 0.0
+    return 0.5 * 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
+
+
 def _largest(problem: Problem, coef: Array) -> float:
     counted = problem.weights > 0
     return float((np.abs(coef[counted]) / problem.weights[counted]).max())
-
-
-def _with_C(problem: Problem, C: float) -> Problem:
-    changes: dict[str, Any] = {"C": C}
-    return replace(problem, **changes)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmref.certificate import GramProduct
 from svmref.kernels import RBF, DistanceKernel, Kernel, Linear, Polynomial, squared_norms
 from svmref.numerics.arrays import Array, Matrix, spaced
 from svmref.numerics.gram import gram_operator
 from svmref.numerics.gram.base import SAFETY
 from svmref.numerics.precision import FLOAT32_ROUNDING, FLOAT64, exp
-from svmref.numerics.response import Response
 from svmref.oracle.audit.assessment import Assessment
 from svmref.oracle.audit.coefficients import kkt_findings
 from svmref.oracle.audit.residuals import residuals_of
@@ -168,7 +168,9 @@ def float32(failed: Assessment) -> Hypotheses:
         strips = np.array_split(gram.all_rows, len(support) * len(coef) // 2**20 + 1)
         blocks = (gram.block(rows, support) for rows in strips if len(rows))
         g = np.concatenate([K.astype(np.float32).astype(float) @ coef[support] for K in blocks])
-        r = residuals_of(failed.problem, coef, failed.answer.bias, failed.tol, Response(gram, g, 0))
+        r = residuals_of(
+            failed.problem, coef, failed.answer.bias, failed.tol, GramProduct(gram, g, 0)
+        )
         if not kkt_findings(failed.problem, r):
             yield Hypothesis(f"The answer is optimal for the kernel in float32, which {effect}")
     yield Hypothesis(f"A kernel in float32 could explain the error. It {effect}", tested=False)
@@ -207,7 +209,7 @@ def sampled_misfit(failed: Assessment, with_bias: bool = True) -> Callable[[Kern
     rise, fall = ((freedom > 0.5) & (r.row < len(coef)) for freedom in r.freedom)
     free, support = np.flatnonzero(rise & fall), coef.nonzero()[0]
     j = np.union1d(free[spaced(len(free), 48)], spaced(int(np.sum(r.row < len(coef))), 64))
-    p = r.t[j] + FLOAT64.lift(r.response.g)[r.row[j]]
+    p = r.t[j] + FLOAT64.lift(r.product.g)[r.row[j]]
     # Under ν-regression the tube's edges move apart with the kernel, so each has its own bias.
     sides = [np.True_] if r.epsilon is None else [r.hi[j] > 0, r.lo[j] < 0]
     bias = r.bias if with_bias and r.epsilon is None else None

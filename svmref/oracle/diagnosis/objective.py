@@ -189,7 +189,7 @@ def likely_C(failed: Assessment) -> Hypotheses:
 def _likely_costs(failed: Assessment, stated: float) -> list[float]:
     problem, answer, r = failed.problem, failed.answer, failed.residuals
     if r is not None:
-        found = fitting.fitted_C(problem, r.coef, FLOAT64.lift(r.response.g))
+        found = fitting.fitted_C(problem, r.coef, FLOAT64.lift(r.product.g))
         costs = [*fitting.roundings(found, 2e-3)[:1], found]
         if problem.has_nu:  # With no multiplier on its bound, only Σ|c| = CνΣv shows C.
             found = stated * fitting.fitted_nu(problem, r.coef) / problem.scalars["nu"]
@@ -231,7 +231,7 @@ def other_epsilon(failed: Assessment) -> Hypotheses:
     if r is None:
         found = nearest_optimum(failed, stated or 0.01, lambda epsilon: {"epsilon": epsilon})
     else:
-        g = FLOAT64.lift(r.response.g)
+        g = FLOAT64.lift(r.product.g)
         fitted = fitting.fitted_epsilon(failed.problem, r.coef, failed.answer.bias, g)
         found = fitting.roundings(fitted, 0.02)[:3]
     for epsilon in (0.0, *found):

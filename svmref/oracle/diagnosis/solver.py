@@ -64,8 +64,8 @@ class SmoPairs:
         """η = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ, with any diagonal D, and whether it is zero but for rounding."""
         r, n = self.r, self.problem.n
         a, b = r.row[self.i], r.row[self.j]
-        K = FLOAT64.lift(r.response.gram.block(a % n, b % n)) * np.outer(a < n, b < n)
-        own = np.append(FLOAT64.lift(r.response.gram.diagonal()), 0)[r.row] + r.diagonal
+        K = FLOAT64.lift(r.product.gram.block(a % n, b % n)) * np.outer(a < n, b < n)
+        own = np.append(FLOAT64.lift(r.product.gram.diagonal()), 0)[r.row] + r.diagonal
         ends = own[self.i, None] + own[self.j]
         return ends - 2 * K, ends - 2 * K <= 1e-12 * np.abs(ends)
 

@@ -17,7 +17,7 @@ from svmref.oracle.diagnosis.hypothesis import (
     for_problem,
     mistake,
 )
-from svmref.pairs import pairs_of, votes
+from svmref.pairs import class_sums, pairs_of, votes
 from svmref.problems import STRATEGIES, Multiclass
 
 #: The most classes for which other ways to order and to count the votes are tried.
@@ -71,7 +71,7 @@ def tie_rule(failed: Assessment) -> Hypotheses:
         preferences = {
             "the greatest label": np.arange(k) / k,
             "the label that comes first in y, as in LIBSVM": -_first_rows(problem) / problem.n,
-            "the largest sum of decision values": np.arctan(_sums(f, k)) / 4,
+            "the largest sum of decision values": np.arctan(class_sums(-f, f, k)) / 4,
         }
         for words, preference in preferences.items():
             if _gives_labels(failed, votes(f > 0, k) + preference):
@@ -88,9 +88,9 @@ def wrong_vote(failed: Assessment) -> Hypotheses:
         if by_pairs:
             scores = {
                 "Each pair votes for the wrong one of its classes.": votes(f <= 0, k),
-                "The decision values are summed in place of the votes.": _sums(f, k),
-                "Only the votes for a pair's greater label count.": _sums(f > 0, k, 1, 0),
-                "Only the votes for a pair's lesser label count.": _sums(f <= 0, k, 0, 1),
+                "The decision values are summed in place of the votes.": class_sums(-f, f, k),
+                "Only the votes for a pair's greater label count.": class_sums(0 * f, f > 0, k),
+                "Only the votes for a pair's lesser label count.": class_sums(f <= 0, 0 * f, k),
             }
         else:
             scores = {
@@ -170,12 +170,6 @@ def _other_orders(problem: Multiclass) -> Iterator[tuple[str, Array, Array]]:
         if problem.strategy == "one-vs-one" and pairs != ours and len(seen) <= MAX_VOTING_CLASSES:
             index = [ours.index((min(pair), max(pair))) for pair in pairs]
             yield words, np.array(index), np.sign([j - i for i, j in pairs])
-
-
-def _sums(f: Array, k: int, greater: float = 1, lesser: float = -1) -> Array:
-    """For each class, the sum of its pairs' values, weighted by its side of each."""
-    first, second = np.array(pairs_of(k)).T
-    return f @ (greater * np.eye(k)[second] + lesser * np.eye(k)[first])
 
 
 def _first_rows(problem: Multiclass) -> Array:

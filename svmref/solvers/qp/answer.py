@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
+from svmref.certificate import GramProduct
 from svmref.dual import ULPS, Dual, centres, group_biases, middle
 from svmref.errors import NotCertified
 from svmref.numerics.arrays import Array
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
-from svmref.numerics.response import Response
 from svmref.problems import NuClassification, Problem
 from svmref.solution import Solution
 from svmref.solvers import hulls
@@ -71,7 +71,7 @@ def _solution(problem: Problem, gram: Gram, coef: Array, iterations: int) -> Sol
             return None
         coef, g = coef / rho, g / rho
     interval = centres(_intervals(problem.variables(coef)[0], g))
-    return assemble(problem, coef, Response(gram, g, gram.rounding(coef)), iterations, interval)
+    return assemble(problem, coef, GramProduct(gram, g, gram.rounding(coef)), iterations, interval)
 
 
 def _error(problem: Problem, gram: Gram, solution: Solution) -> float:

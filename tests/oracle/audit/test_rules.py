@@ -337,7 +337,7 @@ def test_precise_coefficients_keep_their_digits():
 def test_rounding_that_cannot_be_removed_is_inconclusive(monkeypatch):
     problem = HARD["offset"]
     right = answer(problem)
-    monkeypatch.setattr("svmref.numerics.response.MAX_PRECISE_WORK", 0)
+    monkeypatch.setattr("svmref.certificate.MAX_PRECISE_WORK", 0)
     assert audit(problem, right).verdict == "inconclusive"
 
 
