@@ -117,15 +117,29 @@ class Outcome:
         return self.scope.kinds if self.scope else [(given.task, given.kernel.name)]
 
     @property
+    def shown(self) -> set[str]:
+        """The fields of `Candidate` that any answer gave."""
+        answers = [vars(trial.candidate) for trial in self.trials if trial.candidate]
+        return {name for answer in answers for name, value in answer.items() if value is not None}
+
+    @property
+    def labels_only(self) -> bool:
+        """Whether the program showed nothing but the labels that it predicts."""
+        classifies = any(trial.problem.is_classification for trial in self.trials)
+        return classifies and self.shown <= {"predict", "points"}
+
+    @property
     def verdict(self) -> str:
         """One of "fail", "inconclusive", "accepted" and "pass".
 
         It is "inconclusive" if half the answers for some task and kernel could not be judged.
+        For labels alone it takes over three quarters, as many optima have no boundary to show.
         """
         if self.failures:
             return "fail"
         counts = [self.tally[kind] for kind in self._required]
-        if any(2 * count["inconclusive"] >= count.total() for count in counts):
+        shares = [count["inconclusive"] / count.total() if count else 1 for count in counts]
+        if max(shares) > 3 / 4 if self.labels_only else max(shares) >= 1 / 2:
             return "inconclusive"
         return "accepted" if self.accepted else "pass"
 

@@ -97,15 +97,14 @@ def _coverage(outcome: Outcome) -> Iterator[tuple[str, str]]:
     objective = {k: v for p in problems for k, v in p.settings.items() if k not in SCALARS}
     if objective:
         yield "Objective", ", ".join(_settings(objective))
-    answers = [vars(trial.candidate) for trial in outcome.trials if trial.candidate]
-    shown = {name for answer in answers for name, value in answer.items() if value is not None}
+    shown = outcome.shown
     parts = ", ".join(part for part, names in PARTS.items() if shown.intersection(names))
     if shares := outcome.missed_share:
         median = f"median {percent(shares['median'])} ({percent(MEDIAN_LIMIT)} allowed)"
         tail = f"90th percentile {percent(shares['p90'])} ({percent(TAIL_LIMIT)} allowed)"
         yield "Missed share", f"{median}, {tail}"
         yield "Audited", f"{parts} (the objective only, so small faults can pass)"
-    elif shown <= {"predict", "points"} and any(p.is_classification for p in problems):
+    elif outcome.labels_only:
         yield "Audited", "labels, near the boundary on both sides. Only the boundary was seen"
     else:
         kkt = f"KKT residuals to {tol:g}, " if shown & {"coef", "alpha"} else ""
