@@ -190,14 +190,3 @@ def linear_working_sets_cost(n: int, free: int, step_cost: float) -> float:
     """The nanoseconds that working sets take to finish, with so many free variables."""
     rounds = 30 + free / 20
     return 2e6 + rounds * (n * step_cost + free**3 / 30) + free * free * (step_cost / 10 + 30)
-
-
-# Many classes
-
-
-def threads_share_machines(rows: float) -> bool:
-    """Whether machines of so many rows are solved side by side.
-
-    Smaller ones would only queue for the interpreter, and larger ones use threads themselves.
-    """
-    return 400 <= rows <= 6_000

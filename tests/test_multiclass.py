@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy.sparse import csr_array, issparse
-from threadpoolctl import threadpool_limits
 
 import svmref
 from svmref import RBF, InvalidInput, Linear, OneVsOne, Precomputed, multiclass
@@ -205,15 +204,3 @@ def test_certify_refuses_an_answer_of_another_shape():
         svmref.certify(problem, np.ones((3, 45)), np.zeros(3))
     with pytest.raises(svmref.InvalidInput, match="and a bias, or a model"):
         svmref.certify(problem, np.ones((3, 45)))
-
-
-def test_machines_in_threads_give_the_same_model_and_the_first_error(monkeypatch):
-    X, y = three_classes()
-    problem = svmref.Multiclass(X, y, kernel=svmref.RBF(0.3))
-    in_turn = svmref.solve(problem).decision_function(X)
-    monkeypatch.setattr("svmref.tuning.threads_share_machines", lambda rows: True)
-    with threadpool_limits(2):
-        assert (svmref.solve(problem).decision_function(X) == in_turn).all()
-        with pytest.raises(svmref.Infeasible, match=r"^for classes 'a' and 'b'") as refusal:
-            svmref.solve(svmref.Multiclass(X[:, :1], y, C=np.inf))
-    assert not refusal.value.witness[y == "c"].any()

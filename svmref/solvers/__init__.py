@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from threading import Lock
 from typing import Any, Literal
 
 import numpy as np
 
-from svmref import tuning
 from svmref.errors import IndefiniteKernel, InvalidInput, SvmrefError
 from svmref.multiclass import OnePerClass, OneVsOne
 from svmref.numerics.arrays import Array, as_number
 from svmref.numerics.precision import FLOAT64
-from svmref.numerics.threads import for_each, serial_blas
+from svmref.numerics.threads import serial_blas
 from svmref.problems import Multiclass, Problem
 from svmref.progress import progress
 from svmref.solution import Solution
@@ -69,9 +67,7 @@ def solve(
             return solve_joint(problem, tol, steps)
         options: dict[str, Any] = {"cache_size": cache_size, "allow_indefinite": allow_indefinite}
         return _solve_machines(
-            problem,
-            partial(solve, method=method, tol=tol, max_iter=steps, **options),
-            method == "smo",
+            problem, partial(solve, method=method, tol=tol, max_iter=steps, **options)
         )
     if method == "qp":
         from svmref.solvers.qp import solve_by_qp
@@ -90,43 +86,24 @@ def solve(
 
 
 def _solve_machines(
-    problem: Multiclass, solve_one: Callable[[Problem], Solution], method_is_smo: bool
+    problem: Multiclass, solve_one: Callable[[Problem], Solution]
 ) -> OneVsOne | OnePerClass:
-    """Each machine's solution. If several fail, the first one's error is raised."""
-    names, machines, lock = problem.machine_names, problem.machines(), Lock()
-    rows: list[Array] = []
-    solved: dict[int, Solution] = {}
-    errors: dict[int, SvmrefError] = {}
-
-    def solve_next(_: int) -> None:
-        with lock:
-            m = len(rows)
-            try:
-                if errors:
-                    return
-                rows_of_machine, machine = next(machines)
-            except SvmrefError as error:
-                errors[m] = error
-                return
-            rows.append(rows_of_machine)
-        try:
-            solved[m] = solve_one(machine)
-            tick("")
-        except SvmrefError as error:
-            # The witness should speak of the whole training set.
-            if (witness := vars(error).get("witness")) is not None:
-                vars(error)["witness"] = np.bincount(rows[m], FLOAT64.lift(witness), problem.n)
-            errors[m] = error
-
-    each = problem.n * (2 / len(problem.classes) if problem.strategy == "one-vs-one" else 1)
-    threaded = method_is_smo and problem.kernel.has_formula and tuning.threads_share_machines(each)
+    """In turn: small machines would only queue for the interpreter, and large ones use threads."""
+    names, solutions, rows_of_each = problem.machine_names, [], []
+    rows: Array | None = None
     with serial_blas(), progress("Solving", "machines", len(names)) as tick:
-        for_each(solve_next, range(len(names)), threaded)
-    if errors:
-        error = errors[m := min(errors)]
-        error.args = (f"for {names[m]}: {error}",) if len(names) > 1 else error.args
-        raise error
-    solutions = tuple(solved[m] for m in range(len(names)))
+        try:
+            for rows, machine in problem.machines():
+                solutions.append(solve_one(machine))
+                rows_of_each.append(rows)
+                tick("")
+        except SvmrefError as error:
+            # The error should speak of the whole training set.
+            if (witness := vars(error).get("witness")) is not None and rows is not None:
+                vars(error)["witness"] = np.bincount(rows, FLOAT64.lift(witness), problem.n)
+            if len(names) > 1:
+                error.args = (f"for {names[len(solutions)]}: {error}",)
+            raise
     if problem.strategy == "one-vs-one":
-        return OneVsOne(problem.classes, solutions, tuple(rows), problem.n)
-    return OnePerClass(problem.strategy, problem.classes, solutions)
+        return OneVsOne(problem.classes, tuple(solutions), tuple(rows_of_each), problem.n)
+    return OnePerClass(problem.strategy, problem.classes, tuple(solutions))
