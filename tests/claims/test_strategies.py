@@ -12,7 +12,7 @@ from tests.claims.strategies import classifications, linear, regressions
 def test_most_draws_have_free_bounded_and_non_support_vectors(problems):
     has_all_three, sizes = [], []
 
-    @settings(max_examples=100, derandomize=True)
+    @settings(max_examples=600, derandomize=True)
     @given(problems)
     def look_at(problem):
         alpha = np.abs(solve(problem).coef)
