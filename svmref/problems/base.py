@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -125,6 +126,35 @@ class Problem(ABC):
     def targets(self) -> Array | None:
         """What f is held against at each row: ±1, a real target, or None for one class."""
         return None
+
+    @property
+    def labels(self) -> list[Any]:
+        """What a trained model can predict, in increasing order. Regression has no labels."""
+        return []
+
+    @property
+    def alpha_signs(self) -> Any:
+        """What turns the multipliers α into signed coefficients: y in classification, else 1."""
+        return 1
+
+    @property
+    def joint(self) -> bool:
+        """Whether several classes are fitted in one problem."""
+        return False
+
+    @property
+    def by_votes(self) -> bool:
+        """Whether each machine votes for one of two labels. Otherwise the greatest f wins."""
+        return True
+
+    @property
+    def machine_axis(self) -> tuple[int, ...]:
+        """The shape of the biases: () here, and (machines,) in a `Multiclass`."""
+        return ()
+
+    def machines(self) -> Iterator[tuple[Array, Problem]]:
+        """Each machine's training rows and its problem. All but a `Multiclass` are one machine."""
+        yield np.arange(self.n), self
 
     @property
     def coef_sum(self) -> float:

@@ -59,6 +59,14 @@ class TwoClasses(Problem):
         return self.signs
 
     @property
+    def labels(self) -> list[Any]:
+        return self.classes.tolist()
+
+    @property
+    def alpha_signs(self) -> Array:
+        return self.signs
+
+    @property
     def class_weights(self) -> tuple[float, float]:
         """The total weight of the negative class and of the positive one."""
         return total(self.weights[self.signs < 0]), total(self.weights[self.signs > 0])

@@ -102,10 +102,30 @@ class Multiclass(Problem):
         return self.strategy in JOINT
 
     @property
+    def by_votes(self) -> bool:
+        return self.strategy == "one-vs-one"
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.classes.tolist()
+
+    @property
+    def alpha_signs(self) -> Array:
+        if self.joint:
+            raise InvalidInput(f"strategy={self.strategy!r} takes each class's coef, not alpha")
+        k = len(self.classes)
+        positive = [j for _, j in pairs_of(k)] if self.by_votes else list(range(k))
+        return np.where(self.membership[positive], 1, -1)
+
+    @property
+    def machine_axis(self) -> tuple[int, ...]:
+        return (len(self.machine_names),)
+
+    @property
     def machine_names(self) -> list[str]:
         """What each machine separates, in words, in the order of `machines`."""
-        labels = self.classes.tolist()
-        if self.strategy != "one-vs-one":
+        labels = self.labels
+        if not self.by_votes:
             return [f"class {label!r}" for label in labels]
         return [f"classes {labels[i]!r} and {labels[j]!r}" for i, j in pairs_of(len(labels))]
 

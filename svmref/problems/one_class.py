@@ -34,6 +34,10 @@ class OneClass(Problem):
         vars(self).update(nu=as_nu(self.nu))
 
     @property
+    def labels(self) -> list[int]:
+        return [-1, 1]
+
+    @property
     def coef_sum(self) -> float:
         return self.nu * float(self.weights.sum())
 
