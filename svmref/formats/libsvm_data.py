@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import re
 from collections.abc import Sequence
@@ -20,8 +21,9 @@ Line = tuple[int, str]
 
 INDEX_DIGITS = 15  # Such an index passes through float64 unchanged.
 DENSE_CELLS = 2**18  # A matrix of this many cells is not worth loading SciPy for.
-BATCH_CHARACTERS = 2**18  # So many are converted at a time.
-NUMBER = r"[-+.0-9eE]++"
+BATCH_CHARACTERS = 2**21  # So many are converted at a time.
+MANY_NUMBERS = 2**16  # For fewer, SciPy's faster parser is not worth loading.
+NUMBER = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
 INDEX = rf"\+?[0-9]{{1,{INDEX_DIGITS}}}+"
 FIRST_PAIR = re.compile(
     r"\s*+(?:(?:[^\s,;:]++|[\d,]++)\s++)?(?:qid|[-+]?\d++):[^\s,;]*+(?:,\d++)?(?!\S)"
@@ -198,11 +200,11 @@ def parse_rows(lines: Sequence[Line], leading: int, name: str) -> tuple[Array, S
 
 def _convert(texts: list[str], leading: int, counts: Array) -> tuple[Array, Array]:
     """Convert many lines at once. Any fault is a ValueError, which `_check_line` explains."""
-    shape = re.compile(rf"(?:{NUMBER}(?:\s++|$)){{{leading}}}(?:{INDEX}:{NUMBER}\s*+)*+")
+    shape = re.compile(rf"(?:{NUMBER}(?:\s++|$)){{{leading}}}(?:{INDEX}:{NUMBER}(?:\s++|$))*+")
     if not all(map(shape.fullmatch, texts)):
         raise ValueError("malformed line")
-    numbers = np.array(" ".join(texts).replace(":", " ").split(), dtype=float)
     sizes = leading + 2 * counts
+    numbers = _floats(" ".join(texts).replace(":", " "), sizes.sum())
     head = (np.cumsum(sizes) - sizes)[:, None] + np.arange(leading)
     pairs = np.delete(numbers, head.ravel()).reshape(-1, 2)
     row = np.repeat(np.arange(len(texts)), counts)
@@ -210,6 +212,18 @@ def _convert(texts: list[str], leading: int, counts: Array) -> tuple[Array, Arra
     if not (rising.all() and np.isfinite(numbers).all()):
         raise ValueError("unsorted indices or overflow")
     return numbers[head], pairs
+
+
+def _floats(text: str, count: int) -> Array:
+    """The `count` numbers in a text that holds nothing else but blanks."""
+    if count < MANY_NUMBERS or not text.isprintable():  # It may have tabs.
+        return np.array(text.split(), dtype=float)
+    from scipy.io import mmread
+
+    # Its Matrix Market reader is five times as fast as NumPy's parsers, and as exact.
+    column = text.replace("+", "").replace(" ", "\n")
+    file = f"%%MatrixMarket matrix array real general\n{count} 1\n{column}\n"
+    return mmread(io.BytesIO(file.encode())).ravel()
 
 
 def parse_number(word: str, what: str) -> float:

@@ -21,6 +21,13 @@ X = [[0.5, 0, -2], [0, 1e-3, 0], [0, 0, 0], [4, 5, 6]]
 Y = [1, -1, 1, -1]
 
 
+@pytest.fixture(autouse=True, scope="module", params=[0, 2**16], ids=["SciPy", "NumPy"])
+def either_parser(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(libsvm_data, "MANY_NUMBERS", request.param)
+        yield
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -33,6 +40,7 @@ Y = [1, -1, 1, -1]
         CLEAN.replace("\n", " # id:7, résumé\n"),
         CLEAN.replace("+1", "+1 qid:3").replace("\n-1", "\n-1.0 qid:4"),
         "\ufeff" + CLEAN,
+        "1. 1:+.5 +3:-.2E+1\n-1   2:0.001 3:1e-999\n1\n-1 01:4 2:05 3:6.\n",
         "# made by, for example, scikit-learn\n#\n" + CLEAN,
         "1 0:0.5 2:-2\n-1 1:1e-3\n1\n-1 0:4 1:5 2:6\n",
     ],
@@ -62,6 +70,9 @@ def test_packed_files_are_read_whole_or_not_at_all(file, name, module):
         ("inf 1:1", "NaN or infinite"),
         ("1 0.5 0.7", "no colon"),
         ("1 1:", "not a number"),
+        ("1 1:1.2.3", "not a number"),
+        ("1 1:1+2:3", "not a number"),
+        ("1 1:1e", "not a number"),
         ("1 1:1_0", "not a number"),
         ("1 1:0,5", "not a number"),
         ("1 1:12:3", "not a number"),
