@@ -37,6 +37,9 @@ SAME = {
     "all quoted": FRAME.to_csv(index=False, quoting=1),
     "row names": FRAME.to_csv(),
     "label first": FRAME[["label", "width", "height", "mass"]].to_csv(index=False),
+    "y first": FRAME.set_index("label").to_csv(index_label="y"),
+    "coordinates": "X,Y,Z,kind\n" + BODY,
+    "a feature named y": "y,height,mass,label\n" + BODY,
     "decimal commas": EUROPEAN,
     "decimal commas, no header": EUROPEAN.partition("\n")[2],
     "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
@@ -117,6 +120,7 @@ def test_a_broken_row_is_named_even_where_a_title_could_be(file, header, first, 
         ("1,a\n2,b\n3,Total\n", "line 3.*totals", {"exact_labels": True}, [1]),
         ("Label,a,b\n1,5,6\n0,7,8\n", "label='Label'", {"label": "LABEL"}, [5, 6]),
         ("Label,a,b\n1,5,6\n0,7,8\n", "label=3", {"label": "3"}, [1, 5]),
+        ("label,a,y\n1,5,6\n0,7,8\n", "label='label'", {"label": 1}, [5, 6]),
         ("1 5 6\n0 7 8\n", "label=1", {"label": 1}, [5, 6]),
         ("1 5 6\n0 7 8\n", "label=-1", {"label": -1}, [1, 5]),
         ("id,a,y\nr1,5,1\nr2,7,0\n", r"ignore=\[1\]", {"ignore": ["id"]}, [5]),
@@ -130,6 +134,27 @@ def test_an_ambiguous_file_is_refused_until_the_named_option_settles_it(
     with pytest.raises(InvalidInput, match=message):
         read_data(file(text))
     assert read_data(file(text), **choice).X[0].tolist() == first_row
+
+
+@pytest.mark.parametrize(
+    "name", ["y", "Y", "Outcome", "class_label", "ClassID", "y.true", "Label (0/1)", "response"]
+)
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_column_named_like_a_target_is_never_taken_for_a_feature(file, name, position):
+    frame = pd.DataFrame({"x1": [5, 7, 9], "x2": [6, 8, 6]})
+    frame.insert(position, name, [1, 0, 1])
+    path = file(frame.to_csv(index=False), "named.csv")
+    trained = [read_data(file(text)).layout for text in ("1,2,1\n", "1 1:1 2:2\n")]
+    for choices in [{}, {"target": "optional"}, *({"like": layout} for layout in trained)]:
+        with pytest.raises(InvalidInput, match="is named like one; pass label="):
+            read_data(path, **choices)
+        data = read_data(path, label=name, **choices)
+        assert (data.X.tolist(), data.y.tolist()) == ([[5, 6], [7, 8], [9, 6]], [1, 0, 1])
+
+
+@pytest.mark.parametrize("header", ["x,y,z", "class_size,year,price", "y,a,class", "output,a,y"])
+def test_the_last_column_is_the_target_if_no_other_name_is_more_likely(file, header):
+    assert read_data(file(f"{header}\n1,2,3\n4,5,6\n")).y.tolist() == [3, 6]
 
 
 @pytest.mark.parametrize(
@@ -166,6 +191,9 @@ def test_numpy_marks_its_header_as_a_comment(file, delimiter):
 
 def test_an_optional_target_is_a_text_column_or_a_named_one(file):
     for text, width in [(BODY, 3), ("a,class\n1,2\n", 1), ("x,y\n1,2\n", 2), ("1\n2\n", 1)]:
+        assert read_data(file(text), target="optional").X.shape[1] == width
+    for y, width in [("1 -1 1", 1), ("0.5 2 3", 2)]:
+        text = "a,y\n" + "".join(f"7,{value}\n" for value in y.split())
         assert read_data(file(text), target="optional").X.shape[1] == width
 
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.formats.csv import cells
-from svmref.formats.csv.columns import Columns, choose_columns
-from svmref.formats.csv.table import Row, Table, find_table
+from svmref.formats.csv.columns import choose_columns
+from svmref.formats.csv.table import CsvTable, Row, find_table
 from svmref.formats.data import Data, Layout, NeedsChoice, Reading, whole_if_possible
 from svmref.numerics.arrays import Array
 
@@ -25,7 +25,7 @@ SINGLE_QUOTED = re.compile(r"(^|[,\t]) *'([^'\"]*)'")
 
 def parse_csv_data(lines: Sequence[str], reading: Reading) -> Data:
     """Parse a CSV data file."""
-    return _read_table(find_table(lines, reading), reading)
+    return _read_table(find_table(lines, reading))
 
 
 def parse_arff_data(lines: Sequence[str], reading: Reading) -> Data:
@@ -49,27 +49,25 @@ def parse_arff_data(lines: Sequence[str], reading: Reading) -> Data:
             raise InvalidInput(f"line {number}: there are more values than attributes")
         words = (cell.decode() if isinstance(cell, bytes) else str(cell) for cell in record)
         rows[number - 1] = ",".join('"' + word.replace('"', '""') + '"' for word in words)
-    return _read_table(Table(rows, ",", len(names), names, body[0][0], ()), reading)
+    return _read_table(CsvTable(rows, ",", len(names), names, body[0][0], (), reading))
 
 
-def _read_table(table: Table, reading: Reading) -> Data:
-    columns = choose_columns(table, reading)
-    X, y = _read_plain(table, columns, reading) or _read_any(table, columns, reading)
-    layout = Layout(len(columns.features), roles=columns.roles(table.width), names=table.names)
+def _read_table(table: CsvTable) -> Data:
+    table = choose_columns(table)
+    X, y = _read_plain(table) or _read_any(table)
+    layout = Layout(len(table.features), roles=table.roles, names=table.names)
     notes = [f"skipped line {line} above the table" for line in table.title]
     if ignored := [table.column(j) for j, role in enumerate(layout.roles) if role == "ignored"]:
         notes.append(f"ignored {', '.join(ignored)}")
     return Data(X, y, layout, tuple(notes))
 
 
-def _read_plain(
-    table: Table, columns: Columns, reading: Reading
-) -> tuple[Array, Array | None] | None:
+def _read_plain(table: CsvTable) -> tuple[Array, Array | None] | None:
     """X and y of a table of plain numbers, which NumPy parses. None for any other table."""
-    if reading.decimal == "," or (table.separator == ";" and _mark(table, columns, reading) != "."):
+    if table.reading.decimal == "," or (table.separator == ";" and _decimal_mark(table) != "."):
         return None
-    numeric, target = set(columns.features), columns.target
-    if target is not None and (reading.target == "number" or not table.is_text(target)):
+    numeric, target = set(table.features), table.target
+    if target is not None and (table.reading.target == "number" or not table.is_text(target)):
         numeric.add(target)
     # Any other column is read as a code for each distinct text.
     codes: dict[int, dict[str, int]] = {
@@ -89,41 +87,39 @@ def _read_plain(
     odd_quotes = any('"' in t and not QUOTED.fullmatch(t) for code in codes.values() for t in code)
     if odd_quotes or values.shape[1] != table.width or not np.isfinite(values).all():
         return None
-    X = values.take(columns.features, axis=1)
+    X = values.take(table.features, axis=1)
     if target is None or target in numeric:
         return X, None if target is None else whole_if_possible(values[:, target].copy())
     texts = [cells.tidy(text.replace('"', "")) for text in codes[target]]
-    return X, _labels(table, target, texts, values[:, target].astype(int), reading)
+    return X, _labels(table, target, texts, values[:, target].astype(int))
 
 
-def _read_any(table: Table, columns: Columns, reading: Reading) -> tuple[Array, Array | None]:
+def _read_any(table: CsvTable) -> tuple[Array, Array | None]:
     """X and y, with numbers spelled in any known way. A fault is named with its line."""
-    mark, target = _mark(table, columns, reading), columns.target
+    mark, target = _decimal_mark(table), table.target
     blocks, targets, rows = [], [], table.rows()
     while batch := list(islice(rows, 1 + BATCH_CELLS // table.width)):
-        blocks.append(_numbers(table, batch, columns.features, mark, reading))
+        blocks.append(_numbers(table, batch, table.features, mark))
         targets += [] if target is None else [cells.tidy(row[target]) for _, row in batch]
     if not blocks:
         raise InvalidInput("there are no rows below the header")
     X, texts = np.concatenate(blocks), list(dict.fromkeys(targets))
-    if target is None or _no_targets(texts, reading):
+    if target is None or _no_targets(texts, table.reading):
         return X, None
-    if reading.target == "number" or all(map(cells.marks_of, texts)):
-        return X, whole_if_possible(_numbers(table, [*table.rows()], [target], mark, reading)[:, 0])
+    if table.reading.target == "number" or all(map(cells.marks_of, texts)):
+        return X, whole_if_possible(_numbers(table, [*table.rows()], [target], mark)[:, 0])
     code = {text: k for k, text in enumerate(texts)}
-    return X, _labels(table, target, texts, np.array([code[text] for text in targets]), reading)
+    return X, _labels(table, target, texts, np.array([code[text] for text in targets]))
 
 
-def _mark(table: Table, columns: Columns, reading: Reading) -> str:
+def _decimal_mark(table: CsvTable) -> str:
     """The decimal mark: the stated one, or that of the table's numbers."""
-    used = columns.features + ([] if columns.target is None else [columns.target])
+    used = [*table.features, *([] if table.target is None else [table.target])]
     every_cell = ((line, row[j]) for line, row in table.rows() for j in used)
-    return reading.decimal or cells.decimal_mark(every_cell, table.separator)
+    return table.reading.decimal or cells.decimal_mark(every_cell, table.separator)
 
 
-def _numbers(
-    table: Table, rows: Sequence[Row], columns: Sequence[int], mark: str, reading: Reading
-) -> Array:
+def _numbers(table: CsvTable, rows: Sequence[Row], columns: Sequence[int], mark: str) -> Array:
     """The given columns of some rows. Numbers without thousands marks are converted at once."""
     joined = "\0".join(row[j] for _, row in rows for j in columns)
     if "_" not in joined and cells.OTHER_MARK[mark] not in joined:
@@ -133,14 +129,14 @@ def _numbers(
                 return values.reshape(len(rows), len(columns))
         except ValueError:
             pass  # Cell by cell, the fault is found or turns out to be a rarer spelling.
-    return np.array([[_number(table, row, j, mark, reading) for j in columns] for row in rows])
+    return np.array([[_number(table, row, j, mark) for j in columns] for row in rows])
 
 
-def _number(table: Table, row: Row, column: int, mark: str, reading: Reading) -> float:
+def _number(table: CsvTable, row: Row, column: int, mark: str) -> float:
     line, text = row[0], row[1][column]
     value, where = cells.number(text, mark), f"line {line}, {table.column(column)}"
     if value is not None and math.isfinite(value):
-        if not reading.decimal and mark not in text and cells.has_two_readings(text):
+        if not table.reading.decimal and mark not in text and cells.has_two_readings(text):
             raise cells.two_readings(where, text)
         return value
     cause = f"{where}: {cells.why_no_number(text, mark)}"
@@ -162,11 +158,9 @@ def _no_targets(texts: Sequence[str], reading: Reading) -> bool:
     return not reading.needs_target and all(text.casefold() in cells.MISSING for text in texts)
 
 
-def _labels(
-    table: Table, column: int, texts: Sequence[str], code: Array, reading: Reading
-) -> Array | None:
+def _labels(table: CsvTable, column: int, texts: Sequence[str], code: Array) -> Array | None:
     """The text labels `texts[code]`, checked."""
-    if _no_targets(texts, reading):
+    if _no_targets(texts, table.reading):
         return None
     counts: dict[str, int] = defaultdict(int)
     for text, rows in zip(texts, np.bincount(code).tolist(), strict=True):
@@ -175,5 +169,5 @@ def _labels(
     def line_of(label: str) -> int:
         return next(line for line, row in table.rows() if cells.tidy(row[column]) == label)
 
-    cells.check_labels(counts, line_of, reading.exact_labels)
+    cells.check_labels(counts, line_of, table.reading.exact_labels)
     return np.array(texts)[code]

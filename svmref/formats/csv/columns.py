@@ -5,41 +5,32 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import islice
 
 from svmref.errors import InvalidInput
 from svmref.formats.csv.cells import folded, tidy
-from svmref.formats.csv.table import TARGET_NAMES, Table
-from svmref.formats.data import Layout, NeedsChoice, Reading, Role
+from svmref.formats.csv.table import SAMPLE, TARGET_NAMES, CsvTable
+from svmref.formats.data import Layout, NeedsChoice, Role
 from svmref.quoting import listed, shown
 
 ROW_NAMES = ("", "Unnamed: 0")  # What R and pandas put above their row names.
+#: Names that targets often have, but that a feature may have too: y, Outcome, class_label, yTrue.
+LIKELY_TARGET = re.compile(
+    r"((true|actual|class|target|output) ?)?"
+    r"(y|label|class|target|outcome|response|output|result|diagnosis|ground ?truth)(e?s)?"
+    r"( ?(true|train|test|id|name|value|var|variable))?"
+)
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Positions in a table: the features in the model's order, and the target if there is one."""
-
-    features: list[int]
-    target: int | None
-
-    def roles(self, width: int) -> tuple[Role, ...]:
-        """What each column of the table is."""
-        features = set(self.features)
-        return tuple(
-            "feature" if j in features else "target" if j == self.target else "ignored"
-            for j in range(width)
-        )
-
-
-def choose_columns(table: Table, reading: Reading) -> Columns:
+def choose_columns(table: CsvTable) -> CsvTable:
     """Apply the user's choices, then the training file's layout, then the defaults."""
+    reading = table.reading
     ignored = {_find(table, column) for column in reading.ignore}
     target = None if reading.label is None else _find(table, reading.label)
     if table.names and table.names[0] in ROW_NAMES:
         ignored.add(0)
     first_row = next(table.rows(), (0, []))[1]
-    ignored |= {j for j, cell in enumerate(first_row) if not cell.strip() and table.is_spacer(j)}
+    ignored |= {j for j, cell in enumerate(first_row) if not cell.strip() and table.is_empty(j)}
     free = [j for j in range(table.width) if j not in ignored and j != target]
     if reading.like and reading.like.names and table.names:
         return _match_names(table, free, target, reading.like)
@@ -47,16 +38,15 @@ def choose_columns(table: Table, reading: Reading) -> Columns:
         return _match_positions(table, free, target, reading.like)
     if target is None and free:
         target = _default_target(table, free, reading.needs_target)
-    features = [j for j in free if j != target]
-    if not features:
+    if not set(free) - {target}:
         raise InvalidInput(
             "no feature column is left beside the target; columns must be separated by "
             "commas, semicolons, tabs, bars or spaces"
         )
-    return Columns(features, target)
+    return table.choosing(free, target)
 
 
-def _find(table: Table, column: str | int) -> int:
+def _find(table: CsvTable, column: str | int) -> int:
     """The position of a column given by name, in any letter case, or by number."""
     if isinstance(column, str):
         (found,) = _named(table, range(table.width), [tidy(column)])
@@ -75,7 +65,7 @@ def _find(table: Table, column: str | int) -> int:
     return position - 1 if position > 0 else table.width + position
 
 
-def _named(table: Table, among: Sequence[int], names: Sequence[str]) -> list[int | None]:
+def _named(table: CsvTable, among: Sequence[int], names: Sequence[str]) -> list[int | None]:
     """The position of each name, matched exactly if possible and otherwise in any letter case."""
     exact, loose = defaultdict(list), defaultdict(list)
     for j in among if table.names else ():
@@ -90,10 +80,10 @@ def _named(table: Table, among: Sequence[int], names: Sequence[str]) -> list[int
     return [found[0] if found else None for found in matches]
 
 
-def _default_target(table: Table, free: list[int], needed: bool) -> int | None:
+def _default_target(table: CsvTable, free: list[int], needed: bool) -> int | None:
     """The last column, unless the file suggests otherwise."""
     last = free[-1]
-    named = [j for j in free if _named_as_target(table, j)]
+    named = _likely_targets(table, free, needed)
     if named and last not in named:
         if len(named) == 1 and table.is_text(named[0]):
             return named[0]  # It cannot be a feature, so there is no other way to read the file.
@@ -116,34 +106,55 @@ def _default_target(table: Table, free: list[int], needed: bool) -> int | None:
     return last
 
 
-def _named_as_target(table: Table, position: int) -> bool:
+def _likely_targets(table: CsvTable, free: list[int], needed: bool) -> list[int]:
+    """The columns whose names say most clearly that they hold the target."""
+    if not table.names:
+        return []
+    if certain := [j for j in free if _named_as_target(table, j)]:
+        return certain
+    # Without any unit or remark in brackets, and with spaces between the words.
+    names = [re.sub(r"\s*[(\[].*|[\W_]+", " ", folded(name)).strip() for name in table.names]
+    coordinates = [j for j in free if j and names[j - 1 : j + 1] == ["x", "y"]]
+    likely = [j for j in free if LIKELY_TARGET.fullmatch(names[j]) and j not in coordinates]
+    return likely if needed else [j for j in likely if _holds_two_classes(table, j)]
+
+
+def _holds_two_classes(table: CsvTable, position: int) -> bool:
+    """Whether a column has at most two values, as one that marks the outliers does."""
+    return len({tidy(cells[position]) for _, cells in islice(table.rows(), SAMPLE)}) <= 2
+
+
+def _named_as_target(table: CsvTable, position: int) -> bool:
     return bool(table.names) and folded(table.names[position]) in TARGET_NAMES
 
 
-def _match_names(table: Table, free: list[int], target: int | None, like: Layout) -> Columns:
+def _match_names(table: CsvTable, free: list[int], target: int | None, like: Layout) -> CsvTable:
     """Find the training file's columns by name, in any order."""
-    wanted = _by_roles(like.roles, range(len(like.roles)))
+    trained = _by_roles(table, like.roles, range(len(like.roles)))
     if target is None and table.names == like.names:  # Even if some names occur twice.
-        return wanted
-    names = [like.names[j] for j in wanted.features]
+        return trained
+    names = like.feature_names
     found = _named(table, free, names)
     features = [j for j in found if j is not None]
     if len(set(features)) < len(names):
         missing = names[found.index(None)] if None in found else max(names, key=names.count)
         raise InvalidInput(f"the training file's column {shown(missing)} is missing")
-    if target is None and wanted.target is not None:
-        (target,) = _named(table, sorted({*free} - {*features}), [like.names[wanted.target]])
-    return Columns(features, target)
+    if target is None and trained.target is not None:
+        (target,) = _named(table, sorted({*free} - {*features}), [like.names[trained.target]])
+    return table.choosing(features, target)
 
 
-def _match_positions(table: Table, free: list[int], target: int | None, like: Layout) -> Columns:
-    """Take the columns in the training file's order. Its target and ignored ones may be absent."""
+def _match_positions(
+    table: CsvTable, free: list[int], target: int | None, like: Layout
+) -> CsvTable:
+    """Take the columns in the training file's order. All but its features may be absent."""
     skipped = set(range(table.width)) - {*free, target}
     orders = _possible_orders(like, skipped, has_target=target is not None)
-    fitting = [_by_roles(order, free) for order in orders if len(order) == len(free)]
-    if not fitting and target is None and len(free) == like.width + 1:
-        target = _default_target(table, free, needed=True)
-        return Columns([j for j in free if j != target], target)
+    fitting = [_by_roles(table, order, free) for order in orders if len(order) == len(free)]
+    if target is None and len(free) == like.width + 1:  # One column is no feature.
+        named = set(_likely_targets(table, free, needed=True))
+        if not fitting or (named and all(named <= set(c.features) for c in fitting)):
+            return table.choosing(free, _default_target(table, free, needed=True))
     fitting = [c for c in fitting if not any(_named_as_target(table, j) for j in c.features)]
     if len(fitting) > 1:
         fitting = [c for c in fitting if not any(map(table.is_text, c.features))] or fitting[:1]
@@ -158,7 +169,7 @@ def _match_positions(table: Table, free: list[int], target: int | None, like: La
         raise InvalidInput(
             f"the model has {like.width} features, but the file has {usable} columns for them"
         )
-    return fitting[0] if target is None else Columns(fitting[0].features, target)
+    return fitting[0] if target is None else table.choosing(fitting[0].features, target)
 
 
 def _possible_orders(like: Layout, skipped: set[int], has_target: bool) -> list[list[Role]]:
@@ -179,7 +190,7 @@ def _possible_orders(like: Layout, skipped: set[int], has_target: bool) -> list[
     return [[role for role in roles if role not in left_out] for left_out in absent]
 
 
-def _by_roles(roles: Sequence[Role], positions: Sequence[int]) -> Columns:
-    """The columns at these positions, given the role of each."""
+def _by_roles(table: CsvTable, roles: Sequence[Role], positions: Sequence[int]) -> CsvTable:
+    """The table with these roles for the columns at these positions."""
     features = [j for j, role in zip(positions, roles, strict=True) if role == "feature"]
-    return Columns(features, positions[roles.index("target")] if "target" in roles else None)
+    return table.choosing(features, positions[roles.index("target")] if "target" in roles else None)

@@ -7,14 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.formats.csv.cells import MISSING, folded, is_value, marks_of, number, tidy
-from svmref.formats.data import NeedsChoice, Reading
+from svmref.formats.data import NeedsChoice, Reading, Role
 from svmref.quoting import shown
 
 Row = tuple[int, list[str]]
@@ -26,7 +26,7 @@ TARGET_NAMES = ("label", "labels", "class", "target")
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     """A table within a file's lines.
 
     Attributes:
@@ -36,6 +36,9 @@ class Table:
         names: The header's cells; empty if there is no header.
         start: The number of the line on which the data starts.
         title: The numbers of the lines above the table.
+        reading: The user's choices.
+        features: The positions of the feature columns in the model's order, once they are chosen.
+        target: The position of the target column, if one is chosen.
     """
 
     lines: Sequence[str]
@@ -44,6 +47,22 @@ class Table:
     names: tuple[str, ...]
     start: int
     title: tuple[int, ...]
+    reading: Reading
+    features: Sequence[int] = ()
+    target: int | None = None
+
+    def choosing(self, features: Sequence[int], target: int | None) -> CsvTable:
+        """The table with these columns as its features and its target."""
+        return replace(self, features=[j for j in features if j != target], target=target)
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """What each column is."""
+        features = set(self.features)
+        return tuple(
+            "feature" if j in features else "target" if j == self.target else "ignored"
+            for j in range(self.width)
+        )
 
     def rows(self) -> Iterator[Row]:
         """The data rows, each exactly as wide as the table."""
@@ -58,7 +77,7 @@ class Table:
                     f"{_used(cells)}: {shown(self.separator.join(cells))}"
                 )
 
-    def is_spacer(self, position: int) -> bool:
+    def is_empty(self, position: int) -> bool:
         """Whether a column has neither a name nor anything in it."""
         named = self.names and self.names[position]
         return not named and not any(cells[position].strip() for _, cells in self.rows())
@@ -127,7 +146,7 @@ def _may_have_numeric_names(reading: Reading) -> bool:
     return not (reading.like and reading.like.roles) or any(map(marks_of, reading.like.names))
 
 
-def _refuse_numeric_names(table: Table) -> None:
+def _refuse_numeric_names(table: CsvTable) -> None:
     """Refuse a first row that could name the columns by numbers, such as years or wavelengths.
 
     pandas counts 0, 1, 2, … Other such names are distinct, and either the target's is a word that
@@ -147,14 +166,14 @@ def _refuse_numeric_names(table: Table) -> None:
         )
 
 
-def _starts_with_a_name(table: Table, column: int) -> bool:
+def _starts_with_a_name(table: CsvTable, column: int) -> bool:
     """Whether the column's cells repeat as labels do, but its first one never occurs again."""
     cells = (tidy(row[column]) for _, row in table.rows())
     first, *below = islice(cells, SAMPLE)
     return len(set(below)) < len(below) and first not in below and first not in cells
 
 
-def _stands_apart(table: Table) -> bool:
+def _stands_apart(table: CsvTable) -> bool:
     """Whether the first row rises or falls, and lies far outside the range of every column."""
     first, *below = (_numbers_in(cells) for _, cells in islice(table.rows(), SAMPLE))
     below = [row for row in below if len(row) == len(first)]
@@ -179,7 +198,7 @@ def _is_title(cells: list[str], width: int) -> bool:
     return len(filled) == 1 < width - (not cells[0]) or len(filled) == 2 < width - 1
 
 
-def find_table(lines: Sequence[str], reading: Reading) -> Table:
+def find_table(lines: Sequence[str], reading: Reading) -> CsvTable:
     """Locate the table."""
     declared = re.fullmatch(r'"?sep=([^"\n])"?\n?', lines[0], re.IGNORECASE)  # Excel's own line.
     separator = (
@@ -196,7 +215,7 @@ def find_table(lines: Sequence[str], reading: Reading) -> Table:
     title = tuple(row[0] for row in sample[:first])
     header = _is_header(cells, below) if reading.header is None else reading.header
     if not header:
-        table = Table(lines, separator, width, (), line, title)
+        table = CsvTable(lines, separator, width, (), line, title, reading)
         if reading.header is None and _may_have_numeric_names(reading):
             _refuse_numeric_names(table)
         return table
@@ -210,7 +229,7 @@ def find_table(lines: Sequence[str], reading: Reading) -> Table:
             f"line {line}: the header has {len(names)} names, but the rows have {width} cells"
         )
     width = max(width, _used(names))
-    return Table(lines, separator, width, tuple(names[:width]), below[0][0], title)
+    return CsvTable(lines, separator, width, tuple(names[:width]), below[0][0], title, reading)
 
 
 def _first_row(sample: Sequence[Row], width: int, separator: str) -> int:
