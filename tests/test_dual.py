@@ -1,6 +1,7 @@
 """The dual's bookkeeping, and its biases, which are exactly those at which the primal is least."""
 
 from math import inf
+from numbers import Rational
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from svmref.dual import (
     offsets,
     pour,
 )
+from svmref.numerics.precision import EXACT
 from tests.samples import sample
 
 X, LABELS, TARGETS = np.c_[[0.0, 1, 2, 4]], [1, -1, 1, -1], [3, 0, 1, 7]
@@ -75,6 +77,13 @@ def test_variables_are_summed_into_rows_and_rows_spread_over_variables(kind, bet
     assert dual.residuals(g, [3]).tolist() == (dual.p - of_row @ g - 3).tolist()
 
 
+@pytest.mark.parametrize(("beta", "D"), [(4, 0.25), (inf, 0)])
+def test_the_origin_is_an_unbounded_variable_that_keeps_rationals_exact(beta, D):
+    dual = Regression(X, [1, 1, 0, 7], epsilon=1, bias_penalty=beta).dual(EXACT)
+    assert (dual.p[-1], dual.lo[-1], dual.hi[-1], dual.diagonal[-1]) == (0, -inf, inf, D)
+    assert all(isinstance(number, Rational) for number in (*dual.p, *dual.diagonal))
+
+
 def test_snapping_moves_to_the_nearer_bound_only_what_is_outside_or_within_the_slack():
     dual = boxed([1] * 6, [9] * 6)
     assert dual.snapped(floats([0, 2, 2.5, 7.5, 8, 10]), 1).tolist() == [1, 1, 2.5, 7.5, 9, 9]
@@ -90,6 +99,12 @@ def test_the_preferred_variable_is_the_first_to_rise_and_the_last_to_fall(delta,
     preference = floats([1, 3, 2])
     assert dual.balanced(c, preference, slack).tolist() == expected
     assert c.tolist() == [2, 2, 2]
+
+
+def test_of_variables_that_are_preferred_alike_the_first_falls_first():
+    dual = boxed([0] * 200, [1] * 200, delta=[170])
+    c = dual.balanced(np.ones(200), preference=np.resize([0.0, 1], 200))
+    assert np.flatnonzero(c == 0).tolist() == list(range(0, 60, 2))
 
 
 def test_each_group_is_balanced_alone_and_lands_exactly_on_bounds():
@@ -219,8 +234,27 @@ def test_the_best_biases_may_be_unbounded_and_forgive_a_slight_slope(lo, hi, del
     assert best_biases(floats([1, 5]), floats(lo), floats(hi), delta, flat) == expected
 
 
+def test_a_hard_margin_that_is_broken_has_the_best_biases_of_a_very_large_C():
+    t, side = floats([1, 2, 3, 4, 5]), floats([-1, -1, -1, 1, 1])
+    for C in 1e9, inf:
+        lo, hi = np.minimum(C * side, 0), np.maximum(C * side, 0)
+        assert best_biases(t, lo, hi, 0, 0) == (2, 3)
+
+
+@pytest.mark.parametrize("name", Classification.losses)
+@pytest.mark.parametrize("g", [[-9, -9, -9, -9], [9, 9, 9, 9], [3, -2, 0.5, -4]])
+def test_with_no_bias_the_best_bias_is_a_zero_with_no_sign(name, g):
+    dual = Classification(X, LABELS, loss=name, bias_penalty=inf).dual()
+    assert str(group_biases(dual, dual.residuals(floats(g), [0]), 0)) == "[(0.0, 0.0)]"
+
+
 @pytest.mark.parametrize(("nu", "epsilon"), [(0.125, 5), (0.25, 3.5), (0.625, 1), (1, 0.5)])
 def test_the_offset_of_a_tube_leaves_a_share_nu_outside(nu, epsilon):
     dual = NuRegression(X, TARGETS, C=3, nu=nu).dual()
     g = floats([1, 1, 1, 1])  # With b = 1 the errors are 1, −2, −1 and 5.
     assert offsets(dual, g, 1.0, 2.0**-52) == [epsilon, -epsilon]
+
+
+def test_a_row_of_weight_zero_does_not_widen_the_tube():
+    dual = NuRegression(X, TARGETS, nu=0.125, sample_weight=[1, 1, 1, 0]).dual()
+    assert offsets(dual, np.zeros(4), 0.0, 2.0**-52) == [3, -3]

@@ -18,6 +18,11 @@ def main():
         "--sample", type=int, metavar="N", help="try N mutants of each part, or of each listing"
     )
     parser.add_argument("--seed", type=int, default=0, help="chooses the sample")
+    parser.add_argument(
+        "--survivors",
+        action="store_true",
+        help="leave out a part's mutants that were killed before",
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part is called {unknown.pop()}; choose from {', '.join(parts)}")
@@ -26,7 +31,7 @@ def main():
         if part == "claims":
             passed = claims.run(options.claim, options.sample, options.seed)
         else:
-            passed = modules.run(part, options.sample, options.seed)
+            passed = modules.run(part, options.sample, options.seed, options.survivors)
         if not passed:
             failed.append(part)
     if failed:

@@ -9,19 +9,16 @@ import ast
 import copy
 import importlib
 import inspect
-import io
-import multiprocessing
 import random
 import sys
 import textwrap
 import time
-from pathlib import Path
 
 from hypothesis import Phase, settings
 
 from tests.claims.listings import functions_of, stated_claims
-
-ROOT = Path(__file__).parents[2]
+from tests.mutation.modules import ROOT
+from tests.mutation.mutant import Mutant, limit_processor_time
 
 OPPOSITES = [
     (ast.Add, ast.Sub),
@@ -45,17 +42,17 @@ def run(only, sample, seed):
         sys.exit(f"no claim has the id {unknown.pop()!r}")
     unguarded, killed, tried = [], 0, 0
     for claim_id in only or claims:
-        start = time.perf_counter()
+        start = time.process_time()
         tests[claim_id]()  # It must pass before its failures mean anything.
-        patience = 10 + 10 * (time.perf_counter() - start)
+        seconds = time.process_time() - start
         for listing in claims[claim_id].listings:
             zeroed, changed = _mutants(listing, sample, seed)
-            missed = [m for m in zeroed + changed if _survives(tests[claim_id], m, patience)]
+            missed = [m for m in zeroed + changed if _survives(tests[claim_id], m, seconds)]
             total = len(zeroed) + len(changed)
             killed, tried = killed + total - len(missed), tried + total
             print(f"{claim_id}: {listing}: killed {total - len(missed)} of {total}", flush=True)
-            for *_, change in missed:
-                print(f"    survives: {change}")
+            for mutant in missed:
+                print(f"    survives: {mutant.change}")
             if len(missed) == total or any(mutant in zeroed for mutant in missed):
                 unguarded.append(f"{claim_id}: {listing}")
     print(f"claims: killed {killed} of {tried} mutants, each by its own claim's test.")
@@ -71,7 +68,7 @@ def _claim_tests():
 
 
 def _mutants(listing, sample, seed):
-    """The listing with zero results, and with one change. Each is (function, code, the change)."""
+    """The listing with zero results, and with one change."""
     zeroed, changed = [], []
     for function in functions_of(listing):
         tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
@@ -80,7 +77,7 @@ def _mutants(listing, sample, seed):
         for node in results:
             node.value = ast.BinOp(ast.Constant(0), ast.Mult(), node.value)
         if results:
-            zeroed.append((function, _compiled(broken, function), "every result times zero"))
+            zeroed.append(Mutant(function, broken, "every result times zero"))
         for position in range(len(_nodes(tree))):
             broken = copy.deepcopy(tree)
             node = _nodes(broken)[position]
@@ -88,7 +85,7 @@ def _mutants(listing, sample, seed):
             if _change(node):
                 line = function.__code__.co_firstlineno + node.lineno - 1
                 change = f"line {line}: {before} → {ast.unparse(node)}"
-                changed.append((function, _compiled(broken, function), change))
+                changed.append(Mutant(function, broken, change))
     return zeroed, random.Random(seed).sample(changed, min(sample or len(changed), len(changed)))
 
 
@@ -113,29 +110,11 @@ def _change(node):
     return True
 
 
-def _compiled(tree, function):
-    """The tree's code, able to stand in for the function's own."""
-    tree.decorator_list = []
-    outer = ast.parse(f"def outer({', '.join(function.__code__.co_freevars)}): pass")
-    outer.body[0].body = [tree]
-    code = compile(ast.fix_missing_locations(outer), function.__code__.co_filename, "exec")
-    for name in "outer", tree.name:
-        code = next(c for c in code.co_consts if getattr(c, "co_name", None) == name)
-    return code
-
-
-def _survives(test, mutant, patience):
+def _survives(test, mutant, usual_seconds):
     """Whether the test passes with the mutant in place. One that makes it hang does not survive."""
 
-    def with_mutant():
-        function, code, _ = mutant
-        function.__code__ = code
-        sys.stderr = io.StringIO()  # Failures are expected.
+    def limited():
+        limit_processor_time(usual_seconds)
         test()
 
-    child = multiprocessing.get_context("fork").Process(target=with_mutant)
-    child.start()
-    child.join(patience)
-    child.kill()
-    child.join()
-    return child.exitcode == 0
+    return mutant.outcome(limited) == "survived"
