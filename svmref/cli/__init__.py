@@ -1,35 +1,44 @@
 """The command line. It parses and prints, and the library does the rest.
 
-Each command is a module with `add_arguments(parser)` and `run(args)`, which returns the exit
-status. Only the chosen command's module is imported, so that the others cost no time.
+Each command has a function that adds its arguments to a parser. That sets `run` to the function
+which carries it out and returns the exit status. Only the chosen command's module is imported.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib
+import errno
 import io
 import os
+import pkgutil
 import re
+import shlex
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
 
 from svmref import __version__
-from svmref.cli.output import BAD_INPUT, EXIT, STDOUT, print_error, results_only
-from svmref.errors import NotCertified, SvmrefError
+from svmref.errors import InvalidInput, NotCertified, SvmrefError
+from svmref.quoting import printable
 
+#: For each command, the function that adds its arguments, and what it does.
 COMMANDS = {
-    "solve": "solve an SVM problem, and certify the answer",
-    "predict": "apply a saved model to a data file",
-    "audit": "judge whether a model solves its training problem",
-    "check": "test your own SVM code on generated problems",
-    "vectors": "write test problems with their certified answers",
-    "kernel": "test whether a function is a valid kernel",
-    "loss": "test a function that returns the multiclass hinge loss and its gradient",
+    "solve": ("solve:add_solve", "solve an SVM problem, and certify the answer"),
+    "predict": ("predict:add_predict", "apply a saved model to a data file"),
+    "audit": ("audit:add_audit", "judge whether a model solves its training problem"),
+    "check": ("checks:add_check", "test your own SVM code on generated problems"),
+    "vectors": ("checks:add_vectors", "write test problems with their certified answers"),
+    "kernel": ("checks:add_kernel", "test whether a function is a valid kernel"),
+    "loss": (
+        "checks:add_loss",
+        "test a function that returns the multiclass hinge loss and its gradient",
+    ),
 }
-#: The commands that run a user's code, which may print.
-RUN_USER_CODE = ("check", "kernel", "loss")
+STDOUT, STDERR = 1, 2
+#: The exit status of each verdict.
+EXIT = {"pass": 0, "accepted": 0, "fail": 1, "inconclusive": 3}
+BAD_INPUT = 2
 CRASHED = 70  # Python would exit with 1, which here is the verdict "fail".
 INTERRUPTED, CLOSED_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
@@ -43,7 +52,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"svmref {__version__}")
     commands = parser.add_subparsers(dest="subcommand", title="commands", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
+    for name, (add_arguments, summary) in COMMANDS.items():
         command = commands.add_parser(
             name,
             help=summary,
@@ -51,9 +60,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
             description=f"{summary[0].upper()}{summary[1:]}.",
         )
         if name == chosen:
-            module = importlib.import_module(f"svmref.cli.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            pkgutil.resolve_name(f"{__name__}.{add_arguments}")(command)
     return parser
 
 
@@ -81,13 +88,12 @@ def _run(argv: Sequence[str]) -> int:
         return BAD_INPUT
     as_json = getattr(args, "json", False)
     try:
-        with results_only() if as_json or args.subcommand in RUN_USER_CODE else nullcontext():
-            return args.run(args)
+        return args.run(args)
     except SvmrefError as error:
-        print_error(error, as_json)
+        _print_error(error, as_json)
         return EXIT["inconclusive"] if isinstance(error, NotCertified) else BAD_INPUT
     except MemoryError as error:
-        print_error(MemoryError(f"not enough memory. {error}".strip()), as_json)
+        _print_error(MemoryError(f"not enough memory. {error}".strip()), as_json)
         return BAD_INPUT
 
 
@@ -115,3 +121,58 @@ def _close_output() -> None:
     with suppress(OSError):
         sys.stdout.flush()
     os.dup2(os.open(os.devnull, os.O_WRONLY), STDOUT)
+
+
+def print_result(result: object) -> None:
+    """Print one or more lines of the command's result."""
+    try:
+        print(result, flush=True)
+    except OSError as error:
+        if error.errno in (errno.EPIPE, errno.EINVAL):  # Windows gives EINVAL for a closed pipe.
+            raise BrokenPipeError from error
+        raise InvalidInput(f"the output cannot be written: {error.strerror}") from None
+
+
+def print_json(value: Any) -> None:
+    """Print one strict JSON value."""
+    from svmref.formats.json_text import dumps
+
+    print_result(dumps(value))
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """Print remarks that are no part of the result."""
+    for note in notes:
+        print(f"svmref: note: {note}", file=sys.stderr)
+
+
+def _print_error(error: Exception, as_json: bool) -> None:
+    """Print an error's cause. Under --json it is also the result, with any witness."""
+    from svmref.formats.data import NeedsChoice
+
+    message = error.reworded(_as_option) if isinstance(error, NeedsChoice) else str(error)
+    print(f"svmref: error: {message}", file=sys.stderr)
+    if as_json:
+        witness = getattr(error, "witness", None)
+        name = "InvalidInput" if isinstance(error, NeedsChoice) else type(error).__name__
+        print_json({"error": name, "message": message, "witness": witness})
+
+
+def _as_option(name: str, value: object) -> str:
+    """An argument of `read_data` as it is typed on the command line."""
+    option = name.replace("_", "-")
+    if name == "precomputed":
+        return "--kernel precomputed"
+    if isinstance(value, bool):
+        return f"--{option}" if value else f"--no-{option}"
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"--{option} {shlex.quote(printable(item))}" for item in values)
+
+
+def print_report(report: Any, as_json: bool) -> int:
+    """Print any of the oracle's reports, and return the exit status of its verdict."""
+    if as_json:
+        print_json(report.to_json())
+    else:
+        print_result(report)
+    return EXIT[report.verdict]

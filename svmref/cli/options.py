@@ -4,34 +4,28 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from svmref.cli.output import print_notes
+from svmref.cli import print_notes
 from svmref.errors import InvalidInput
 from svmref.formats import Data, Layout, read_data
 from svmref.formats.csv.cells import folded, number
 from svmref.formats.model_files import KERNEL_TYPES
 from svmref.formats.problem_json import arguments
 from svmref.kernels import KERNELS, RBF, Kernel
-from svmref.labels import as_labels, class_factors, class_weighted
-from svmref.numerics.arrays import Array, as_number
+from svmref.labels import class_factors
+from svmref.numerics.arrays import as_number
 from svmref.problems import (
     OBJECTIVE,
     PROBLEMS,
     SCALARS,
     STRATEGIES,
     TASKS,
-    Multiclass,
     Problem,
-    as_weights,
 )
 from svmref.quoting import listed, shown
 
-SETTINGS = (*SCALARS, *OBJECTIVE)
 KERNEL_SPELLINGS = {"polynomial": "poly", "gaussian": "rbf"}
 
 
@@ -48,12 +42,11 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 def load_data(
     args: argparse.Namespace,
-    task: str = "classification",
+    kind: type[Problem],
     precomputed: bool = False,
     like: Layout | None = None,
 ) -> Data:
-    """Read the file `args.data` for a task, and say what was left out of it."""
-    kind = TASKS[task]
+    """Read the file `args.data` for a kind of problem, and say what was left out of it."""
     data = read_data(
         args.data,
         label=args.label,
@@ -150,122 +143,46 @@ def add_objective_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class StatedProblem:
-    """Data, and everything that was said of its problem.
-
-    Attributes:
-        data: The training file's contents.
-        kind: The class of each machine's problem.
-        kernel: The kernel.
-        settings: Whichever of a problem's `settings` were given.
-        named_weights: The values of `--class-weight`.
-        tool_weights: The values of `-w`, whose class may be absent, as `svm-train` allows.
-    """
-
-    data: Data
-    kind: type[Problem]
-    kernel: Kernel
-    settings: dict[str, Any]
-    named_weights: Sequence[str]
-    tool_weights: Sequence[str]
-
-    @cached_property
-    def y(self) -> Array:
-        """The targets, which every task but one-class needs."""
-        if self.data.y is None:
-            raise InvalidInput(f"{self.kind.task} needs targets, but the data has none")
-        return as_labels(self.data.y, self.data.X.shape[0])
-
-    @cached_property
-    def classes(self) -> Array | None:
-        """The distinct labels, if the task has labels."""
-        return np.unique(self.y) if self.kind.is_classification else None
-
-    @property
-    def multiclass(self) -> bool:
-        """Whether the problem is a `Multiclass`."""
-        many = self.classes is not None and len(self.classes) > 2
-        return many or self.settings.get("strategy", Multiclass.strategy) != Multiclass.strategy
-
-    @cached_property
-    def own_weights(self) -> Array | None:
-        """The rows' weights in a problem's JSON."""
-        own = self.data.settings.get("sample_weight")
-        return None if own is None else as_weights(own, self.data.X.shape[0])
-
-    @cached_property
-    def class_weight(self) -> dict[Any, float]:
-        """The factor for every class, or nothing if none was asked for."""
-        if self.named_weights and self.classes is None:
-            raise InvalidInput(f"{self.kind.task} has no classes to weigh")
-        labels = [] if self.classes is None else self.classes.tolist()
-        absent = [t for t in self.tool_weights if not _classes_named(t.rpartition("=")[0], labels)]
-        print_notes(f"-w names no class in {shown(text)}, so it is ignored" for text in absent)
-        given = [*self.named_weights, *(text for text in self.tool_weights if text not in absent)]
-        if not given or self.classes is None:
-            return {}
-        rule = "balanced" if list(map(folded, given)) == ["balanced"] else _weights(given, labels)
-        return class_factors(rule, self.y, self.own_weights)
-
-    def problem(self) -> Problem:
-        """The problem, with the library's defaults for what was not said."""
-        weights = self.own_weights
-        if self.class_weight:
-            weights = class_weighted(self.class_weight, self.y, weights)
-        data = [self.data.X] if self.kind.is_one_class else [self.data.X, self.y]
-        settings = {name: getattr(self.kind, name) for name in self.kind.scalar_names()}
-        settings |= {**self.settings, "kernel": self.kernel, "sample_weight": weights}
-        if self.multiclass:
-            return Multiclass(self.data.X, self.y, **settings)
-        settings.pop("strategy", None)
-        return self.kind(*data, **settings)
-
-    def summary(self, settings: Mapping[str, Any]) -> list[tuple[str, str]]:
-        """A heading and a line of text for each part of the problem."""
-        (rows, features), layout = self.data.X.shape, self.data.layout
-        data = f"{rows} rows, {features} {'feature' if features == 1 else 'features'}"
-        if "target" in layout.roles:
-            column = layout.roles.index("target")
-            name = shown(layout.names[column]) if layout.names else column + 1
-            data += f", {'without' if self.kind.is_one_class else 'target in'} column {name}"
-        lines = [
-            ("problem", _with_values(self.kind.task, settings)),
-            ("kernel", _with_values(self.kernel.name, vars(self.kernel))),
-            ("data", data),
-        ]
-        weights = ", ".join(f"{w:g} for class {label}" for label, w in self.class_weight.items())
-        return [*lines, ("weights", weights)] if weights else lines
-
-
-def read_stated_problem(
+def load_stated_data(
     args: argparse.Namespace, known: Mapping[str, Any], like: Layout | None = None
-) -> StatedProblem:
-    """Read the data. The options overrule a problem's JSON, and that overrules `known`.
+) -> Data:
+    """The data with its settings. The options overrule a problem's JSON, and that, `known`.
 
     Args:
         args: The options.
         known: Whatever a model file says of the task, the kernel, the settings and class_weight.
         like: The layout of the file that the model was trained on.
     """
-    task, kernel = stated_task(args), known.get("kernel")
-    precomputed = not (KERNELS[args.kernel] if args.kernel else kernel or RBF).takes_features
-    data = load_data(args, task or known.get("task", "classification"), precomputed, like)
-    recorded = {**known, **data.settings}
-    task = task or recorded.get("task", "classification")
-    stated = {key: getattr(args, key) for key in SETTINGS if getattr(args, key) is not None}
-    if TASKS[task] is Multiclass:
-        task = "nu-classification" if "nu" in recorded | stated else "classification"
-    kind = PROBLEMS[task]
+    task = stated_task(args)
+    precomputed = not KERNELS.get(args.kernel, known.get("kernel", RBF)).takes_features
+    data = load_data(args, TASKS[task or known.get("task", "classification")], precomputed, like)
+    recorded = {**known, **data.settings} | ({"task": task} if task else {})
+    stated = {key: x for key in (*SCALARS, *OBJECTIVE) if (x := getattr(args, key)) is not None}
+    kind = replace(data, settings=recorded | stated).kind
     if "strategy" in stated and not kind.is_classification:
-        raise InvalidInput(f"{task} has no classes, so it takes no --strategy")
+        raise InvalidInput(f"{kind.task} has no classes, so it takes no --strategy")
     unused = set(SCALARS) - set(kind.scalar_names())
-    settings = {key: recorded[key] for key in SETTINGS if key in recorded and key not in unused}
-    kernel = _kernel(args, data.X.shape[1], recorded.get("kernel"))
-    weights = args.class_weight
-    if not (weights or args.tool_weights):
-        weights = [f"{label}={w!r}" for label, w in known.get("class_weight", {}).items()]
-    return StatedProblem(data, kind, kernel, settings | stated, weights, args.tool_weights)
+    settings = {key: value for key, value in recorded.items() if key not in unused} | stated
+    settings["kernel"] = _kernel(args, data.X.shape[1], recorded.get("kernel"))
+    data = replace(data, settings=settings)
+    return replace(data, settings=settings | {"class_weight": _class_weight(args, data)})
+
+
+def summary(data: Data, parameters: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """A heading and a line of text for each part of the problem."""
+    (rows, features), layout = data.X.shape, data.layout
+    size = f"{rows} rows, {features} {'feature' if features == 1 else 'features'}"
+    if "target" in layout.roles:
+        column = layout.roles.index("target")
+        name = shown(layout.names[column]) if layout.names else column + 1
+        size += f", {'without' if data.kind.is_one_class else 'target in'} column {name}"
+    lines = [
+        ("problem", _with_values(data.kind.task, parameters)),
+        ("kernel", _with_values(data.kernel.name, vars(data.kernel))),
+        ("data", size),
+    ]
+    weights = ", ".join(f"{w:g} for class {label}" for label, w in data.class_weight.items())
+    return [*lines, ("weights", weights)] if weights else lines
 
 
 def stated_task(args: argparse.Namespace) -> str | None:
@@ -298,6 +215,23 @@ def _kernel(args: argparse.Namespace, width: int, known: Kernel | None) -> Kerne
 def _with_values(name: str, values: Mapping[str, Any]) -> str:
     each = (f"{key} = {x if isinstance(x, str) else format(x, 'g')}" for key, x in values.items())
     return ", ".join([name, *each])
+
+
+def _class_weight(args: argparse.Namespace, data: Data) -> dict[Any, float]:
+    """The factor for every class: from the options or else the model's file; or nothing."""
+    named = args.class_weight
+    if not (named or args.tool_weights):
+        named = [f"{label}={w!r}" for label, w in data.class_weight.items()]
+    if named and data.classes is None:
+        raise InvalidInput(f"{data.kind.task} has no classes to weigh")
+    labels = [] if data.classes is None else data.classes.tolist()
+    # As in svm-train, -w may name a class that the data lacks.
+    absent = [t for t in args.tool_weights if not _classes_named(t.rpartition("=")[0], labels)]
+    print_notes(f"-w names no class in {shown(text)}, so it is ignored" for text in absent)
+    if not (given := [*named, *(text for text in args.tool_weights if text not in absent)]):
+        return {}
+    rule = "balanced" if list(map(folded, given)) == ["balanced"] else _weights(given, labels)
+    return class_factors(rule, data.targets, data.sample_weight)
 
 
 def _weights(given: Sequence[str], labels: list[Any]) -> dict[Any, float]:

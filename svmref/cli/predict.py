@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from svmref.cli import options
-from svmref.cli.output import check_outputs, print_json, print_notes, print_result
+from svmref.cli import options, print_json, print_notes, print_result
 from svmref.errors import InvalidInput
 from svmref.formats import TrainedModel, read_model
-from svmref.formats.text import about, csv_text, write_text
+from svmref.formats.text import about, check_outputs, csv_text, write_text
 from svmref.numerics.arrays import Array
 from svmref.quoting import printable, shown
 
@@ -21,8 +20,9 @@ from svmref.quoting import printable, shown
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_predict(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
+    parser.set_defaults(run=run)
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model saved by svmref, LIBSVM, LIBLINEAR or SVMlight")
     add("data", metavar="DATA", help="a LIBSVM, CSV or ARFF file, with or without targets")
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     if isinstance(model, dict):
         raise InvalidInput(f"{args.model}: this JSON is not a model that svmref saved")
     print_notes(model.notes)
-    data = options.load_data(args, model.task, not model.kernel.takes_features, like=model.layout)
+    data = options.load_data(args, model.kind, not model.kernel.takes_features, like=model.layout)
     with about(args.data):
         model, Z = model.aligned(data.X, data.layout.first_index)
     more: dict[str, Any] = {}

@@ -12,14 +12,12 @@ from typing import Any
 import numpy as np
 
 from svmref.certificate import Certificate
-from svmref.cli import options
-from svmref.cli.options import StatedProblem, read_stated_problem, stated_task
-from svmref.cli.output import check_outputs, print_json, print_result
+from svmref.cli import options, print_json, print_result
 from svmref.errors import InvalidInput
-from svmref.formats import SavedModel
+from svmref.formats import Data, SavedModel
 from svmref.formats.export import check_exportable, export_libsvm
 from svmref.formats.problem_json import kernel_to_json
-from svmref.formats.text import replacing
+from svmref.formats.text import check_outputs, replacing
 from svmref.multiclass import MulticlassModel, OneVsOne
 from svmref.problems import PROBLEMS, SCALARS, Problem
 from svmref.quoting import printable
@@ -34,8 +32,9 @@ SOLVER_OPTIONS = ("method", "tol", "max_iter", "cache_size", "allow_indefinite")
 IMAGE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_solve(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
+    parser.set_defaults(run=run)
     add = parser.add_argument
     add("data", metavar="DATA", help="a LIBSVM, CSV or ARFF file, or a problem in JSON")
     add("-o", "--output", metavar="MODEL", help="save the model as JSON, exact to the last bit")
@@ -55,53 +54,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Solve, write the files that were asked for, and print the result."""
     check_outputs([args.output, args.libsvm, args.plot], [args.data])
-    stated = read_stated_problem(args, {})
-    _refuse_spare_scalars(stated)
-    if not (stated_task(args) or stated.data.settings):
-        _refuse_measurements(stated)
-    layout = stated.data.layout
+    data = options.load_stated_data(args, {})
+    _refuse_spare_scalars(data)
+    if not (options.stated_task(args) or data.layout.is_json):
+        _refuse_measurements(data)
+    layout = data.layout
     if args.libsvm:
-        check_exportable(
-            stated.kernel, stated.classes, layout.width, stated.settings.get("strategy")
-        )
+        check_exportable(data.kernel, data.classes, layout.width, data.settings.get("strategy"))
     if args.plot:
-        _check_drawable(stated, args.plot)
-    problem = stated.problem()
+        _check_drawable(data, args.plot)
+    problem = data.problem()
     how = {key: getattr(args, key) for key in SOLVER_OPTIONS if getattr(args, key) is not None}
     model = solve(problem, **how)
     settings = problem.settings
-    if stated.class_weight:
-        settings["class_weight"] = stated.class_weight
+    if data.class_weight:
+        settings["class_weight"] = data.class_weight
     if args.output:
         SavedModel(model, layout, settings).write(args.output)
     if args.libsvm:
         export_libsvm(model, args.libsvm, layout)
     if args.plot:
-        _draw(stated, problem, model, args.plot)
+        _draw(data, problem, model, args.plot)
     if args.json:
         shape = {"rows": problem.n, "features": layout.width, "classes": model.classes}
-        named = {"task": stated.kind.task, "kernel": kernel_to_json(stated.kernel)}
+        named = {"task": data.kind.task, "kernel": kernel_to_json(data.kernel)}
         print_json(named | settings | shape | _result(model))
     else:
-        lines = stated.summary(problem.settings)
-        lines += _multiclass_lines(model) if stated.multiclass else _solution_lines(problem, model)
+        lines = options.summary(data, problem.settings)
+        lines += _multiclass_lines(model) if data.multiclass else _solution_lines(problem, model)
         for name, text in lines + _certificate_lines(model.certificate):
             print_result(f"{name:<17}{printable(text)}")
     return 0
 
 
-def _refuse_spare_scalars(stated: StatedProblem) -> None:
+def _refuse_spare_scalars(data: Data) -> None:
     for key in SCALARS:
-        if key in stated.settings and key not in stated.kind.scalar_names():
+        if key in data.settings and key not in data.kind.scalar_names():
             tasks = " or ".join(
                 task for task, kind in PROBLEMS.items() if key in kind.scalar_names()
             )
-            raise InvalidInput(f"{stated.kind.task} has no {key}; it belongs to --task {tasks}")
+            raise InvalidInput(f"{data.kind.task} has no {key}; it belongs to --task {tasks}")
 
 
-def _refuse_measurements(stated: StatedProblem) -> None:
+def _refuse_measurements(data: Data) -> None:
     """Refuse targets that look like measurements, as nobody said that they are classes."""
-    y, counts = np.unique(stated.y, return_counts=True)
+    y, counts = np.unique(data.targets, return_counts=True)
     if (y.dtype.kind == "f" and len(y) > 2) or (len(y) > MANY_CLASSES and np.median(counts) <= 2):
         raise InvalidInput(
             f"the target has {len(y)} distinct values in {counts.sum()} rows, and they do not look "
@@ -166,7 +163,7 @@ def _certificate_lines(certificate: Certificate) -> list[tuple[str, str]]:
     ]
 
 
-def _check_drawable(stated: StatedProblem, path: str) -> None:
+def _check_drawable(data: Data, path: str) -> None:
     """Refuse, before solving, a picture that could not be made."""
     if find_spec("matplotlib") is None:
         raise InvalidInput("--plot needs matplotlib: pip install matplotlib")
@@ -174,13 +171,13 @@ def _check_drawable(stated: StatedProblem, path: str) -> None:
         raise InvalidInput(
             f"{path}: an image's name must end in one of {', '.join(IMAGE_SUFFIXES)}"
         )
-    if not stated.kernel.takes_features:
+    if not data.kernel.takes_features:
         raise InvalidInput("--plot draws features, and a precomputed kernel has none")
-    if (width := stated.data.layout.width) > 2:
+    if (width := data.layout.width) > 2:
         raise InvalidInput(f"--plot draws one or two features, but the data has {width}")
 
 
-def _draw(stated: StatedProblem, problem: Problem, model: Any, path: str) -> None:
+def _draw(data: Data, problem: Problem, model: Any, path: str) -> None:
     """Save the rows with the model's boundary, regions, tube or surface."""
     from matplotlib.figure import Figure
 
@@ -188,13 +185,13 @@ def _draw(stated: StatedProblem, problem: Problem, model: Any, path: str) -> Non
 
     figure = Figure(layout="constrained")
     ax = figure.subplots()
-    if stated.multiclass:
-        plot.regions(problem.X, stated.y, model.predict, ax=ax)
+    if data.multiclass:
+        plot.regions(problem.X, data.targets, model.predict, ax=ax)
     elif not problem.is_regression:
         plot.boundary(problem, model, ax=ax)
     else:
         (plot.tube if model.n_features == 1 else plot.surface)(problem, model, ax=ax)
-    for name, axis in zip(stated.data.layout.feature_names, (ax.xaxis, ax.yaxis), strict=False):
+    for name, axis in zip(data.layout.feature_names, (ax.xaxis, ax.yaxis), strict=False):
         axis.set_label_text(name, parse_math=False)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=150)

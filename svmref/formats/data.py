@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from svmref.errors import InvalidInput
+from svmref.kernels import Kernel
+from svmref.labels import as_labels, class_weighted
 from svmref.numerics.arrays import Array, Matrix
+from svmref.problems import OBJECTIVE, PROBLEMS, SCALARS, Multiclass, Problem, as_weights
 
 Role = Literal["feature", "target", "ignored"]
 
@@ -31,6 +35,11 @@ class Layout:
     serials: tuple[int, ...] = ()
     roles: tuple[Role, ...] = ()
     names: tuple[str, ...] = ()
+
+    @property
+    def is_json(self) -> bool:
+        """Whether the file is a problem in JSON, which has neither indices nor columns."""
+        return self.first_index is None and not self.roles
 
     @property
     def feature_names(self) -> list[str]:
@@ -75,14 +84,15 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """The contents of a data file.
+    """The contents of a data file, and what is stated of the problem on it.
 
     Attributes:
         X: The features: a NumPy array, or a SciPy CSR array for a large sparse file.
         y: The targets, as integers, floats or text; None if the file has none.
         layout: Where the file kept its features.
         notes: What was left out of the file, in words.
-        settings: If the file is a problem in JSON, its task and its other arguments.
+        settings: If the file is a problem in JSON, its task and its other arguments. The command
+            line adds its options, and any `class_weight` as a factor for each label.
     """
 
     X: Matrix
@@ -90,6 +100,65 @@ class Data:
     layout: Layout
     notes: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> type[Problem]:
+        """The class of each machine's problem."""
+        if (task := self.settings.get("task", "classification")) == Multiclass.task:
+            task = "nu-classification" if "nu" in self.settings else "classification"
+        return PROBLEMS[task]
+
+    @property
+    def kernel(self) -> Kernel:
+        """The stated kernel."""
+        return self.settings.get("kernel", self.kind.kernel)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Whichever of C, nu, epsilon, loss, bias_penalty and strategy are stated."""
+        return {key: self.settings[key] for key in (*SCALARS, *OBJECTIVE) if key in self.settings}
+
+    @property
+    def class_weight(self) -> dict[Any, float]:
+        """The factor for each class, or nothing if none is stated."""
+        return self.settings.get("class_weight", {})
+
+    @cached_property
+    def sample_weight(self) -> Array | None:
+        """The rows' own weights, checked."""
+        weights = self.settings.get("sample_weight")
+        return None if weights is None else as_weights(weights, self.X.shape[0])
+
+    @cached_property
+    def targets(self) -> Array:
+        """y, checked. Every task but one-class needs it."""
+        if self.y is None:
+            raise InvalidInput(f"{self.kind.task} needs targets, but the data has none")
+        return as_labels(self.y, self.X.shape[0])
+
+    @cached_property
+    def classes(self) -> Array | None:
+        """The distinct labels, if the task has labels."""
+        return np.unique(self.targets) if self.kind.is_classification else None
+
+    @property
+    def multiclass(self) -> bool:
+        """Whether the problem is a `Multiclass`."""
+        many = self.classes is not None and len(self.classes) > 2
+        return many or self.settings.get("strategy", Multiclass.strategy) != Multiclass.strategy
+
+    def problem(self) -> Problem:
+        """The problem on this data, with the library's defaults for what is not stated."""
+        weights = self.sample_weight
+        if self.class_weight:
+            weights = class_weighted(self.class_weight, self.targets, weights)
+        arguments = {name: getattr(self.kind, name) for name in self.kind.scalar_names()}
+        arguments |= {**self.parameters, "kernel": self.kernel, "sample_weight": weights}
+        arguments |= {} if self.kind.is_one_class else {"y": self.targets}
+        if self.multiclass:
+            return Multiclass(self.X, **arguments)
+        arguments.pop("strategy", None)
+        return self.kind(self.X, **arguments)
 
 
 class NeedsChoice(InvalidInput):

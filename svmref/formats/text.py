@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -56,6 +56,22 @@ def read_lines(path: FilePath) -> list[str]:
     if all(line.isspace() for line in lines):
         raise InvalidInput("the file is empty")
     return lines
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
+    """Refuse, before any work, to write over an input, twice to one file, or into no folder."""
+    written = set()
+    for path in (Path(name) for name in outputs if name is not None):
+        try:
+            if path.is_dir() or not path.parent.is_dir():
+                raise InvalidInput(f"{path}: cannot be written: it is not a file in any folder")
+            if path.is_file() and any(Path(n).exists() and path.samefile(n) for n in inputs):
+                raise InvalidInput(f"{path}: this is an input, so it will not be overwritten")
+            if path.resolve() in written:
+                raise InvalidInput(f"{path}: two outputs cannot share one file")
+            written.add(path.resolve())
+        except (OSError, RuntimeError) as error:
+            raise InvalidInput(f"{path}: cannot be written: {error}") from None
 
 
 @contextmanager

@@ -122,6 +122,13 @@ def check_loss(function: Any, *, seed: int = 0, timeout: float | None = TIMEOUT)
     Raises:
         CheckFailed: If it is not. The message gives the causes and the smallest failing input.
     """
+    if not (outcome := judge_loss(function, seed, timeout)):
+        raise CheckFailed(outcome)
+    return outcome
+
+
+def judge_loss(function: Any, seed: int, timeout: float | None) -> LossOutcome:
+    """The outcome of `check_loss`, whatever its verdict."""
     cases, limit = list(_draw(as_count(seed, "seed", 0))), as_limit(timeout)
     function = load(function) if isinstance(function, str) else function
     if isinstance(function, Command):
@@ -135,8 +142,6 @@ def check_loss(function: Any, *, seed: int = 0, timeout: float | None = TIMEOUT)
         outcome = _judge(partial(ask, convert=_array_type(ask, cases[0])), cases)
     else:
         raise InvalidInput(f"expected a function of (W, X, y, reg), not {type(function).__name__}")
-    if not outcome:
-        raise CheckFailed(outcome)
     return outcome
 
 
