@@ -54,6 +54,7 @@ class Problem(ABC):
     is_classification: ClassVar[bool] = False
     is_regression: ClassVar[bool] = False
     is_one_class: ClassVar[bool] = False
+    is_multiclass: ClassVar[bool] = False
 
     X: Matrix
     _: KW_ONLY
@@ -106,6 +107,11 @@ class Problem(ABC):
     def has_nu(self) -> bool:
         """Whether ν is one of the machine's parameters."""
         return getattr(self, "nu", None) is not None
+
+    @property
+    def max_nu(self) -> float:
+        """The largest feasible ν."""
+        return 1.0
 
     @property
     def hard_margin(self) -> bool:

@@ -148,7 +148,7 @@ class NuClassification(TwoClasses):
 
     @property
     def max_nu(self) -> float:
-        """The largest feasible ν."""
+        """The largest feasible ν: twice the smaller class's share of the weight."""
         return 2 * min(self.class_weights) / sum(self.class_weights)
 
     def dual(self, precision: Precision = FLOAT64) -> Dual:

@@ -50,7 +50,7 @@ class Multiclass(Problem):
     """
 
     task = "multiclass"
-    is_classification = True
+    is_classification = is_multiclass = True
     losses = Classification.losses
     y: Array
     _: KW_ONLY

@@ -44,7 +44,7 @@ class OneClass(Problem):
     def dual(self, precision: Precision = FLOAT64) -> Dual:
         """c = α with 0 ≤ αᵢ ≤ vᵢ, p = 0 and Σc = νΣv."""
         v = precision.lift(self.weights)
-        return self._dual(0 * v, 0 * v, v, 0 * v, precision.lift(self.nu) * total(v))
+        return self._dual(0 * v, 0 * v, v.copy(), 0 * v, precision.lift(self.nu) * total(v))
 
     def unit(self, g: Array) -> float:
         """max|g|. If the origin lies in the hull, g vanishes, and 10⁻⁶ of its scale stands in."""
