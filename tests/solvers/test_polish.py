@@ -1,11 +1,14 @@
 """The polish and its linear algebra, against dense formulas and the optimum's own conditions."""
 
+import tracemalloc
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from svmref.numerics.precision import FLOAT64, Precision
 from svmref.solvers import polish as module
-from svmref.solvers.polish import backward, cholesky, forward, line_search, pivots, polish
+from svmref.solvers.polish import Newton, backward, cholesky, forward, line_search, pivots, polish
 from svmref.solvers.smo import Point
 from svmref.tuning import REFINEMENTS
 
@@ -26,12 +29,28 @@ def point(c, lo, hi):
     return Point(0 * c, c, lo, hi, np.ones((1, len(c)), bool))
 
 
-@pytest.fixture(params=[None, 3], ids=["whole", "in panels"])
-def panels(request, monkeypatch):
-    """Also run the code for large matrices, on small ones."""
-    if request.param:
-        monkeypatch.setattr(module, "PANEL", request.param)
-        monkeypatch.setattr(module, "STRIP_ENTRIES", 100)
+@pytest.fixture
+def small_panels(monkeypatch):
+    """A matrix of more than 12 rows then takes the paths of a large one."""
+    monkeypatch.setattr(module, "PANEL", 3)
+    monkeypatch.setattr(module, "STRIP_ENTRIES", 100)
+
+
+@pytest.fixture(params=["whole", "in panels"])
+def panels(request):
+    if request.param == "in panels":
+        request.getfixturevalue("small_panels")
+
+
+@pytest.fixture
+def spy(monkeypatch):
+    """Record the calls of one of the module's functions, by its name."""
+
+    def watch(name):
+        monkeypatch.setattr(module, name, calls := Mock(wraps=getattr(module, name)))
+        return calls
+
+    return watch
 
 
 @pytest.mark.usefixtures("panels")
@@ -76,6 +95,15 @@ def test_after_a_bound_the_rest_of_the_step_needs_no_refinement(seed):
     assert 1 < solves == np.count_nonzero(~x.free) + 1
 
 
+def test_fixing_a_variable_loses_none_of_the_precise_digits():
+    precision = PRECISIONS[1]
+    with precision.context():
+        K, p, x = start(8, 12, 0.15, precision=precision)
+        solves = polish(K, x, np.arange(8), 1e-70, precision, 99)
+        assert 1 < solves == np.count_nonzero(~x.free) + 1
+        assert np.ptp((p - K @ x.c)[x.free]) <= 1e-70
+
+
 @pytest.mark.parametrize("limit", [0, 1, 2, 5, 17])
 def test_it_takes_no_more_solves_than_it_is_allowed(limit):
     K, _, x = start(30, 2, 1)
@@ -88,10 +116,13 @@ def test_a_tolerance_below_rounding_ends_after_a_few_refinements():
     assert polish(K, x, np.arange(20), 0, FLOAT64, 99) == REFINEMENTS
 
 
-@pytest.mark.parametrize(("chosen", "solves"), [([], 0), ([3], 0), ([3, 4], 1)])
-def test_it_needs_two_variables(chosen, solves):
-    K, _, x = start(6, 9, 100)
-    assert polish(K, x, np.array(chosen, int), 1e-9, FLOAT64, 99) == solves
+@pytest.mark.parametrize(
+    ("chosen", "limit", "solves"), [([], 9, 0), ([3], 9, 0), ([3, 4], 0, 0), ([3, 4], 9, 1)]
+)
+def test_it_factorises_only_with_two_variables_and_a_step_to_spare(chosen, limit, solves, spy):
+    (K, _, x), factorisations = start(6, 9, 100), spy("cholesky")
+    assert polish(K, x, np.array(chosen, int), 1e-9, FLOAT64, limit) == solves
+    assert factorisations.call_count == solves
 
 
 @pytest.mark.parametrize(("tol", "solves"), [(1.9, 1), (2, 0)])
@@ -107,6 +138,32 @@ def test_with_no_curvature_or_slightly_less_it_runs_to_a_bound(K):
     x.r[0] = 1
     polish(K, x, np.arange(2), 1e-9, FLOAT64, 99)
     assert x.c == pytest.approx([3, -3])
+
+
+def factor(K, precision=FLOAT64):
+    """The factor of the reduced Hessian, with the first variable as the pivot."""
+    n = len(K)
+    face = point([2] + [0] * (n - 1), [0] * n, [4] * n)
+    return np.tril(Newton(precision.lift(K), np.arange(n), face, precision).L)
+
+
+@pytest.mark.parametrize("scale", [2.0**-40, 2.0**40])
+def test_the_ridge_scales_with_the_kernel_even_at_rows_of_zeros(scale):
+    K = np.diag([0.0, 0, 1])
+    assert factor(K).diagonal().min() > 0
+    assert (factor(scale**2 * K) == scale * factor(K)).all()
+
+
+def test_a_ridge_that_underflows_still_grows():
+    assert factor(np.full((2, 2), 1e-320)).diagonal().min() > 0
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_in_any_precision_the_ridge_reaches_the_size_of_the_kernel_in_twenty_tries(precision, spy):
+    factorisations = spy("cholesky")
+    with precision.context():
+        assert factor(np.array([[1, 2], [2, 1]]), precision)[1, 1] > 0
+    assert 1 < factorisations.call_count <= 21
 
 
 @pytest.mark.parametrize(
@@ -141,8 +198,15 @@ def test_the_line_search_lands_exactly_on_its_bound():
         ([1, 2, 1], [0, 0, 0], 1),
     ],
 )
-def test_the_pivot_has_room_and_a_small_diagonal(c, diagonal, expected):
-    assert pivots(point(c, [0] * 3, [4] * 3), np.array(diagonal, float)) == [expected]
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_the_pivot_has_room_and_a_small_diagonal(c, diagonal, expected, scale):
+    assert pivots(point(c, [0] * 3, [4] * 3), scale * np.array(diagonal)) == [expected]
+
+
+def test_how_the_pivot_is_chosen_does_not_depend_on_the_number_of_variables():
+    for copies in 1, 50:
+        x = point([1.2, 2] * copies, [0] * 2 * copies, [4] * 2 * copies)
+        assert pivots(x, np.array([0, 1.0] * copies)) == [0]
 
 
 @pytest.mark.usefixtures("panels")
@@ -151,11 +215,82 @@ def test_the_factor_and_its_triangular_solves(precision):
     with precision.context():
         K, v, _ = start(20, 40, 1, precision=precision)
         v[:3] = precision.lift(np.zeros(3))
-        factor, tol = cholesky(K.copy()), 1e4 * precision.eps
-        L = np.tril(factor)
+        stored, tol = cholesky(K.copy()), 1e4 * precision.eps
+        L = np.tril(stored)
         assert np.abs(L @ L.T - K).max() <= tol
-        assert np.abs(L @ forward(factor, v) - v).max() <= tol
-        assert np.abs(L.T @ backward(factor, v) - v).max() <= tol
+        assert np.abs(L @ forward(stored, v) - v).max() <= tol
+        assert np.abs(L.T @ backward(stored, v) - v).max() <= tol
         K[17, 17] *= 0
         assert cholesky(K) is None
         assert cholesky(precision.lift(np.zeros((1, 1)))) is None
+
+
+def test_a_precise_solve_does_not_read_the_rows_before_the_first_nonzero():
+    L = np.array([[None, None, None], [5, 2, None], [7, 1, 4]])
+    assert forward(L, np.array([0, 6, 11], object)).tolist() == [0, 3, 2]
+
+
+def test_a_small_matrix_is_factorised_in_its_own_lower_triangle():
+    K = start(100, 120, 1)[0]
+    H = K.copy()
+    tracemalloc.start()
+    cholesky(H)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < H.nbytes / 2
+    assert (np.triu(H, 1) == np.triu(K, 1)).all()
+
+
+@pytest.mark.parametrize(("n", "widths"), [(12, [12]), (13, [2, 3, 2, 3, 3])])
+def test_only_a_large_matrix_is_factorised_in_panels(n, widths, small_panels, spy):
+    factorised = spy("_factor_panel")
+    cholesky(np.eye(n))
+    assert [call.args[0].shape[1] for call in factorised.call_args_list] == widths
+
+
+@pytest.mark.parametrize(
+    ("n", "precision", "threaded"),
+    [(12, FLOAT64, set()), (13, FLOAT64, {"fill", "subtract"}), (13, PRECISIONS[1], set())],
+)
+def test_threads_share_a_large_factor_but_never_precise_numbers(
+    n, precision, threaded, small_panels, monkeypatch
+):
+    """Another thread would not be in the precision's context, and would round to 53 bits."""
+    shared = set()
+
+    def for_each(work, pieces, threaded=True):
+        if threaded and len(pieces) > 1:
+            shared.add(work.__name__)
+        for piece in pieces:
+            work(piece)
+
+    monkeypatch.setattr(module, "for_each", for_each)
+    with precision.context():
+        factor(np.eye(n), precision)
+    assert shared == threaded
+
+
+def test_the_kernel_is_copied_a_strip_at_a_time(small_panels):
+    sizes = []
+
+    class Watched(np.ndarray):
+        def __getitem__(self, index):
+            sizes.append((part := np.asarray(self)[index]).size)
+            return part
+
+    K, _, x = start(30, 40, 100)
+    assert polish(K.view(Watched), x, np.arange(30), 1e-9, FLOAT64, 99) == 1
+    assert max(sizes) <= module.STRIP_ENTRIES + len(K)
+
+
+def test_the_hessian_is_made_only_as_far_above_its_diagonal_as_the_factor_reads(small_panels):
+    (K, _, x), chosen = start(30, 40, 1), np.arange(30)
+    newton = Newton(K, chosen, x, FLOAT64)
+    H = newton._reduced_hessian(K, chosen, np.ones(30), np.full((30, 30), np.nan))
+    assert np.isnan(H[np.triu_indices(30, 10)]).all()
+    assert np.isfinite(np.tril(cholesky(H))).all()
+
+
+def test_with_no_variable_fixed_there_is_nothing_to_project():
+    K, z, x = start(6, 9, 1)
+    assert Newton(K, np.arange(6), x, FLOAT64).projected(z) is z
