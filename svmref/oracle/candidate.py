@@ -11,8 +11,15 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.multiclass import MulticlassModel
-from svmref.numerics.arrays import Array, is_sparse
+from svmref.numerics.arrays import Array, dense, is_sparse
+from svmref.numerics.precision import as_precise_vector
+from svmref.oracle.report import Finding, Unusable, worst
 from svmref.solution import Solution
+
+#: Numbers past this size overflow when they are multiplied, so they count as infinite.
+LARGEST = 1e152
+#: The `each` of a field that has one number for each training row.
+EACH_ROW = "training row"
 
 
 class Predictor(Protocol):
@@ -148,6 +155,45 @@ def plain_array(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return np.array(value.tolist())
     return np.asarray(value) if hasattr(value, "__array__") else value
+
+
+def as_array(given: Any, name: str, kinds: str = "fiuO") -> Array:
+    """A candidate's field as a regular array, of one of these kinds of NumPy type."""
+    try:
+        values = np.ma.filled(given, np.nan) if np.ma.is_masked(given) else np.asarray(dense(given))
+        if values.dtype.kind in kinds:
+            values.astype(float)  # Raises for objects that are not numbers.
+            return values
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidInput(f"{name} must be a regular array of numbers: {error}") from None
+    raise InvalidInput(f"{name} must hold real numbers, not {values.dtype}")
+
+
+def as_numbers(given: Any, name: str, shape: tuple[int, ...], each: str) -> Array:
+    """A field as finite numbers with all their digits, one for `each` of something."""
+    values = as_array(given, name)
+    if [k for k in values.shape if k != 1] != [k for k in shape if k != 1]:
+        if len(shape) > 1:
+            wanted = f"have shape {shape}: a number for each machine and each {each}"
+        else:
+            wanted = f"hold {shape[0]} number{'' if shape == (1,) else 's'}: one for each {each}"
+        if name in ("coef", "alpha") and each == EACH_ROW and values.size < np.prod(shape):
+            wanted += "; say which rows they belong to with support="
+        raise InvalidInput(f"{name} has shape {values.shape}, but must {wanted}")
+    require_finite(values, name, by_row=each == EACH_ROW and len(shape) == 1)
+    return as_precise_vector(values.ravel(), name, values.size).reshape(shape)
+
+
+def require_finite(values: Array, name: str, by_row: bool = False) -> None:
+    """Raise `Unusable` for NaN or a huge number. If there is one value a row, name the rows."""
+    floats = values.astype(float).ravel()
+    bad = ~(np.abs(floats) < LARGEST)
+    if bad.any():
+        what = "NaN" if np.isnan(floats[bad][0]) else f"{floats[bad][0]:g}"
+        count = f" ({bad.sum()} of {len(bad)} entries)" if len(bad) > 1 else ""
+        rows = worst(1.0 * bad, np.arange(len(bad))) if by_row else ()
+        message = f"`{name}` holds {what}{count}, where a finite number is needed."
+        raise Unusable(Finding("not-finite", message, rows=rows))
 
 
 def _nulls_as_nan(item: Any, depth: int = 2) -> Any:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import html
-import re
+import math
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -50,6 +49,11 @@ class Finding:
         return self.claim and f"claims/#{self.claim}"
 
     @property
+    def ratio(self) -> float | None:
+        """The size as a multiple of the tolerance, if it has both."""
+        return self.size / self.tolerance if self.size and self.tolerance else None
+
+    @property
     def details(self) -> str:
         """The size, the tolerance, the worst rows and the claim, on one line."""
         parts = {
@@ -62,7 +66,7 @@ class Finding:
 
     def __str__(self) -> str:
         details = f" ({self.details})" if self.details else ""
-        return encodable(_placed(self.where, self.message) + details)
+        return encodable(_prefixed(self.where, self.message) + details)
 
 
 @dataclass(frozen=True)
@@ -128,12 +132,15 @@ class Report:
         Args:
             reports: Each machine's report, by name.
             rows: For each name, the rows of the whole data that its machine was trained on.
+                Each finding's `rows` are turned into those.
         """
         if not reports:
             return Report(doubts=("There was no machine to judge.",))
-        if rows:
-            reports = {name: report._renumbered(rows[name]) for name, report in reports.items()}
-        findings = [replace(f, where=name) for name, r in reports.items() for f in r.findings]
+        findings = [
+            replace(f, where=name, rows=tuple(int(rows[name][i]) if rows else i for i in f.rows))
+            for name, report in reports.items()
+            for f in report.findings
+        ]
         passed = sum(map(bool, reports.values()))
         return Report(
             findings=tuple(findings),
@@ -142,21 +149,6 @@ class Report:
             notes=_remarks({name: report.notes for name, report in reports.items()}),
             confirmed=(f"Machines that pass: {passed} of {len(reports)}.",),
         )
-
-    def _renumbered(self, rows: Array) -> Report:
-        """This report on some rows of the data, with each row under its number in the whole."""
-
-        def number(found: re.Match[str]) -> str:
-            return str(rows[int(found[0])]) if int(found[0]) < len(rows) else found[0]
-
-        text = partial(re.sub, r"(?<=\b[Rr]ow )\d+", number)
-        findings = (
-            replace(f, message=text(f.message), rows=tuple(int(rows[i]) for i in f.rows))
-            for f in self.findings
-        )
-        causes = (replace(cause, message=text(cause.message)) for cause in self.causes)
-        notes = map(text, self.notes)
-        return replace(self, findings=tuple(findings), causes=tuple(causes), notes=tuple(notes))
 
     def to_json(self) -> dict[str, Any]:
         """The report in the types of strict JSON."""
@@ -191,7 +183,7 @@ class Report:
         """A label, a text and its details, for each line that a reader is shown."""
         yield from (("", text, "") for text in self.confirmed)
         for finding in self.findings[:SHOWN]:
-            yield "Wrong: ", _placed(finding.where, finding.message), finding.details
+            yield "Wrong: ", _prefixed(finding.where, finding.message), finding.details
         if len(self.findings) > SHOWN:
             yield "", f"There are {len(self.findings) - SHOWN} more findings.", ""
         several = sum(cause.tested for cause in self.causes) > 1
@@ -205,6 +197,14 @@ class Report:
         yield from (("Note: ", text, "") for text in self.notes[:SHOWN])
         if len(self.notes) > SHOWN:
             yield "", f"There are {len(self.notes) - SHOWN} more notes.", ""
+
+
+class Unusable(Exception):
+    """An answer is so wrong that no rule can be applied to it. `report` holds the one finding."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.report = Report((finding,))
 
 
 _HEADLINES = {
@@ -246,7 +246,18 @@ def distinguishable(*values: float) -> list[str]:
     return shown
 
 
-def _placed(where: str, text: str) -> str:
+def as_arguments(**arguments: str | float) -> str:
+    """Keyword arguments as they are written in Python, for a message that advises them."""
+
+    def literal(value: str | float) -> str:
+        if isinstance(value, str):
+            return f'"{value}"'
+        return "True" if value is True else "math.inf" if value == math.inf else f"{value:g}"
+
+    return ", ".join(f"{name}={literal(value)}" for name, value in arguments.items())
+
+
+def _prefixed(where: str, text: str) -> str:
     return f"[{where}] {text}" if where else text
 
 
@@ -257,7 +268,7 @@ def _remarks(by_machine: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
         for remark in remarks:
             about.setdefault(remark, []).append(name)
     return tuple(
-        _placed("" if len(names) == len(by_machine) else ", ".join(names), remark)
+        _prefixed("" if len(names) == len(by_machine) else ", ".join(names), remark)
         for remark, names in about.items()
     )
 

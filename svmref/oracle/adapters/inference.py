@@ -18,9 +18,9 @@ from svmref.oracle.adapters.l1 import l1_norm, l1_optimum
 from svmref.oracle.adapters.training import Training, parts_of
 from svmref.oracle.audit.answer import read_answer
 from svmref.oracle.diagnosis import fitting
+from svmref.oracle.diagnosis.fitting import SYMBOLS
 from svmref.problems import Multiclass, Problem
 
-SYMBOLS = {"C": "C", "nu": "ν", "epsilon": "ε"}
 #: What is tried for a LIBLINEAR model: the defaults of `train`, and LinearSVR's ε.
 USUAL = {"epsilon": (0.1, 0.0), "nu": (0.5,)}
 #: Values that every training set allows. They stand in while the real ones are sought.

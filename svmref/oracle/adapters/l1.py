@@ -14,8 +14,8 @@ import numpy as np
 
 from svmref.kernels import squared_norms
 from svmref.numerics.arrays import Array, is_sparse
-from svmref.oracle.audit.function import function_tolerance
-from svmref.oracle.candidate import Candidate
+from svmref.oracle.adapters.training import Part
+from svmref.oracle.audit.residuals import function_tolerance
 from svmref.oracle.report import Finding, Report, worst
 from svmref.problems import Problem
 
@@ -48,9 +48,9 @@ def l1_optimum(problem: Problem) -> tuple[Array, float] | None:
     return (w.value, float(b.value)) if program.status == cp.OPTIMAL else None
 
 
-def audit_l1(problem: Problem, candidate: Candidate, tol: float, diagnose: bool) -> Report:
+def audit_l1(part: Part, tol: float, seek_cause: bool) -> Report:
     """Compare with one optimum. All optimal planes share their slacks and their penalty."""
-    w, bias = candidate.w, float(candidate.bias)
+    problem, w, bias = part.problem, part.candidate.w, float(part.candidate.bias)
     if not np.isfinite(np.append(w, bias)).all():
         return Report(findings=(Finding("not-finite", "The weights are not all finite."),))
     if (optimum := l1_optimum(problem)) is None:
@@ -60,7 +60,7 @@ def audit_l1(problem: Problem, candidate: Candidate, tol: float, diagnose: bool)
         )
         return Report(doubts=(doubt,))
     rows, allowed = np.flatnonzero(problem.weights), function_tolerance(tol)
-    X, y = problem.X[rows], np.asarray(problem.targets)[rows]
+    X, y = problem.X[rows], problem.alpha_signs[rows]
     given, best = (np.minimum(y * (X @ normal + b), 1) for normal, b in ((w, bias), optimum))
     excess = np.abs(given - best) / (allowed * np.maximum(np.abs(best), 1)) - 1
     if excess[i := excess.argmax()] > 0:

@@ -14,14 +14,11 @@ from svmref.formats.data import Layout
 from svmref.formats.model import TrainedModel
 from svmref.labels import as_labels, class_factors
 from svmref.numerics.arrays import Matrix, as_matrix, as_vector
-from svmref.oracle.adapters.model import audit_model, unused_note, with_early_stop
-from svmref.oracle.adapters.training import Training, require_labels, wrong_data
-from svmref.oracle.audit import audit
+from svmref.oracle.adapters.model import audit_model, audit_part, unused_note, with_early_stop
+from svmref.oracle.adapters.training import Part, Training, require_labels, wrong_data
 from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.candidate import Candidate
 from svmref.oracle.diagnosis.fitting import rounding_error
 from svmref.oracle.report import Report
-from svmref.problems import Problem
 
 #: The fewest digits with which each tool writes the bias. LIBSVM writes all since version 3.23.
 BIAS_DIGITS = {"libsvm": 6, "svmlight": 8}
@@ -76,9 +73,9 @@ def audit_libsvm(
         model = _with_rows(model, X, serials)
     settings = {"C": C, "nu": nu, "epsilon": epsilon, "loss": loss, "bias_penalty": bias_penalty}
     training, notes = as_the_tool_reads(model, X, y, settings, class_weight)
-    judge = partial(_audit_rounded, digits=BIAS_DIGITS[model.source])
+    audit_one = partial(_audit_rounded, digits=BIAS_DIGITS[model.source])
     advice = "Its tolerance -e is absolute, so train with a smaller one, such as 0.00001."
-    return with_early_stop(audit_model(model, training, tol, judge), advice).adding(notes=notes)
+    return with_early_stop(audit_model(model, training, tol, audit_one), advice).adding(notes=notes)
 
 
 def as_the_tool_reads(
@@ -112,16 +109,15 @@ def as_the_tool_reads(
     return Training(X, y, settings, class_weight=factors, weighs_rest=False), notes
 
 
-def _audit_rounded(
-    problem: Problem, candidate: Candidate, tol: float, diagnose: bool, digits: int
-) -> Report:
-    """`audit`, where a bias of so few digits stands for any number that rounds to it."""
-    report, b = audit(problem, candidate, tol=tol, diagnose=diagnose), candidate.bias
+def _audit_rounded(part: Part, tol: float, seek_cause: bool, digits: int) -> Report:
+    """`audit_part`, where a bias of so few digits stands for any number that rounds to it."""
+    report, b = audit_part(part, tol, seek_cause), part.candidate.bias
     misses = [finding.size for finding in report.findings if finding.id == "bias" and finding.size]
     if not misses or not (shift := min(misses[0], rounding_error(b, digits))):
         return report
     for moved in (b - shift, b + shift):
-        if passed := audit(problem, replace(candidate, bias=moved), tol=tol, diagnose=False):
+        unrounded = part._replace(candidate=replace(part.candidate, bias=moved))
+        if passed := audit_part(unrounded, tol, seek_cause=False):
             note = (
                 f"The file holds the bias to only {digits} digits, which the verdict allows for. "
                 f"The rounding moves every prediction by about {shift:.2g}, so centre the targets "

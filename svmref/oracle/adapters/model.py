@@ -12,32 +12,33 @@ from svmref.formats.data import Layout
 from svmref.formats.model import Machine, TrainedModel
 from svmref.kernels import Kernel
 from svmref.numerics.arrays import Array
-from svmref.oracle.adapters.inference import SYMBOLS, guesses
+from svmref.oracle.adapters.inference import guesses
 from svmref.oracle.adapters.l1 import audit_l1
 from svmref.oracle.adapters.training import (
+    Part,
     Training,
     known_settings,
     parts_of,
     require_labels,
     wrong_data,
 )
-from svmref.oracle.audit import audit
-from svmref.oracle.audit.answer import Unusable
-from svmref.oracle.audit.assessment import as_tolerance
+from svmref.oracle.audit.assessment import as_tolerance, assess
 from svmref.oracle.candidate import Candidate
-from svmref.oracle.report import WORST_ROWS, Cause, Finding, Report
+from svmref.oracle.diagnosis import diagnose
+from svmref.oracle.diagnosis.fitting import SYMBOLS
+from svmref.oracle.report import WORST_ROWS, Cause, Finding, Report, Unusable
 from svmref.problems import SCALARS, Problem
 from svmref.progress import progress
 
-#: `audit`, or a function with its arguments that stands in for it.
-Audit = Callable[..., Report]
+#: `audit_part`, or a function that stands in for it.
+PartAudit = Callable[[Part, float, bool], Report]
 
 #: The most failed machines of one model for which a cause is sought.
 DIAGNOSED = 4
 
 
 def audit_model(
-    model: TrainedModel, training: Training, tol: float, judge: Audit | None = None
+    model: TrainedModel, training: Training, tol: float, audit_one: PartAudit | None = None
 ) -> Report:
     """Judge whether every machine of a model solves its training problem.
 
@@ -47,12 +48,12 @@ def audit_model(
         model: The model.
         training: Its data and settings.
         tol: As in `audit`.
-        judge: The audit of each machine. By default `audit`, or `audit_l1` for an L1 model.
+        audit_one: The audit of each machine. By default `audit_part`, or else `audit_l1`.
 
     Raises:
         InvalidInput: If the data cannot be the model's.
     """
-    tol, judge = as_tolerance(tol), judge or (audit_l1 if model.l1 else audit)
+    tol, audit_one = as_tolerance(tol), audit_one or (audit_l1 if model.l1 else audit_part)
     if (width := training.X.shape[1]) != (own := model.layout.width):
         raise wrong_data(f"X has {width} features, but the model was fitted on {own}")
     if model.labels:  # It may leave out a class that has no weight.
@@ -63,11 +64,18 @@ def audit_model(
     needed, known = model.kind.scalar_names(), known_settings(model, training)
     stated = [name for name in SCALARS if training.settings.get(name) is not None]
     if missing := [name for name in needed if name not in known]:
-        report = _audit_inferring(model, training, missing, tol, judge)
+        report = _audit_inferring(model, training, missing, tol, audit_one)
     else:
-        report = _audit_machines(model, training, tol, judge)
+        report = _audit_machines(model, training, tol, audit_one)
     unused = [SYMBOLS[name] for name in stated if name not in needed]
     return report.adding(notes=[unused_note(symbol, model.task) for symbol in unused])
+
+
+def audit_part(part: Part, tol: float, seek_cause: bool) -> Report:
+    """`audit` of one machine, whose messages number the rows as the whole data does."""
+    assessment = assess(part.problem, part.candidate, tol, row_numbers=part.rows)
+    report = assessment.report
+    return report + diagnose(assessment) if seek_cause and report.findings else report
 
 
 def candidate_model(
@@ -152,27 +160,35 @@ def _support_in_other_classes(model: TrainedModel, training: Training) -> Array:
 
 
 def _audit_machines(
-    model: TrainedModel, training: Training, tol: float, judge: Audit, diagnose: bool = True
+    model: TrainedModel,
+    training: Training,
+    tol: float,
+    audit_one: PartAudit,
+    seek_causes: bool = True,
 ) -> Report:
     """Judge every machine under settings that are all known. The model passes only if each does."""
     reports: dict[str, Report] = {}
-    rows_of, diagnosed = {}, list[str]()
+    diagnosed: dict[str, Report] = {}
+    rows_of = {}
     with progress("Auditing", "machines", len(model.machines)) as tick:
-        for name, rows, problem, candidate in parts_of(model, training):
-            seek_cause = diagnose and len(diagnosed) < DIAGNOSED
-            reports[name] = judge(problem, candidate, tol=tol, diagnose=seek_cause)
-            rows_of[name] = rows
-            if seek_cause and reports[name].findings:
-                diagnosed.append(name)
+        for part in parts_of(model, training):
+            seek_cause = seek_causes and len(diagnosed) < DIAGNOSED
+            reports[part.name] = report = audit_one(part, tol, seek_cause)
+            rows_of[part.name] = part.rows
+            if seek_cause and report.findings:
+                diagnosed[part.name] = report
             tick("")
     if len(reports) == 1:
-        return reports[name]
-    causes = Report.merge({name: reports[name] for name in diagnosed}, rows_of).causes
-    return replace(Report.merge(reports, rows_of), causes=causes)
+        return report
+    return replace(Report.merge(reports, rows_of), causes=Report.merge(diagnosed).causes)
 
 
 def _audit_inferring(
-    model: TrainedModel, training: Training, missing: Sequence[str], tol: float, judge: Audit
+    model: TrainedModel,
+    training: Training,
+    missing: Sequence[str],
+    tol: float,
+    audit_one: PartAudit,
 ) -> Report:
     """Take the first guess at the missing settings under which the model does not fail.
 
@@ -182,16 +198,16 @@ def _audit_inferring(
     tried = []
     try:
         for guess, note in guesses(model, training, missing):
-            report = _audit_machines(model, guess, tol, judge, diagnose=False)
+            report = _audit_machines(model, guess, tol, audit_one, seek_causes=False)
             if not report.findings:
                 return report.adding(notes=[note])
             tried.append((guess, note))
     except Unusable as error:
-        return Report(findings=(error.finding,))
+        return error.report
     if not model.only_planes:
-        return _audit_machines(model, tried[0][0], tol, judge).adding(notes=[tried[0][1]])
+        return _audit_machines(model, tried[0][0], tol, audit_one).adding(notes=[tried[0][1]])
     if assumed := [SYMBOLS[name] for name in missing if name != "C"]:
         doubt = f"The file does not record {assumed[0]}, and the usual values do not fit. Give it."
         return Report(doubts=(doubt,))
     note = "C was not given, and no C fits. The findings are for the default, C = 1."
-    return _audit_machines(model, training.stating(C=1.0), tol, judge).adding(notes=[note])
+    return _audit_machines(model, training.stating(C=1.0), tol, audit_one).adding(notes=[note])

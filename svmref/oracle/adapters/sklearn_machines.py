@@ -25,13 +25,11 @@ from svmref.oracle.adapters.sklearn_attributes import (
     stored_vectors,
     support_rows,
 )
-from svmref.oracle.adapters.training import Training, parts_of
+from svmref.oracle.adapters.training import Part, Training, parts_of
 from svmref.oracle.audit.approximate import audit_approximate
 from svmref.oracle.audit.matching import agree
 from svmref.oracle.audit.probes import possible_labels
-from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Cause, Finding, Report, worst
-from svmref.problems import Problem
 from svmref.sklearn_terms import gamma_of, kernel_of
 
 #: How many training rows a kernel machine is asked about. Half as many midpoints join them.
@@ -124,9 +122,9 @@ def choice_report(fitted: Any, Z: Any, f: Array, rows: Array, by_votes: bool) ->
     return Report(findings=tuple(findings)) if findings else Report(confirmed=(follows,))
 
 
-def _audit_inexact(problem: Problem, candidate: Candidate, tol: float, diagnose: bool) -> Report:
+def _audit_inexact(part: Part, tol: float, seek_cause: bool) -> Report:
     """An inexact solver is judged by its objective, under limits of its own."""
-    return audit_approximate(problem, candidate)
+    return audit_approximate(part.problem, part.candidate)
 
 
 def _linear_predictions(

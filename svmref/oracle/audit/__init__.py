@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from svmref.errors import InvalidInput
+from contextlib import suppress
+
+from svmref.errors import InvalidInput, SvmrefError
 from svmref.numerics.arrays import Matrix
 from svmref.oracle.audit.assessment import TOL, as_tolerance, assess
 from svmref.oracle.audit.function import optima_of
@@ -37,9 +39,9 @@ def audit(
     assessment = assess(_checked(problem), Candidate.of(candidate), as_tolerance(tol))
     if not (diagnose and assessment.report.findings):
         return assessment.report
-    from svmref.oracle.diagnosis import causes
+    from svmref.oracle import diagnosis
 
-    return assessment.report + causes.diagnose(assessment)
+    return assessment.report + diagnosis.diagnose(assessment)
 
 
 def probe_points(problem: Problem, *, tol: float = TOL) -> Matrix:
@@ -54,8 +56,11 @@ def probe_points(problem: Problem, *, tol: float = TOL) -> Matrix:
     Returns:
         The training rows, points among them, and points on each side of the optimal boundary.
     """
-    optima = None if _checked(problem).is_regression else optima_of(problem, as_tolerance(tol))
-    if optima is None or isinstance(optima, Report):
+    optima, tol = [], as_tolerance(tol)
+    if _checked(problem).labels:
+        with suppress(SvmrefError):
+            optima = optima_of(problem, tol)
+    if not optima:
         return probes(problem, (problem.n, problem.n))[0]
     return boundary_probes(problem, optima, tol)[0]
 

@@ -25,9 +25,8 @@ from svmref.kernels import Linear
 from svmref.numerics.arrays import Array, dense, spaced
 from svmref.oracle.audit.assessment import Assessment, assess
 from svmref.oracle.candidate import Candidate
-from svmref.oracle.diagnosis.hypothesis import as_options
-from svmref.oracle.report import Cause, Finding, Report
-from svmref.problems import Multiclass, Problem
+from svmref.oracle.report import Cause, Finding, Report, as_arguments
+from svmref.problems import Multiclass, Problem, TwoClasses
 from svmref.solvers import solve
 
 #: The most that the median share of a campaign may be, and the most for nine problems in ten, or
@@ -37,7 +36,7 @@ MEDIAN_LIMIT, TAIL_LIMIT = 0.0075, 0.05
 #: One whose shares are within the second factor of the best one's is named as well.
 FAR_BETTER, ABOUT_AS_GOOD = 5, 2
 #: Other objectives are tried on this many problems.
-WITNESSES = 15
+SAMPLE_SIZE = 15
 #: The causes that only inexact solvers have. They share the rest with `diagnosis`.
 INEXACT_CAUSES = ("partial-decay", "no-step", "perceptron", "diverges", "inexact")
 
@@ -86,9 +85,8 @@ class Share:
 
 
 def _total_loss(problem: Problem, f: Array) -> float:
-    if not isinstance(problem, Multiclass):
-        return problem.total_loss(f[0])
-    if problem.joint:
+    """C Σ v·loss over all machines, given f as machines × rows."""
+    if isinstance(problem, Multiclass) and problem.joint:
         return float(problem.C * problem.weights @ row_losses(problem, f))
     pairs = zip(problem.machines(), f, strict=True)
     return sum(machine.total_loss(values[rows]) for (rows, machine), values in pairs)
@@ -119,7 +117,7 @@ def judge_share(assessment: Assessment) -> tuple[Report, Share | None]:
 
 def _share_of(assessment: Assessment) -> Share | None:
     problem, answer = assessment.problem, assessment.answer
-    if answer.coef is None and answer.w is None:
+    if not answer.has_formula:
         shown = next((o for o in answer.outputs if o.labels is None), None)
         if shown is None or not problem.kernel.linear:
             return None
@@ -201,12 +199,12 @@ class Change(NamedTuple):
 
 def explain_shares(shares: Sequence[Share]) -> tuple[Cause, ...]:
     """The objective that the answers minimise, if it is another; or else what was seen."""
-    witnesses = [shares[i] for i in spaced(len(shares), WITNESSES)]
-    stated = np.array([share.value for share in witnesses])
+    sample = [shares[i] for i in spaced(len(shares), SAMPLE_SIZE)]
+    stated = np.array([share.value for share in sample])
 
     @cache
     def under(changes: tuple[Change, ...]) -> Array:
-        return np.array([share.under(changes) for share in witnesses])
+        return np.array([share.under(changes) for share in sample])
 
     def median(changes: tuple[Change, ...]) -> float:
         return _typical(under(changes))[0]
@@ -283,7 +281,7 @@ def _other_lambdas(problem: Problem) -> Iterator[Change]:
     yield times("mean-loss", lambda s: s.problem.n, "λ = 1/C, which is C/n in place of C", advice)
     yield times("other-C", lambda s: 1 / s.problem.n, "λ/n, which is nC in place of C", advice)
     yield Change("other-C", "C", lambda s: _lambda(s.problem), "C itself as λ", advice)
-    if problem.targets is not None and problem.is_classification:
+    if isinstance(problem, TwoClasses):
         advice = "Shrink w at every step, whatever y·f is."
         words = "w shrunk only at the steps where y·f < 1"
         yield times("partial-decay", lambda s: max(_inside(s), 0.01), words, advice)
@@ -298,7 +296,7 @@ def _inside(share: Share) -> float:
 
 def _other_objectives(problem: Problem) -> Iterator[Change]:
     def declared(id: str, name: str, value: Any, words: str) -> Change:
-        advice = f"If that is meant, say {as_options(**{name: value})}."
+        advice = f"If that is meant, say {as_arguments(**{name: value})}."
         return Change(id, name, lambda share: value, words, advice)
 
     ids = ("loss-not-squared", "squared-hinge", "least-squares")  # In the order of `losses`.

@@ -1,15 +1,17 @@
 """The verdict on one answer to one problem, from top to bottom.
 
-An answer's *model* is judged first, along one of two paths. Coefficients are held to the KKT
-conditions, and compared with the optimum only where those leave a doubt. Anything else is compared
-with the optimum. Then the program's own *predictions* must follow from that model.
+1. `assess` reads the candidate into plain arrays (`answer.py`) and calls its functions.
+2. The answer's *model* is judged, along one of two paths. Coefficients are held to the KKT
+   conditions (`residuals.py`, `coefficients.py`). Anything else is compared with a certified
+   solution (`function.py`), and so are coefficients where the conditions leave a doubt.
+3. The program's own *predictions* must follow from that model.
 
-Errors are measured in the `unit` u of the decision function, which in classification is 1.
+Errors are measured in the unit u of the decision function, which in classification is 1.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,30 +19,114 @@ from typing import Any
 import numpy as np
 
 from svmref.certificate import GramProduct
-from svmref.errors import InvalidInput
+from svmref.errors import InvalidInput, SvmrefError
 from svmref.numerics.arrays import Array, Matrix, as_number
 from svmref.numerics.precision import FLOAT64, Precision, precision_of
-from svmref.oracle.audit.answer import Answer, Unusable, read_answer, read_outputs
-from svmref.oracle.audit.coefficients import judge_coefficients
-from svmref.oracle.audit.function import Optimum, judge_function, optima_of
-from svmref.oracle.audit.multiclass import compare_joint, compare_votes, judge_vote, machine_answer
-from svmref.oracle.audit.outputs import Output
+from svmref.oracle.audit.answer import Answer, read_answer
+from svmref.oracle.audit.coefficients import judge_by_effect, judge_conditions, with_caveats
+from svmref.oracle.audit.function import Optimum, judge_output, optima_of, without_optimum
+from svmref.oracle.audit.multiclass import judge_multiclass
+from svmref.oracle.audit.outputs import Output, read_outputs
 from svmref.oracle.audit.probes import FEW, MANY, boundary_probes, probes
 from svmref.oracle.audit.residuals import Residuals, magnitude, product_to_tolerance, residuals_of
 from svmref.oracle.candidate import Candidate
-from svmref.oracle.report import Finding, Report
+from svmref.oracle.report import Finding, Report, Unusable
 from svmref.problems import Multiclass, Problem
-from svmref.progress import progress
 
 #: The default tolerance, in units of the decision function: ten times LIBSVM's own.
 TOL = 0.01
 #: The largest. At twice this, f could be wrong by the whole margin.
 MAX_TOL = 0.1
 
-_RIDGE_NOTE = (
-    "The Gram matrix is indefinite only by its own rounding, so the verdict is on K + δI, "
-    "with δ = {:.2g}."
-)
+
+def as_tolerance(tol: Any) -> float:
+    """A checked tolerance, which is too small to pass a constant model."""
+    tol = as_number(tol, "tol", above=0)
+    if tol > MAX_TOL:
+        raise InvalidInput(
+            f"tol must be at most {MAX_TOL}, not {tol:g}, or a constant model could pass. To judge "
+            "an inexact solver, such as SGD, use check(..., approximate=True)"
+        )
+    return tol
+
+
+def assess(
+    problem: Problem,
+    candidate: Candidate,
+    tol: float = TOL,
+    *,
+    quick: bool = False,
+    row_numbers: Array | None = None,
+) -> Assessment:
+    """Read a candidate and judge it. Each of its functions is called once.
+
+    `quick` is as in `Assessment`, and `row_numbers` as in `Answer`.
+
+    Raises:
+        InvalidInput: If the candidate does not fit the problem.
+    """
+    a = Assessment(problem, Answer(), tol, quick, candidate.without_functions())
+    try:
+        answer, points = read_answer(problem, candidate, row_numbers), None
+        if not answer.has_formula and candidate.decision_function is None and problem.labels:
+            # Labels alone show only the boundary, so they are taken close to the optimal one.
+            if not (a := a.with_optima()).optima:
+                return a
+            points = boundary_probes(problem, a.optima, tol)
+        elif candidate.decision_function is not None or candidate.predict is not None:
+            points = probes(problem, FEW if answer.has_formula else MANY)
+        if points:
+            answer = replace(answer, outputs=read_outputs(problem, candidate, *points, row_numbers))
+    except Unusable as error:
+        return replace(a, model=error.report)
+    judged = _judge(replace(a, answer=answer))
+    if answer.w is None or answer.w.shape != (problem.X.shape[1],) * 2:
+        return judged
+    # A square w may be machines × features or the reverse, so it is read in both ways.
+    transposed = _judge(replace(a, answer=replace(answer, w=answer.w.T)))
+    return min(judged, transposed, key=lambda a: sum(f.ratio or 1 for f in a.report.findings))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _judge(a: Assessment, product: GramProduct | None = None) -> Assessment:
+    """Fill in the reports on the model and on the predictions. `product` is Kc, if it is known."""
+    if isinstance(a.problem, Multiclass):
+        return judge_multiclass(a, a.problem)
+    if a.answer.coef is None:
+        a = _by_function(a)
+        predictions = a.outputs[1:]  # The first output stood for the model.
+    else:
+        try:
+            a = _by_coefficients(a, a.answer.coef, product)
+        except Unusable as error:
+            return replace(a, model=error.report)
+        predictions = a.outputs
+    if ridge := a.problem.ridge:
+        note = (
+            "The Gram matrix is indefinite only by its own rounding, so the verdict is on K + δI, "
+            f"with δ = {ridge:.2g}."
+        )
+        a = replace(a, model=a.model.adding(notes=[note]))
+    return a.with_predictions(map(a.wrong_prediction, predictions))
+
+
+def _by_coefficients(a: Assessment, coef: Array, product: GramProduct | None) -> Assessment:
+    """The first path: hold the coefficients and the bias to the KKT conditions."""
+    product = product or product_to_tolerance(a.problem, coef, a.tol)
+    answer = a.answer.with_implied_bias(a.problem, product.precision)
+    r = residuals_of(a.problem, coef, answer.bias, a.tol, product, answer.row_numbers)
+    if (report := judge_conditions(r)) is None:
+        a = a.with_optima()
+        report = judge_by_effect(a.optimum, answer, r) if a.optimum else a.model
+    return replace(a, answer=answer, residuals=r, model=with_caveats(report, answer, r))
+
+
+def _by_function(a: Assessment) -> Assessment:
+    """The second path: compare the answer's first output with the optimum."""
+    a = replace(a, answer=a.answer.with_implied_bias(a.problem)).with_optima()
+    if a.optimum is None:
+        return a
+    return replace(a, model=judge_output(a.optimum, a.outputs[0], a.tol, a.answer.w))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +143,7 @@ class Assessment:
         predictions: The report on the other outputs.
         residuals: The KKT residuals, if there are coefficients.
         optima: Our own solution of each machine, if it was needed and there is one.
-        machines: The assessment of each pair or class of a `Multiclass` that is not joint.
+        machines: The assessment of each pair or class of a `Multiclass`, if it shows them.
     """
 
     problem: Problem
@@ -82,15 +168,15 @@ class Assessment:
         return {finding.id for finding in self.model.findings}
 
     @property
-    def holds(self) -> bool:
+    def model_is_right(self) -> bool:
         """Whether the model is right as far as it was shown, which may be too little to pass."""
         right = bool(self.model.confirmed) and not self.model.findings
-        return right and all(m.holds for m in self.machines if m.outputs or m.residuals)
+        return right and all(machine.model_is_right for machine in self.machines)
 
     @property
     def optimum(self) -> Optimum | None:
         """Our own solution of a problem that is one machine, if it was needed and there is one."""
-        return self.optima[0] if self.optima and not isinstance(self.problem, Multiclass) else None
+        return self.optima[0] if self.optima and not self.problem.machine_axis else None
 
     @property
     def precision(self) -> Precision:
@@ -108,32 +194,65 @@ class Assessment:
         if answer.w is None:
             return answer.outputs
         Z, rows = problem.X, np.arange(problem.n)
-        if answer.coef is not None or not problem.weights.all() or answer.w.ndim > 1:
+        if answer.coef is not None or not problem.weights.all() or problem.machine_axis:
             Z, rows = probes(problem, MANY if answer.coef is None else FEW)
         return (replace(answer, coef=None).as_output(problem, Z, rows), *answer.outputs)
 
     def f(self, Z: Matrix) -> Array:
-        """The answer's own function at the points Z. Without coef or w, at its first output's."""
+        """The model's values at the points Z. Without coef or w, Z must be its first output's."""
         if not self.answer.has_formula:
             return self.outputs[0].values
         return self.answer.decision_values(self.problem, Z, self.precision)
 
-    def departure(self, output: Output) -> Finding | None:
-        """How an output differs from the answer's own function, if it does."""
+    def wrong_prediction(self, output: Output) -> Finding | None:
+        """The finding, if this output does not follow from the model."""
         f, answer = self.f(output.Z), self.answer
-        allowed = _allowed_departure(self, f)
-        f = replace(output, floating=answer.lacks_bias).aligned(f, allowed)
+        allowed = self.prediction_tolerance(f)
+        f = replace(output, lacks_bias=answer.lacks_bias).aligned(f, allowed)
         source = f"{self.outputs[0].name} gives" if answer.coef is None else "its coefficients give"
         if output not in answer.outputs:  # It is w·x + b, to be checked against coef.
             return output.mismatch(f, allowed, "w", "w-recovery", source)
         return output.mismatch(f, allowed, "predictions", "sparse-decision", source)
 
+    def prediction_tolerance(self, f: Array) -> Array:
+        """How far a program's predictions may be from the values f of its own model.
+
+        Under a small C all of f is smaller than u, and its sign still decides each label. So the
+        largest |f| then replaces u, down to the error of summing f's terms to six digits.
+        """
+        r, size = self.residuals, magnitude(self.problem, f, f)
+        u = r.u if r else self.optimum.u if self.optimum else self.problem.unit(f)
+        if self.problem.is_regression:
+            return self.tol * np.maximum(u, size)
+        terms = float(np.abs(r.coef) @ r.product.gram.column_bounds) if r else 0
+        six_digits = min(1e-6 * (terms + u), self.tol * u)
+        return np.maximum(self.tol * np.maximum(size, min(u, size.max())), six_digits)
+
+    def with_optima(self) -> Assessment:
+        """With our own solutions or, if there are none, with a `model` report that says why."""
+        try:
+            optima = self.optima or optima_of(self.problem, self.tol, self.quick)
+        except SvmrefError as error:
+            return replace(self, model=without_optimum(error))
+        return replace(self, optima=optima)
+
+    def with_predictions(self, checks: Iterable[Finding | None]) -> Assessment:
+        """With the report on the predictions, given each one's finding or None if it is right."""
+        checks = list(checks)
+        if checks and not any(checks):
+            follow = "The program's own predictions follow from its model."
+            return replace(self, predictions=Report(confirmed=(follow,)))
+        return replace(self, predictions=Report(tuple(filter(None, checks))))
+
+    def judge_another(self, problem: Problem, answer: Answer) -> Assessment:
+        """Any other answer to any other problem, at the same tolerance."""
+        return _judge(Assessment(problem, answer, self.tol, self.quick))
+
     def with_problem(self, **changes: Any) -> Assessment:
         """The same answer to a problem with other arguments, judged quickly."""
-        problem = replace(self.problem, **changes)
+        problem, answer = self.problem.but(**changes), self.answer
         same_gram = not changes.keys() & {"X", "kernel"} and problem.ridge == self.problem.ridge
         product = self.residuals.product if self.residuals and same_gram else None
-        answer = self.answer
         if "bias_penalty" in changes and self.candidate and self.candidate.bias is None:
             answer = replace(answer, bias=None)  # The old penalty may have implied it.
         return _judge(Assessment(problem, answer, self.tol, True, self.candidate), product)
@@ -144,169 +263,3 @@ class Assessment:
         product = self.residuals.product if self.residuals and "coef" not in changes else None
         a = Assessment(self.problem, answer, self.tol, True, self.candidate, optima=self.optima)
         return _judge(a, product)
-
-
-def as_tolerance(tol: Any) -> float:
-    """A checked tolerance, which is too small to pass a constant model."""
-    tol = as_number(tol, "tol", above=0)
-    if tol > MAX_TOL:
-        raise InvalidInput(
-            f"tol must be at most {MAX_TOL}, not {tol:g}, or a constant model could pass. To judge "
-            "an inexact solver, such as SGD, use check(..., approximate=True)"
-        )
-    return tol
-
-
-def assess(
-    problem: Problem, given: Candidate | Answer, tol: float = TOL, *, quick: bool = False
-) -> Assessment:
-    """Read an answer and judge it. Each of a candidate's functions is called once.
-
-    Raises:
-        InvalidInput: If the candidate does not fit the problem.
-    """
-    if isinstance(given, Answer):
-        return _judge(Assessment(problem, given, tol, quick))
-    a = Assessment(problem, Answer(), tol, quick, given.without_functions())
-    try:
-        answer = read_answer(problem, given)
-        if not (answer.has_formula or given.decision_function is not None or problem.is_regression):
-            # Labels alone show only the boundary, so they are taken close to the optimal one.
-            optima = optima_of(problem, tol, quick)
-            if isinstance(optima, Report):
-                return replace(a, model=optima)
-            a, points = replace(a, optima=optima), boundary_probes(problem, optima, tol)
-            answer = replace(answer, outputs=read_outputs(problem, given, *points))
-        elif given.decision_function is not None or given.predict is not None:
-            points = probes(problem, FEW if answer.has_formula else MANY)
-            answer = replace(answer, outputs=read_outputs(problem, given, *points))
-    except Unusable as error:
-        return replace(a, model=Report((error.finding,)))
-    readings = [answer]
-    if answer.w is not None and answer.w.shape == (problem.X.shape[1],) * 2:
-        readings.append(replace(answer, w=answer.w.T))  # Its shape does not tell which is meant.
-    return min((_judge(replace(a, answer=reading)) for reading in readings), key=_total_error)
-
-
-def _total_error(a: Assessment) -> float:
-    """The sum of the findings' sizes, each as a multiple of its tolerance."""
-    return sum(f.size / f.tolerance if f.size and f.tolerance else 1 for f in a.report.findings)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _judge(a: Assessment, product: GramProduct | None = None) -> Assessment:
-    """Fill in the reports on the model and on the predictions. `product` saves Kc."""
-    if isinstance(a.problem, Multiclass):
-        return _judge_multiclass(a, a.problem)
-    if a.answer.coef is None:
-        a = _by_function(a)
-        predictions = a.outputs[1:]  # The first output stood for the model.
-    else:
-        try:
-            a = _by_coefficients(
-                a, product or product_to_tolerance(a.problem, a.answer.coef, a.tol)
-            )
-        except Unusable as error:
-            return replace(a, model=Report((error.finding,)))
-        predictions = a.outputs
-    notes = [_RIDGE_NOTE.format(a.problem.ridge)] if a.problem.ridge else []
-    on_predictions = _on_predictions([a.departure(output) for output in predictions])
-    return replace(a, model=a.model.adding(notes=notes), predictions=on_predictions)
-
-
-def _by_coefficients(a: Assessment, product: GramProduct) -> Assessment:
-    """The first path: hold the coefficients and the bias to the KKT conditions."""
-    problem, answer = a.problem, a.answer.with_implied_bias(a.problem, product.precision)
-    assert answer.coef is not None
-    residuals = residuals_of(problem, answer.coef, answer.bias, a.tol, product)
-    model, optimum = judge_coefficients(problem, answer, residuals, a.optimum, a.quick)
-    optima = [optimum] if optimum else []
-    return replace(a, answer=answer, residuals=residuals, model=model, optima=optima)
-
-
-def _by_function(a: Assessment) -> Assessment:
-    """The second path: compare the answer's first output with the optimum."""
-    a = replace(a, answer=a.answer.with_implied_bias(a.problem))
-    model, optimum = judge_function(a.problem, a.outputs[0], a.answer.w, a.tol, a.optimum, a.quick)
-    return replace(a, model=model, optima=[optimum] if optimum else [])
-
-
-def _judge_multiclass(a: Assessment, problem: Multiclass) -> Assessment:
-    """Judge each machine, or the joint model, and then the choice of a class."""
-    labels = next((output for output in a.answer.outputs if output.labels is not None), None)
-    only_labels = labels and not a.answer.has_formula and len(a.answer.outputs) == 1
-    if problem.joint or only_labels:
-        optima = a.optima or optima_of(problem, a.tol, a.quick)
-        if isinstance(optima, Report):
-            return replace(a, model=optima)
-        a = replace(a, optima=optima)
-    if labels and only_labels:
-        machines = [Assessment(o.problem, Answer(), a.tol, optima=[o]) for o in a.optima]
-        model = compare_votes(problem, a.optima, labels, a.tol)
-        return replace(a, model=model, machines=() if problem.joint else tuple(machines))
-
-    a = _judge_joint(a, problem) if problem.joint else _judge_machines(a, problem)
-    if labels is None or a.answer.lacks_bias or "not-finite" in a.broken:
-        return a
-    f = a.f(labels.Z)
-    allowed = np.column_stack([_allowed_departure(a, column) for column in f.T])
-    vote = judge_vote(problem, labels, f - allowed, f + allowed, "predictions", "its model chooses")
-    return replace(a, predictions=_on_predictions([*a.predictions.findings, vote]))
-
-
-def _judge_machines(a: Assessment, problem: Multiclass) -> Assessment:
-    """Each pair or class is judged as a problem of two classes."""
-    names, machines, rows_of = problem.machine_names, {}, {}
-    with progress("Auditing", "machines", len(names)) as tick:
-        for m, (rows, machine) in enumerate(problem.machines()):
-            answer, rows_of[names[m]] = machine_answer(problem, a.answer, m, rows), rows
-            machines[names[m]] = assess(machine, answer, a.tol, quick=a.quick)
-            tick("")
-    models = {name: Report(m.answer.findings) + m.model for name, m in machines.items()}
-    predictions = {name: m.predictions for name, m in machines.items()}
-    a = replace(a, machines=tuple(machines.values()))
-    return replace(
-        a,
-        answer=a.answer.with_implied_bias(problem, a.precision),
-        model=Report.merge(models, rows_of),
-        predictions=Report(Report.merge(predictions, rows_of).findings),
-    )
-
-
-def _judge_joint(a: Assessment, problem: Multiclass) -> Assessment:
-    """The functions of the classes are compared with the optimum, whatever form they come in."""
-    a = replace(a, answer=a.answer.with_implied_bias(problem, a.precision))
-    outputs = [output for output in a.outputs if output.labels is None]
-    if a.answer.coef is not None:
-        outputs.insert(0, a.answer.as_output(problem, *probes(problem, MANY), a.precision))
-    model = compare_joint(problem, a.optima, outputs[0], a.tol).adding(doubts=outputs[0].doubts)
-    departures = (
-        output.column(m).mismatch(
-            f, _allowed_departure(a, f), "predictions", "sparse-decision", "its model has"
-        )
-        for output in outputs[1:]
-        for m, f in enumerate(a.f(output.Z).T)
-    )
-    return replace(a, model=model, predictions=_on_predictions(list(departures)))
-
-
-def _on_predictions(departures: list[Finding | None]) -> Report:
-    """The report on some outputs, given for each how it departs from the model, if it does."""
-    if departures and not any(departures):
-        return Report(confirmed=("The program's own predictions follow from its model.",))
-    return Report(tuple(filter(None, departures)))
-
-
-def _allowed_departure(a: Assessment, f: Array) -> Array:
-    """How far a program's predictions may be from the values f of its own model.
-
-    Under a small C all of f is smaller than u, and its sign still decides each label. So the
-    largest |f| then replaces u, down to the error of summing f's terms to six digits.
-    """
-    r, size = a.residuals, magnitude(a.problem, f, f)
-    u = r.u if r else a.optimum.u if a.optimum else a.problem.unit(f)
-    if a.problem.is_regression:
-        return a.tol * np.maximum(u, size)
-    terms = float(np.abs(FLOAT64.lift(r.coef)) @ r.product.gram.column_bounds) if r else 0
-    digits = min(1e-6 * (terms + u), a.tol * u)
-    return np.maximum(a.tol * np.maximum(size, min(u, size.max())), digits)

@@ -15,19 +15,17 @@ from svmref.dual import best_multipliers, middle
 from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array, spaced
 from svmref.numerics.gram import gram_operator
-from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.answer import Answer
-from svmref.oracle.audit.function import (
-    Optimum,
-    bias_finding,
-    compare,
-    flat_doubts,
-    function_tolerance,
-    optimum_of,
-)
+from svmref.oracle.audit.function import Optimum, bias_finding, compare_values, shape_doubts
 from svmref.oracle.audit.outputs import NO_BIAS
 from svmref.oracle.audit.probes import MANY, ROWS_ONLY, probes
-from svmref.oracle.audit.residuals import RELATIVE, Residuals, magnitude, variation
+from svmref.oracle.audit.residuals import (
+    RELATIVE,
+    Residuals,
+    function_tolerance,
+    magnitude,
+    variation,
+)
 from svmref.oracle.report import Finding, Report, distinguishable, worst
 from svmref.problems import Problem
 
@@ -39,48 +37,39 @@ SMALL = 1_000
 _NOT_OPTIMAL = "The coefficients are not optimal. "
 
 
-def judge_coefficients(
-    problem: Problem, answer: Answer, r: Residuals, optimum: Optimum | None, quick: bool
-) -> tuple[Report, Optimum | None]:
-    """The report on an answer with these residuals, and our own solution if it is known."""
-    findings = kkt_findings(problem, r)
+def judge_conditions(r: Residuals) -> Report | None:
+    """The verdict by the KKT conditions alone, or None if they leave a doubt."""
+    findings = kkt_findings(r)
     try:
-        problem.require_convex()
+        r.problem.require_convex()
     except InvalidInput as error:
-        return _not_convex(error, findings), None
-
+        return _not_convex(error, findings)
     if {finding.id for finding in findings} == {"bias"}:
-        report = Report(findings, confirmed=("The coefficients are optimal.",))
-    elif findings and (gross := gross_findings(problem, r)):
-        report = Report(gross)
-    elif not findings and residuals_suffice(problem, r):
-        report = Report(confirmed=(_conditions_hold(r),))
-    elif isinstance(found := optimum or optimum_of(problem, r.tol, quick), Report):
-        report = found
-    else:
-        report, optimum = _by_their_function(found, answer, r, findings), found
-    return _with_caveats(problem, answer, r, report), optimum
+        return Report(findings, confirmed=("The coefficients are optimal.",))
+    if findings:
+        return Report(gross) if (gross := gross_findings(r)) else None
+    return Report(confirmed=(_conditions_hold(r),)) if residuals_suffice(r) else None
 
 
-def kkt_findings(problem: Problem, r: Residuals) -> tuple[Finding, ...]:
+def kkt_findings(r: Residuals) -> tuple[Finding, ...]:
     """The conditions that the answer breaks. Its bias is judged only if the rest is right."""
     least, most = r.allowed_biases(r.limit)
     findings = [_box(r), _balance(r)]
     if r.epsilon is not None:
-        findings.append(_nu_sum(problem, r))
+        findings.append(_nu_sum(r))
     if least > most:
-        findings.append(_optimality(problem, r, middle(least, most) if r.bias is None else r.bias))
+        findings.append(_optimality(r, middle(least, most) if r.bias is None else r.bias))
     if any(findings) or r.bias is None:
         return tuple(filter(None, findings))
 
     violations, error = r.violations(r.bias), _bias_error(r)
     if error > r.limit:
-        finding = bias_finding(r.anchor, r.bias, r.best_biases, r.limit)
+        finding = bias_finding(r.offset, r.bias, r.best_biases, r.limit)
         return (replace(finding, rows=worst(violations - r.limit, _rows(r))),)
-    return (_optimality(problem, r, r.bias),) if violations.max() > r.limit else ()
+    return (_optimality(r, r.bias),) if violations.max() > r.limit else ()
 
 
-def gross_findings(problem: Problem, r: Residuals) -> tuple[Finding, ...]:
+def gross_findings(r: Residuals) -> tuple[Finding, ...]:
     """What is wrong with the coefficients even if each is taken to be slightly off.
 
     An interior point leaves none on its bound, and a file may hold only a few of their digits.
@@ -88,11 +77,11 @@ def gross_findings(problem: Problem, r: Residuals) -> tuple[Finding, ...]:
     typical = max(float(np.median(r.lengths)) ** 2, 1e-16 * r.kappa)
     # If the optimal coefficients are all zero, the largest is itself only an error.
     size = max(np.abs(r.c).max(), min((r.hi - r.lo).max(), r.u / typical))
-    findings = kkt_findings(problem, replace(r, leeway=GROSS * r.tol * size))
+    findings = kkt_findings(replace(r, coef_error=GROSS * r.tol * size))
     return tuple(finding for finding in findings if finding.id != "bias")
 
 
-def residuals_suffice(problem: Problem, r: Residuals) -> bool:
+def residuals_suffice(r: Residuals) -> bool:
     """Whether the residuals are so small that f need not be compared with the optimum.
 
     An error in the residuals can move f by many times as much, above all at rows far from the
@@ -100,12 +89,12 @@ def residuals_suffice(problem: Problem, r: Residuals) -> bool:
     lie so near its bound that putting all such variables on theirs would not move f.
     """
     bias = middle(*r.best_biases) if r.bias is None else r.bias
-    f = FLOAT64.lift(r.product.g) + (r.anchor + bias)
+    problem, f = r.problem, r.g + (r.offset + bias)
     scale = min(r.u, variation(problem, f))
     if problem.n <= SMALL:
         limit = min(1e-6, r.tol / 5) * scale
     else:
-        at_rows = np.maximum(magnitude(problem, f, f), scale) / r.remoteness
+        at_rows = np.maximum(magnitude(problem, f, f), scale) / r.relative_lengths
         limit = r.tol / 5 * min(scale, at_rows.min())
     # How far each variable is from the bound that its residual points to, or else from its box.
     residual, outside = r.t - bias, np.maximum(-np.minimum(r.above, r.below), 0)
@@ -114,13 +103,11 @@ def residuals_suffice(problem: Problem, r: Residuals) -> bool:
     return bool(effect <= r.tol * scale and max(_bias_error(r), r.product.rounding) <= limit)
 
 
-def _by_their_function(
-    optimum: Optimum, answer: Answer, r: Residuals, slight: tuple[Finding, ...]
-) -> Report:
-    """Compare f with the optimum, given the `slight` violations of the KKT conditions, if any.
+def judge_by_effect(optimum: Optimum, answer: Answer, r: Residuals) -> Report:
+    """Where the conditions leave a doubt, compare the coefficients' f with the optimum.
 
-    They are excused only if f is right to a fifth of the usual tolerance. If there are none, a row
-    far from the origin gets a wider one, since it magnifies the solver's own stopping error.
+    Small violations are excused only if f is right to a fifth of the usual tolerance. If there are
+    none, a row far from the origin gets a wider one, as it magnifies the solver's stopping error.
     """
     if r.product.rounding > r.tol * r.u / 10:
         doubt = (
@@ -128,20 +115,39 @@ def _by_their_function(
             "is too large for higher precision. Centre and scale X."
         )
         return Report(doubts=(doubt,))
-    Z, rows = probes(optimum.problem, MANY if slight else ROWS_ONLY)
-    output = answer.as_output(optimum.problem, Z, rows, r.product.precision)
-    report = compare(optimum, output, r.tol, share=1 / 5 if slight else r.remoteness[rows])
+    small_errors = kkt_findings(r)
+    Z, rows = probes(r.problem, MANY if small_errors else ROWS_ONLY)
+    output = answer.as_output(r.problem, Z, rows, r.product.precision)
+    row_factor = 1 / 5 if small_errors else r.relative_lengths[rows]
+    report = compare_values(optimum, output, r.tol, row_factor=row_factor)
     if report:
-        report = report.adding(notes=flat_doubts(optimum, output))
-    if not slight:
+        report = report.adding(notes=shape_doubts(optimum, output))
+    if not small_errors:
         return Report(confirmed=(_conditions_hold(r),) if report else ()) + report
-    not_optimal = tuple(finding for finding in slight if finding.id == "optimality")
+    not_optimal = tuple(finding for finding in small_errors if finding.id == "optimality")
     if report.findings and not report.confirmed and not_optimal:
         return Report(not_optimal)  # It tells the author more than a wrong value of f does.
     effect = "and do not move f" if report else "but may be what moves f"
-    errors = " ".join(finding.message.removeprefix(_NOT_OPTIMAL) for finding in slight)
+    errors = " ".join(finding.message.removeprefix(_NOT_OPTIMAL) for finding in small_errors)
     note = f"The coefficients have errors that are small beside the largest, {effect}. {errors}"
     return report.adding(notes=[note])
+
+
+def with_caveats(report: Report, answer: Answer, r: Residuals) -> Report:
+    """The report, with what limits it: rounded support vectors, or no bias."""
+    if answer.ambiguous and report.findings:
+        doubt = (
+            "The support vectors are rounded so much that they fit several rows. With the nearest "
+            "rows the answer fails. Give the rows as support, or more digits."
+        )
+        return Report(doubts=(doubt,))
+    if (moved := _effect_of_rounded_vectors(r.problem, answer)) > function_tolerance(r.tol) * r.u:
+        note = (
+            "The support vectors were matched to the training rows, and the verdict is on those. "
+            f"Their rounding moves f by {moved:.3g}, so keep more digits in a model that predicts."
+        )
+        report = report.adding(notes=[note])
+    return report.adding(doubts=[NO_BIAS]) if r.bias is None else report
 
 
 def _conditions_hold(r: Residuals) -> str:
@@ -158,27 +164,10 @@ def _not_convex(error: InvalidInput, findings: tuple[Finding, ...]) -> Report:
     return Report(doubts=(f"{str(error)[0].upper()}{str(error)[1:]}.",), notes=tuple(notes))
 
 
-def _with_caveats(problem: Problem, answer: Answer, r: Residuals, report: Report) -> Report:
-    """The report, with what limits it: rounded support vectors, or no bias."""
-    if answer.ambiguous and report.findings:
-        doubt = (
-            "The support vectors are rounded so much that they fit several rows. With the nearest "
-            "rows the answer fails. Give the rows as support, or more digits."
-        )
-        return Report(doubts=(doubt,))
-    if (moved := _effect_of_rounded_vectors(problem, answer)) > function_tolerance(r.tol) * r.u:
-        note = (
-            "The support vectors were matched to the training rows, and the verdict is on those. "
-            f"Their rounding moves f by {moved:.3g}, so keep more digits in a model that predicts."
-        )
-        report = report.adding(notes=[note])
-    return report.adding(doubts=[NO_BIAS]) if r.bias is None else report
-
-
 def _effect_of_rounded_vectors(problem: Problem, answer: Answer) -> float:
-    if answer.rounded is None or not problem.kernel.takes_features:
+    if answer.rounded_vectors is None or not problem.kernel.takes_features:
         return 0.0
-    (V, coef), Z = answer.rounded, problem.X[spaced(problem.n, 32)]
+    (V, coef), Z = answer.rounded_vectors, problem.X[spaced(problem.n, 32)]
     g = replace(answer, bias=None).decision_values(problem, Z)
     return float(np.abs(gram_operator(problem.kernel, V, Z).matvec(coef) - g).max())
 
@@ -189,18 +178,18 @@ def _bias_error(r: Residuals) -> float:
 
 def _rows(r: Residuals) -> Array:
     """Each variable's training row, and −1 for the origin's."""
-    return np.where(r.row < len(r.coef), r.row, -1)
+    return np.where(r.of_rows, r.row, -1)
 
 
 def _box(r: Residuals) -> Finding | None:
     """Each variable lies between its bounds."""
     outside = -np.minimum(r.above, r.below)
-    allowed = r.tol * (RELATIVE * np.abs(r.c) + r.S / 10) + r.leeway
+    allowed = r.tol * (RELATIVE * np.abs(r.c) + r.S / 10) + r.coef_error
     if (outside <= allowed).all():
         return None
     j = int((outside - allowed).argmax())
     c, lo, hi = distinguishable(r.c[j], r.lo[j], r.hi[j])
-    message = f"The coefficient of row {r.row[j]} is {c}, outside its box [{lo}, {hi}]."
+    message = f"The coefficient of row {r.number(j)} is {c}, outside its box [{lo}, {hi}]."
     if others := np.count_nonzero(outside > allowed) - 1:
         message += f" So {'is' if others == 1 else 'are'} {others} more."
     rows = worst(outside - allowed, r.row)
@@ -209,7 +198,7 @@ def _box(r: Residuals) -> Finding | None:
 
 def _balance(r: Residuals) -> Finding | None:
     """The variables have their sum, so nearly that the difference cannot move f."""
-    allowed = r.tol * min(float(r.S.max()), r.delta or math.inf) + r.sum_leeway
+    allowed = r.tol * min(float(r.S.max()), r.delta or math.inf) + r.sum_error
     if abs(r.imbalance) <= allowed:
         return None
     given, wanted = distinguishable(r.delta + r.imbalance, r.delta)
@@ -218,10 +207,10 @@ def _balance(r: Residuals) -> Finding | None:
     return Finding("balance", message, "kkt-stationarity", abs(r.imbalance), allowed)
 
 
-def _nu_sum(problem: Problem, r: Residuals) -> Finding | None:
+def _nu_sum(r: Residuals) -> Finding | None:
     """In ν-regression Σ|c| is at most CνΣv, and equals it unless the tube has closed."""
-    used, budget = float(np.abs(r.c).sum()), problem.scalars["nu"] * float(r.hi.sum())
-    allowed = r.tol * (2 * min(float(r.S.max()), budget) + RELATIVE * budget) + r.sum_leeway
+    used, budget = float(np.abs(r.c).sum()), r.problem.scalars["nu"] * float(r.hi.sum())
+    allowed = r.tol * (2 * min(float(r.S.max()), budget) + RELATIVE * budget) + r.sum_error
     if used - budget <= allowed and (budget - used <= allowed or (r.epsilon or 0) <= r.limit):
         return None
     message = "The sizes of the coefficients sum to {}, but must sum to CνΣv = {}."
@@ -229,25 +218,23 @@ def _nu_sum(problem: Problem, r: Residuals) -> Finding | None:
     return Finding("balance", message, "nu-property", abs(used - budget), allowed)
 
 
-def _optimality(problem: Problem, r: Residuals, bias: float) -> Finding:
+def _optimality(r: Residuals, bias: float) -> Finding:
     """Describe the worst violation at this bias."""
     violations = r.violations(bias)
     j = int(violations.argmax())
-    if r.row[j] < problem.n:
-        fault = _describe_row(problem, r, j, bias)
+    if r.of_rows[j]:
+        fault = _describe_row(r, j, bias)
     else:
-        given, wanted = distinguishable(r.anchor + bias, r.anchor + r.t[j])
+        given, wanted = distinguishable(r.offset + bias, r.offset + r.t[j])
         fault = f"With the penalty β on the bias, b must be Σc/β = {wanted}, but they need {given}."
-    claim = "svr-points" if problem.is_regression else "kkt-slackness"
+    claim = "svr-points" if r.problem.is_regression else "kkt-slackness"
     rows = worst(violations - r.limit, _rows(r))
     return Finding("optimality", _NOT_OPTIMAL + fault, claim, float(violations[j]), r.limit, rows)
 
 
-def _describe_row(problem: Problem, r: Residuals, j: int, bias: float) -> str:
+def _describe_row(r: Residuals, j: int, bias: float) -> str:
     """Where variable j's row lies, and the multiplier that this calls for."""
-    side = 1 if r.hi[j] > 0 else -1
-    if problem.is_classification and problem.targets is not None:
-        side = problem.targets[r.row[j]]
+    problem, side = r.problem, r.signs[j]
     error = float(r.t[j] + r.diagonal[j] * r.c[j] - bias)
     if problem.is_regression:
         edge = "upper" if side > 0 else "lower"
@@ -259,6 +246,6 @@ def _describe_row(problem: Problem, r: Residuals, j: int, bias: float) -> str:
         place = f"has y·f(x) = {margin}, {'short of' if side * error > 0 else 'beyond'} the margin"
     best = best_multipliers(np.array([error]), r.lo[[j]], r.hi[[j]], r.diagonal[[j]])[0]
     if math.isinf(best):
-        return f"Row {r.row[j]} {place}, which a hard margin forbids."
+        return f"Row {r.number(j)} {place}, which a hard margin forbids."
     given, wanted = distinguishable(side * r.c[j], side * best)
-    return f"Row {r.row[j]} {place}, so its multiplier must be {wanted}, but it is {given}."
+    return f"Row {r.number(j)} {place}, so its multiplier must be {wanted}, but it is {given}."

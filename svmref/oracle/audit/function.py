@@ -4,50 +4,46 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from svmref.dual import best_biases, group_biases
-from svmref.errors import Infeasible, InvalidInput, NotCertified
+from svmref.errors import Infeasible, SvmrefError
 from svmref.numerics.arrays import Array, Matrix
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.outputs import Output
 from svmref.oracle.audit.residuals import (
     BIAS_SLACK,
     NEGLIGIBLE,
+    function_tolerance,
     magnitude,
     spreads,
     unit,
     variation,
 )
 from svmref.oracle.report import Finding, Report, distinguishable, worst
-from svmref.problems import Multiclass, Problem
+from svmref.problems import Problem
 from svmref.solution import Solution
-
-
-def function_tolerance(tol: float) -> float:
-    """The share of u by which f may differ from the optimum, if its residuals may be tol·u."""
-    return 5 * tol
 
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
     """A certified solution, and the other optimal functions that differ from it by a constant.
 
-    It sets the tolerances of a comparison, each as a distance in f: `allowed` for a value, `near`
-    for the label of a training row, and `band` for the label of a probe. None is below `noise`.
+    It sets the tolerances of a comparison, each as a distance in f: `allowed` for a value, and
+    `row_band` and `probe_band` for the label of a training row and of any other point.
 
     Attributes:
         problem: One machine's problem. For one class of a joint `Multiclass`, the whole problem.
         solution: Its solution.
-        rows: Which rows of a `Multiclass` the machine has.
+        rows: Which of the whole problem's rows the machine has.
     """
 
     problem: Problem
     solution: Solution
-    rows: Array | None = None
+    rows: Array
 
     @cached_property
     def f(self) -> Array:
@@ -76,7 +72,7 @@ class Optimum:
         """How much f varies over typical rows."""
         return variation(self.problem, self.f, self.noise)
 
-    def near(self, tol: float) -> float:
+    def row_band(self, tol: float) -> float:
         """The |f| below which a row is so near the boundary that it may have either label.
 
         It is a share of f's variation. LIBSVM's own tolerance, tol / 10, may widen it fivefold.
@@ -84,9 +80,9 @@ class Optimum:
         width = function_tolerance(tol) * min(self.u, self.variation)
         return max(width, min(tol / 10, 5 * width), self.noise)
 
-    def band(self, tol: float) -> float:
+    def probe_band(self, tol: float) -> float:
         """The same for a probe. It is placed at the boundary, so it needs a floor in units u."""
-        return max(self.near(tol), function_tolerance(tol) * self.u / 10)
+        return max(self.row_band(tol), function_tolerance(tol) * self.u / 10)
 
     def allowed(self, f: Array, tol: float) -> Array:
         """How far a function may be from the optimal values f. Where they are large, further."""
@@ -95,7 +91,7 @@ class Optimum:
     @cached_property
     def edges(self) -> list[tuple[float, float]]:
         """For each sum in the dual, the interval of its multiplier, measured from our bias."""
-        if self.problem.bias_penalty or isinstance(self.problem, Multiclass):
+        if self.problem.bias_penalty or self.problem.joint:
             return [(0, 0)]
         dual, coef = self.problem.dual(), FLOAT64.lift(self.solution.coef)
         t = dual.residuals(self.f + self.problem.ridge * coef, [0])
@@ -120,7 +116,7 @@ class Optimum:
         s, d = line_through(f, output.values, weights=1 / np.maximum(f**2, 1))
         if not s > 0:
             return 1, 0, (0, 0)
-        d = 0 if output.floating else d
+        d = 0 if output.lacks_bias else d
         low, high = (
             min(max((d + side) / s, edge[0]), edge[1])
             for side, edge in zip((-1, 1), self.edges, strict=True)
@@ -128,63 +124,65 @@ class Optimum:
         return 2 / (high - low), (high + low) / (high - low), (0, 0)
 
 
-def judge_function(
-    problem: Problem,
-    output: Output,
-    w: Array | None,
-    tol: float,
-    known: Optimum | None,
-    quick: bool,
-) -> tuple[Report, Optimum | None]:
-    """The report on an output, with the normal w if that is given; and our own solution."""
-    optimum = known or optimum_of(problem, tol, quick)
-    if isinstance(optimum, Report):
-        return optimum, None
-    if output.labels is not None:
-        return compare_labels(optimum, output, tol), optimum
-    report = compare(optimum, output, tol, w=w)
-    if report and (flat := flat_doubts(optimum, output)):
-        report = Report(doubts=flat)
-    return report.adding(doubts=output.doubts), optimum
+def optima_of(problem: Problem, tol: float, quick: bool = False) -> list[Optimum]:
+    """The optimum of each of the problem's machines. If `quick`, give up soon on a hard one.
 
-
-def optimum_of(problem: Problem, tol: float, quick: bool = False) -> Optimum | Report:
-    """The optimum of one machine or, if there is none to compare with, the report that says why."""
-    optima = optima_of(problem, tol, quick)
-    return optima if isinstance(optima, Report) else optima[0]
-
-
-def optima_of(problem: Problem, tol: float, quick: bool = False) -> list[Optimum] | Report:
-    """The optimum of each of the problem's machines, or the report that says why there is none."""
+    Raises:
+        SvmrefError: If there is none, or none that can be certified.
+    """
     from svmref.solvers import solve
+    from svmref.solvers.certified import solve_by_smo
 
-    solve_one = partial(_solve_quickly, tol=tol / 10) if quick else partial(solve, tol=tol / 100)
+    def solve_one(machine: Problem) -> Solution:
+        if not quick:
+            return solve(machine, tol=tol / 100)
+        steps = 10_000 + 50 * machine.n
+        return solve_by_smo(machine, tol / 10, steps, cache_size=128, max_precise_work=1_000_000)
+
+    if problem.joint:
+        return [Optimum(problem, s, np.arange(problem.n)) for s in solve(problem).solutions]
+    return [Optimum(machine, solve_one(machine), rows) for rows, machine in problem.machines()]
+
+
+def quick_optimum(problem: Problem, tol: float) -> Optimum | None:
+    """The optimum of one machine, if it has one that is soon found."""
     try:
-        if not isinstance(problem, Multiclass):
-            return [Optimum(problem, solve_one(problem))]
-        if problem.joint:
-            return [Optimum(problem, solution) for solution in solve(problem).solutions]
-        return [Optimum(machine, solve_one(machine), rows) for rows, machine in problem.machines()]
-    except Infeasible:
+        return optima_of(problem, tol, quick=True)[0]
+    except SvmrefError:
+        return None
+
+
+def without_optimum(error: SvmrefError) -> Report:
+    """The verdict on any answer to a problem for which `optima_of` raised this error."""
+    if isinstance(error, Infeasible):
         message = "No plane separates the classes, so the hard margin has no solution to return."
-        return Report(findings=(Finding("infeasible", message, "hard-infeasible"),))
-    except (NotCertified, InvalidInput) as error:
-        return Report(doubts=(f"There is no certified solution to compare with: {error}.",))
+        return Report((Finding("infeasible", message, "hard-infeasible"),))
+    return Report(doubts=(f"There is no certified solution to compare with: {error}.",))
 
 
-def compare(
-    optimum: Optimum, output: Output, tol: float, *, share: Any = 1, w: Array | None = None
+def judge_output(optimum: Optimum, output: Output, tol: float, w: Array | None) -> Report:
+    """The verdict on an answer that shows this output, and perhaps w, but no coefficients."""
+    if output.labels is not None:
+        return compare_labels(optimum, output, tol)
+    report = compare_values(optimum, output, tol, w=w)
+    if report and (doubts := shape_doubts(optimum, output)):
+        report = Report(doubts=doubts)
+    return report.adding(doubts=output.doubts)
+
+
+def compare_values(
+    optimum: Optimum, output: Output, tol: float, *, row_factor: Any = 1, w: Array | None = None
 ) -> Report:
-    """Whether these values are an optimal function's. `share` scales the tolerance at the rows."""
+    """Whether these values are an optimal f's. `row_factor` scales the tolerance at the rows."""
     problem, ours = optimum.problem, optimum.at(output.Z)
     s, d, shifts = optimum.nearest(output, ours)
     ours = s * ours + d
-    allowed = optimum.allowed(ours, tol) * np.where(output.rows >= 0, share, 1) + optimum.noise
+    allowed = optimum.allowed(ours, tol) * np.where(output.rows >= 0, row_factor, 1) + optimum.noise
     claim = "svr-duality" if problem.is_regression else "uniqueness"
     finding = _mismatch(output, ours, allowed, shifts, "function", claim)
-    if not finding and not problem.is_regression:
-        near = np.where(output.rows >= 0, s * optimum.near(tol), 1e300)  # Only rows are held to it.
-        finding = _mismatch(output.as_labels(), ours, near, shifts)
+    if not finding and problem.labels:
+        band = np.where(output.rows >= 0, s * optimum.row_band(tol), 1e300)  # Only rows count.
+        finding = _mismatch(output.as_labels(), ours, band, shifts)
     outliers = _outliers(optimum, output, tol)
     if finding := finding or next(iter(outliers.findings), None):
         return _finding_or_bias(optimum, output, ours, shifts, finding)
@@ -199,7 +197,7 @@ def compare(
     return Report(confirmed=(f"At {len(f)} points, {output.name} is {measured}.",)) + outliers
 
 
-def flat_doubts(optimum: Optimum, output: Output) -> tuple[str, ...]:
+def shape_doubts(optimum: Optimum, output: Output) -> tuple[str, ...]:
     """Where f is nearly constant, values within the tolerance may still have the wrong shape."""
     at_rows, spread = output.rows >= 0, optimum.variation
     if not at_rows.any() or not optimum.noise < spread < optimum.u:
@@ -217,29 +215,30 @@ def flat_doubts(optimum: Optimum, output: Output) -> tuple[str, ...]:
 
 def compare_labels(optimum: Optimum, output: Output, tol: float) -> Report:
     """Whether these labels are those of an optimal function, except near its boundary."""
-    f, near = optimum.at(output.Z), np.where(output.rows >= 0, optimum.near(tol), optimum.band(tol))
-    if finding := _mismatch(output, f, near, optimum.shifts):
+    f, probe_band = optimum.at(output.Z), optimum.probe_band(tol)
+    band = np.where(output.rows >= 0, optimum.row_band(tol), probe_band)
+    if finding := _mismatch(output, f, band, optimum.shifts):
         return Report((finding,))
-    probed = bool((output.errors(f) <= near).all())
-    return boundary_seen(output, np.sign(f[np.abs(f) > near]), optimum.band(tol), probed)
+    same_boundary = bool((output.errors(f) <= band).all())
+    return boundary_seen(output, np.sign(f[np.abs(f) > band]), probe_band, same_boundary)
 
 
-def boundary_seen(output: Output, certain: Array, band: float, probed: bool) -> Report:
-    """The report on labels that are right for some optimal bias and, if `probed`, for our own.
+def boundary_seen(output: Output, certain: Array, band: float, same_boundary: bool) -> Report:
+    """The report on labels that are right for some optimal bias; if `same_boundary`, for ours.
 
     `certain` holds the optimum's labels at the points that are not within `band` of its boundary.
     """
     if len(np.unique(certain)) < 2:
         doubt = "The optimum has no clear boundary among these points. Give coef and bias."
         return Report(doubts=(doubt,))
-    if not probed:
+    if not same_boundary:
         doubt = (
             "Many biases are optimal, and the boundary is not that of the middle one, where it was "
             "probed. Give coef and bias."
         )
         return Report(doubts=(doubt,))
     report = Report(confirmed=(f"At {len(output.rows)} points, the labels are the optimum's.",))
-    if not output.thorough:
+    if not output.covers_data:
         doubt = (
             "Labels at these points do not show where the boundary lies. Give predict as a "
             "function, or its labels at svmref.probe_points(problem)."
@@ -253,10 +252,10 @@ def boundary_seen(output: Output, certain: Array, band: float, probed: bool) -> 
 
 
 def bias_finding(
-    anchor: float, bias: float, interval: tuple[float, float], limit: float
+    offset: float, bias: float, interval: tuple[float, float], limit: float
 ) -> Finding:
-    """A bias outside its interval. Both are measured from the anchor."""
-    values = (anchor + b for b in (bias, *interval))
+    """A bias outside its interval. Both are measured from the offset."""
+    values = (offset + b for b in (bias, *interval))
     shown = distinguishable(*(b if abs(b) > NEGLIGIBLE * limit else 0.0 for b in values))
     message = "The bias {} lies outside [{}, {}], the interval of optimal biases.".format(*shown)
     return Finding("bias", message, "bias", max(interval[0] - bias, bias - interval[1]), limit)
@@ -270,14 +269,6 @@ def line_through(x: Array, y: Array, weights: Array | None = None) -> tuple[floa
     return float(slope), float(y_mean - slope * x_mean)
 
 
-def _solve_quickly(problem: Problem, tol: float) -> Solution:
-    """Solve a problem that a diagnosis has guessed at, and give up soon if it is hard."""
-    from svmref.solvers.certified import solve_by_smo
-
-    steps = 10_000 + 50 * problem.n
-    return solve_by_smo(problem, tol, steps, cache_size=128, max_precise_work=1_000_000)
-
-
 def _mismatch(
     output: Output,
     f: Array,
@@ -288,8 +279,8 @@ def _mismatch(
 ) -> Finding | None:
     """The finding, if the output is not within what is allowed of f at any of its shifts."""
     shifted = output.aligned(f, allowed, shifts)
-    finding = output.mismatch(shifted, allowed, id, claim, "the optimum has")
-    if finding and not output.floating and (np.abs(shifted - f) > allowed).any():
+    finding = output.mismatch(shifted, allowed, id, claim)
+    if finding and not output.lacks_bias and (np.abs(shifted - f) > allowed).any():
         remark = " Many biases are optimal, and this f has the one that suits the answer best."
         return replace(finding, message=finding.message + remark)
     return finding
@@ -298,7 +289,7 @@ def _mismatch(
 def _outliers(optimum: Optimum, output: Output, tol: float) -> Report:
     """A one-class model may not leave far more than a share ν of the rows clearly outside."""
     problem = optimum.problem
-    if not problem.is_one_class or output.floating:
+    if not problem.is_one_class or output.lacks_bias:
         return Report()
     nu = problem.scalars["nu"]
     depth = tol / 5 * min(optimum.u, abs(float(optimum.solution.bias))) + optimum.noise
@@ -323,7 +314,7 @@ def _finding_or_bias(
     shift = float(np.median(output.values - f))
     allowed = optimum.allowed(f, 1)
     allowed *= finding.tolerance / allowed.min() / 5
-    if output.floating or (output.errors(f + shift) > allowed).any():
+    if output.lacks_bias or (output.errors(f + shift) > allowed).any():
         return Report((finding,))
     bias = bias_finding(float(optimum.solution.bias), shift, shifts, finding.tolerance)
     return Report((bias,), confirmed=("f is optimal but for a constant.",))
@@ -343,3 +334,7 @@ def _wrong_w(optimum: Optimum, w: Array, scale: float, tol: float) -> Finding | 
         f"where the optimum has {ours[j]:.6g}."
     )
     return Finding("w", message, "w-recovery", size, allowed)
+
+
+def optimum_of(problem: Problem, tol: float, quick: bool) -> Optimum | None:
+    return quick_optimum(problem, tol)

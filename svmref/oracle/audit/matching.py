@@ -22,13 +22,13 @@ MAX_PAIRS = 100_000_000
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """Rows and vectors sorted into places. Those at one place are the same, up to rounding.
+    """Rows and vectors sorted into groups. Those in one group are the same, up to rounding.
 
     Attributes:
-        of_row: Each training row's place, which is named by one of its rows.
-        of_vector: Each vector's place, or −1 if it is near no row.
+        of_row: Each training row's group, which is named by one of its rows.
+        of_vector: Each vector's group, or −1 if it is near no row.
         exact: Whether every vector equals a row to the last bit.
-        ambiguous: Whether some place holds rows that really differ.
+        ambiguous: Whether some group holds rows that really differ.
     """
 
     of_row: Array
@@ -49,28 +49,28 @@ def match(V: Matrix, X: Matrix) -> Match:
         # A vector that equals one row may still be the rounded form of a near-duplicate.
         with np.errstate(over="ignore"):
             coarse = row_kinds(X.astype(np.float32).astype(float))
-        twin = np.unique(coarse, return_index=True)[1][coarse]
-        of_row = first[copy_of] if _really_differ(X, first[copy_of], twin) else twin
+        first_alike = np.unique(coarse, return_index=True)[1][coarse]
+        of_row = first[copy_of] if _really_differ(X, first[copy_of], first_alike) else first_alike
         return Match(of_row, of_row[first[known.searchsorted(wanted)]][same_as])
 
     vectors, rows, rounding = V[distinct], X[first], ROUNDINGS[0]
-    nearest, beside = _neighbours(vectors, rows, rounding)
+    nearest, nearest_vector = _neighbours(vectors, rows, rounding)
     for coarser in ROUNDINGS[1:]:
         if len(missing := np.flatnonzero(nearest < 0)):
             nearest[missing] = _neighbours(vectors[missing], rows, coarser)[0]
             rounding = coarser
     if rounding != ROUNDINGS[0] and (nearest >= 0).all():
-        nearest, beside = _neighbours(vectors, rows, rounding)
-    place = np.where(beside >= 0, nearest[beside], np.arange(len(first)))
-    place[nearest[nearest >= 0]] = nearest[nearest >= 0]
+        nearest, nearest_vector = _neighbours(vectors, rows, rounding)
+    group = np.where(nearest_vector >= 0, nearest[nearest_vector], np.arange(len(first)))
+    group[nearest[nearest >= 0]] = nearest[nearest >= 0]
     # Two vectors that share their nearest row may have come from different rows.
-    crowded = len(np.unique(nearest)) < len(nearest)
+    shared = len(np.unique(nearest)) < len(nearest)
     too_coarse = (rounding[0] * _column_max(abs(X)) > DISTINCT * _extent(X)).all()
     return Match(
-        of_row=first[place[copy_of]],
+        of_row=first[group[copy_of]],
         of_vector=np.where(nearest >= 0, first[nearest], -1)[same_as],
         exact=False,
-        ambiguous=_really_differ(X, first, first[place]) or bool(crowded and too_coarse),
+        ambiguous=_really_differ(X, first, first[group]) or bool(shared and too_coarse),
     )
 
 
@@ -80,10 +80,10 @@ def agree(V: Matrix, X: Matrix) -> Array:
     return _distances(V, X, ROUNDINGS[-1]) <= 1
 
 
-def signs_of(problem: TwoClasses, alpha: Array, found: Match) -> Array:
+def vector_labels(problem: TwoClasses, alpha: Array, found: Match) -> Array:
     """The label of each vector, for multipliers that come without their signs.
 
-    Where a place has both labels, every row on the wrong side of the optimal f is at its bound.
+    Where a group has both labels, every row on the wrong side of the optimal f is at its bound.
     Each of those takes the multiplier nearest to its bound, and the rest get the other label. If
     any choice of signs is optimal, this one is.
     """
@@ -91,17 +91,17 @@ def signs_of(problem: TwoClasses, alpha: Array, found: Match) -> Array:
         np.isin(found.of_vector, found.of_row[(problem.signs == sign) & (problem.weights > 0)])
         for sign in (1, -1)
     )
-    signs, places = np.where(negative, -1.0, 1.0), np.unique(found.of_vector[positive & negative])
-    if not len(places):
+    signs, groups = np.where(negative, -1.0, 1.0), np.unique(found.of_vector[positive & negative])
+    if not len(groups):
         return signs
     if problem.has_nu:
         C = np.abs(alpha).sum() / (problem.scalars["nu"] * problem.weights.sum())
     else:
         C = problem.scalars["C"]
-    for place, side in zip(places, _optimal_sides(problem, places), strict=True):
-        left = np.flatnonzero(found.of_vector == place)
+    for group, side in zip(groups, _optimal_sides(problem, groups), strict=True):
+        left = np.flatnonzero(found.of_vector == group)
         signs[left] = side
-        wrong = (found.of_row == place) & (problem.signs != side) & (problem.weights > 0)
+        wrong = (found.of_row == group) & (problem.signs != side) & (problem.weights > 0)
         for bound in -np.sort(-C * problem.weights[wrong])[: len(left)]:
             nearest = np.abs(alpha[left] - bound).argmin()
             signs[left[nearest]], left = -side, np.delete(left, nearest)
@@ -120,10 +120,10 @@ def _optimal_sides(problem: TwoClasses, rows: Array) -> Array:
         ) from None
 
 
-def share_out(problem: Problem, values: Array, found: Match) -> Array:
+def distribute(problem: Problem, values: Array, found: Match) -> Array:
     """One coefficient for each row, from one for each vector.
 
-    f depends only on the sum at each place, so the rows there share it in the way that suits the
+    f depends only on the sum in each group, so the rows there share it in the way that suits the
     answer best. If any way is optimal, this one is.
     """
     zeros = precision_of(values).lift(np.zeros(problem.n))
@@ -138,31 +138,29 @@ def share_out(problem: Problem, values: Array, found: Match) -> Array:
     return coef
 
 
-def _by_weight(problem: Problem, sign: int, amount: Array, place: Array) -> Array:
-    """Rows of the right label share by weight. Where there is none, the place's own row has all."""
-    weights = problem.weights
-    if problem.is_classification:
-        weights = weights * (problem.targets == sign)
+def _by_weight(problem: Problem, sign: int, amount: Array, group: Array) -> Array:
+    """Rows of the right label share by weight. Where there is none, the group's own row has all."""
+    weights = problem.weights * (problem.alpha_signs == sign)
     weights = np.where(
-        np.bincount(place, weights)[place] > 0, weights, place == np.arange(len(place))
+        np.bincount(group, weights)[group] > 0, weights, group == np.arange(len(group))
     )
     weights = precision_of(amount).lift(weights)
     totals = 0 * amount
-    np.add.at(totals, place, weights)
-    return amount[place] * (weights / totals[place])
+    np.add.at(totals, group, weights)
+    return amount[group] * (weights / totals[group])
 
 
-def _by_target(problem: RealTargets, sign: int, amount: Array, place: Array) -> Array:
+def _by_target(problem: RealTargets, sign: int, amount: Array, group: Array) -> Array:
     """The row whose target lies furthest on the side of `sign` fills its box first."""
-    order = np.lexsort((-sign * problem.y, problem.weights == 0, place))
-    rank = np.arange(len(order)) - place[order].searchsorted(place[order])
+    order = np.lexsort((-sign * problem.y, problem.weights == 0, group))
+    rank = np.arange(len(order)) - group[order].searchsorted(group[order])
     turns = np.split(order[np.argsort(rank, kind="stable")], np.cumsum(np.bincount(rank))[:-1])
     room = problem.C * precision_of(amount).lift(problem.weights)
     taken, left = 0 * amount, amount.copy()
     for rows in turns:
-        taken[rows] = np.minimum(left[place[rows]], room[rows])
-        left[place[rows]] -= taken[rows]
-    taken[turns[0]] += left[place[turns[0]]]
+        taken[rows] = np.minimum(left[group[rows]], room[rows])
+        left[group[rows]] -= taken[rows]
+    taken[turns[0]] += left[group[turns[0]]]
     return taken
 
 
@@ -189,19 +187,19 @@ def _neighbours(V: Matrix, X: Matrix, rounding: tuple[float, float]) -> tuple[Ar
             "that each vector could be thousands of them; give the rows as support"
         )
 
-    nearest, beside = np.full(V.shape[0], -1), np.full(X.shape[0], -1)
-    least, least_beside = np.ones(V.shape[0]), np.ones(X.shape[0])
+    nearest, nearest_vector = np.full(V.shape[0], -1), np.full(X.shape[0], -1)
+    least, least_of_row = np.ones(V.shape[0]), np.ones(X.shape[0])
     active = np.flatnonzero(start < stop)
     while len(active):
         rows = order[start[active]]
         distance = _distances(V[active], X[rows], rounding)
         closer = distance < least[active]
         nearest[active[closer]], least[active[closer]] = rows[closer], distance[closer]
-        closer = distance < least_beside[rows]
-        beside[rows[closer]], least_beside[rows[closer]] = active[closer], distance[closer]
+        closer = distance < least_of_row[rows]
+        nearest_vector[rows[closer]], least_of_row[rows[closer]] = active[closer], distance[closer]
         start[active] += 1
         active = active[start[active] < stop[active]]
-    return nearest, beside
+    return nearest, nearest_vector
 
 
 def _distances(V: Matrix, X: Matrix, rounding: tuple[float, float]) -> Array:

@@ -45,7 +45,7 @@ def boundary_probes(
     Z, rows = probes(problem, MANY)
     parts = [Z]
     # Most programs take the middle of the optimal biases, so its boundary is probed too.
-    for any_bias in {False, any(max(map(abs, o.shifts)) > o.band(tol) for o in optima)}:
+    for any_bias in {False, any(max(map(abs, o.shifts)) > o.probe_band(tol) for o in optima)}:
 
         def label_at(Z: Matrix, any_bias: bool = any_bias) -> Array:
             return certain_labels(problem, *optimal_range(problem, optima, Z, 1.1 * tol, any_bias))
@@ -61,16 +61,14 @@ def optimal_range(
     problem: Problem, optima: Sequence[Optimum], Z: Matrix, tol: float, any_bias: bool = True
 ) -> tuple[Array, Array]:
     """The least and the greatest f that a right answer may have, as points × machines."""
-    f = np.column_stack(
-        [o.at(Z if o.rows is None else problem.kernel.for_subset(Z, o.rows)) for o in optima]
-    )
-    band = np.array([optimum.band(tol) for optimum in optima])
+    f = np.column_stack([o.at(problem.kernel.for_subset(Z, o.rows)) for o in optima])
+    band = np.array([optimum.probe_band(tol) for optimum in optima])
     least, most = np.array([o.shifts if any_bias else (0, 0) for o in optima]).T
     return f + least - band, f + most + band
 
 
 def possible_labels(
-    low: Array, high: Array, k: int, *, by_votes: bool, any_tie: bool = False
+    low: Array, high: Array, k: int, by_votes: bool, any_tie: bool = False
 ) -> Array:
     """Which of k classes can win at each point, if each machine's f lies between low and high.
 
@@ -90,14 +88,6 @@ def possible_labels(
     return high >= low.max(axis=1, keepdims=True)
 
 
-def labels_between(problem: Problem, low: Array, high: Array, any_tie: bool = False) -> Array:
-    """The `possible_labels` by this problem's own strategy."""
-    if not isinstance(problem, Multiclass):
-        return possible_labels(low, high, 2, by_votes=True)
-    by_votes = problem.strategy == "one-vs-one"
-    return possible_labels(low, high, len(problem.classes), by_votes=by_votes, any_tie=any_tie)
-
-
 def tied(problem: Multiclass, optima: Sequence[Optimum], Z: Matrix, tol: float) -> Array:
     """Whether the optimal vote at each point is tied, and its winner beyond doubt all the same."""
     low, high = optimal_range(problem, optima, Z, tol)
@@ -108,7 +98,7 @@ def tied(problem: Multiclass, optima: Sequence[Optimum], Z: Matrix, tol: float) 
 
 def certain_labels(problem: Problem, low: Array, high: Array, any_tie: bool = False) -> Array:
     """The one class that can win at each point, or −1 if several can."""
-    possible = labels_between(problem, low, high, any_tie)
+    possible = possible_labels(low, high, len(problem.labels), problem.by_votes, any_tie)
     return np.where(possible.sum(axis=1) == 1, possible.argmax(axis=1), -1)
 
 

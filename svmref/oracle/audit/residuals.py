@@ -17,9 +17,8 @@ from svmref.certificate import GramProduct, accurate_product
 from svmref.dual import best_biases, centres, group_biases, middle
 from svmref.numerics.arrays import Array, is_sparse, spaced
 from svmref.numerics.precision import FLOAT64, PRECISIONS, precision_of, total
-from svmref.oracle.audit.answer import Unusable
-from svmref.oracle.report import Finding
-from svmref.problems import Problem, RealTargets
+from svmref.oracle.report import Finding, Unusable
+from svmref.problems import Problem, RealTargets, TwoClasses
 
 #: Our own rounding is negligible below this share of a tolerance.
 NEGLIGIBLE = 0.01
@@ -31,16 +30,18 @@ BIAS_SLACK = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """An answer's variables in the dual, in float64. Every bias here is measured from `anchor`.
+    """An answer's variables in the dual, in float64. Every bias here is measured from `offset`.
 
     Attributes:
-        coef: The coefficients, one for each row, as they were given.
-        product: g = Kc.
+        problem: The problem.
+        coef: The coefficients, one for each row.
+        product: g = Kc, in the precision that it needed.
         c: The dual's variables.
         lo: Their lower bounds.
         hi: Their upper bounds.
         diagonal: Their entries of D.
         row: The training row of each. The origin's is one past the last.
+        row_numbers: What messages call each training row.
         t: p − g − Dc, the bias at which each variable's residual r = t − b would vanish.
         above: hi − c, the room to rise.
         below: c − lo, the room to fall.
@@ -48,16 +49,17 @@ class Residuals:
         imbalance: Σc − Δ.
         bias: The answer's bias, if it gave one.
         best_biases: The interval of the biases that minimise the primal objective for this g.
-        anchor: A typical t, which takes any large offset with it.
+        offset: The median t. Subtracting it keeps the digits that a huge bias would take.
         lengths: √k(x, x) for each row.
         kappa: κ, the largest |k(x, z)|. A change δ in one coefficient moves f by at most κδ.
         u: The unit of the decision function.
         tol: The tolerance, in units u.
         rounding: An estimate from above of our own error in t.
         epsilon: In ν-regression, the half-width of the tube that suits the answer best.
-        leeway: An error in each coefficient that the rules are to overlook.
+        coef_error: How far off each coefficient may be before the rules count it.
     """
 
+    problem: Problem
     coef: Array
     product: GramProduct
     c: Array
@@ -65,6 +67,7 @@ class Residuals:
     hi: Array
     diagonal: Array
     row: Array
+    row_numbers: Array
     t: Array
     above: Array
     below: Array
@@ -72,14 +75,35 @@ class Residuals:
     imbalance: float
     bias: float | None
     best_biases: tuple[float, float]
-    anchor: float
+    offset: float
     lengths: Array
     kappa: float
     u: float
     tol: float
     rounding: float
     epsilon: float | None = None
-    leeway: float = 0.0
+    coef_error: float = 0.0
+
+    @property
+    def g(self) -> Array:
+        """Kc at each training row."""
+        return FLOAT64.lift(self.product.g)
+
+    @property
+    def of_rows(self) -> Array:
+        """Whether each variable belongs to a training row, as all but the origin's do."""
+        return self.row < self.problem.n
+
+    @property
+    def signs(self) -> Array:
+        """The y in each variable's c = yα: its label or, in regression, its edge of the tube."""
+        if self.problem.is_classification:
+            return np.append(self.problem.alpha_signs, 1)[self.row]
+        return np.where(self.hi > 0, 1, -1)
+
+    def number(self, j: int) -> int:
+        """What messages call the row of variable j."""
+        return int(self.row_numbers[self.row[j]])
 
     @property
     def limit(self) -> float:
@@ -95,43 +119,54 @@ class Residuals:
     @cached_property
     def freedom(self) -> tuple[Array, Array]:
         """How free each variable is to rise and to fall, from 0 on its bound to 1 at S from it."""
-        slack = RELATIVE * self.tol * np.abs(self.c) + self.leeway
+        slack = RELATIVE * self.tol * np.abs(self.c) + self.coef_error
         slack = np.where(self.hi > self.lo, slack, math.inf)
         rise, fall = (np.clip(room - slack, 0, self.S) for room in (self.above, self.below))
         return rise / self.S, fall / self.S
 
     @property
-    def remoteness(self) -> Array:
+    def relative_lengths(self) -> Array:
         """Each row's length as a multiple of the median, or 1. It magnifies any error in w."""
         return np.maximum(self.lengths / (np.median(self.lengths) or math.inf), 1)
 
     @property
-    def sum_leeway(self) -> float:
-        """What independent errors of size `leeway` do to a sum of the coefficients."""
-        return self.leeway * math.sqrt(len(self.coef))
+    def sum_error(self) -> float:
+        """What independent errors of size `coef_error` do to a sum of the coefficients."""
+        return self.coef_error * math.sqrt(self.problem.n)
 
     def violations(self, bias: float) -> Array:
         """Each residual r = t − b, weighted by its variable's freedom to follow it."""
         (rise, fall), r = self.freedom, self.t - bias
-        return np.maximum((r - self._overlooked) * rise, (-r - self._overlooked) * fall)
+        return np.maximum((r - self._diagonal_error) * rise, (-r - self._diagonal_error) * fall)
 
     def allowed_biases(self, limit: float) -> tuple[float, float]:
         """The biases at which no violation passes the limit. The ends cross if there is none."""
         rise, fall = self.freedom
         with np.errstate(divide="ignore", over="ignore"):
-            least = (self.t - self._overlooked - limit / rise).max()
-            return float(least), float((self.t + self._overlooked + limit / fall).min())
+            least = (self.t - self._diagonal_error - limit / rise).max()
+            return float(least), float((self.t + self._diagonal_error + limit / fall).min())
 
     @cached_property
-    def _overlooked(self) -> Array:
-        """The part of each residual that the leeway explains, through Dc."""
-        return self.diagonal * np.where(self.row < len(self.coef), self.leeway, self.sum_leeway)
+    def _diagonal_error(self) -> Array:
+        """The part of each residual that `coef_error` explains, through Dc."""
+        return self.diagonal * np.where(self.of_rows, self.coef_error, self.sum_error)
 
 
 def residuals_of(
-    problem: Problem, coef: Array, bias: Any, tol: float, product: GramProduct | None = None
+    problem: Problem,
+    coef: Array,
+    bias: Any,
+    tol: float,
+    product: GramProduct | None = None,
+    row_numbers: Array | None = None,
 ) -> Residuals:
-    """An answer's residuals. A ν-machine's are those of its C-machine. `product` saves Kc."""
+    """An answer's residuals. A ν-machine's are those of the C-machine with the same answer.
+
+    `product` is Kc, if it is known, and `row_numbers` is as in `Answer`.
+
+    Raises:
+        Unusable: If they cannot be computed.
+    """
     if problem.has_nu and problem.is_classification and not coef.any():
         message = "Every coefficient is zero, but at least a share ν must not be."
         raise Unusable(Finding("balance", message, "nu-property"))
@@ -141,29 +176,31 @@ def residuals_of(
     u = unit(problem, product.g)
     precision = max(product.precision, precision_of(coef))
     if problem.targets is not None:
-        offset = np.abs(problem.targets).max()
-        precision = max(precision, PRECISIONS[int(precision.eps * offset > NEGLIGIBLE * tol * u)])
+        too_coarse = precision.eps * np.abs(problem.targets).max() > NEGLIGIBLE * tol * u
+        precision = max(precision, PRECISIONS[1]) if too_coarse else precision
     with precision.context():
-        if isinstance(problem, RealTargets):  # Unlike the solver's, ν-regression's α·α* is zero.
+        if isinstance(problem, RealTargets):  # Keep α or α* at zero, also in ν-regression.
             dual, c = RealTargets.variables(problem, coef, precision)
         else:
             dual, c = problem.variables(coef, precision)
         t = dual.gradient(c, product.g)
-        anchor = t[np.argpartition(FLOAT64.lift(t), len(t) // 2)[len(t) // 2]]
-        t, above, below = map(FLOAT64.lift, (t - anchor, dual.hi - c, c - dual.lo))
-        edges = group_biases(dual, FLOAT64.lift(dual.residuals(product.g, [anchor])), BIAS_SLACK)
-        bias = None if bias is None else float(precision.lift(bias) - anchor)
+        offset = t[np.argpartition(FLOAT64.lift(t), len(t) // 2)[len(t) // 2]]
+        t, above, below = map(FLOAT64.lift, (t - offset, dual.hi - c, c - dual.lo))
+        edges = group_biases(dual, FLOAT64.lift(dual.residuals(product.g, [offset])), BIAS_SLACK)
+        bias = None if bias is None else float(precision.lift(bias) - offset)
         delta, imbalance = float(dual.delta.sum()), float(total(c) - dual.delta.sum())
         lengths = np.sqrt(np.abs(FLOAT64.lift(product.gram.diagonal())))
         kappa = lengths.max() ** 2 if problem.kernel.psd else product.gram.column_bounds.max()
     residuals = Residuals(
-        coef=coef,
+        problem=problem,
+        coef=FLOAT64.lift(coef),
         product=product,
         c=FLOAT64.lift(c),
         lo=FLOAT64.lift(dual.lo),
         hi=FLOAT64.lift(dual.hi),
         diagonal=FLOAT64.lift(dual.diagonal),
         row=dual.row,
+        row_numbers=np.arange(problem.n) if row_numbers is None else row_numbers,
         t=t,
         above=above,
         below=below,
@@ -171,7 +208,7 @@ def residuals_of(
         imbalance=imbalance,
         bias=bias,
         best_biases=edges[0],
-        anchor=float(anchor),
+        offset=float(offset),
         lengths=lengths,
         kappa=max(float(kappa), 1e-150),
         u=u,
@@ -188,6 +225,11 @@ def product_to_tolerance(problem: Problem, coef: Array, tol: float) -> GramProdu
     if problem.is_one_class and product.rounding > NEGLIGIBLE * tol * u:
         return accurate_product(problem, coef, NEGLIGIBLE * tol * u / problem.unit(product.g))
     return product
+
+
+def function_tolerance(tol: float) -> float:
+    """The share of u by which f may differ from the optimum, if its residuals may be tol·u."""
+    return 5 * tol
 
 
 def unit(problem: Problem, g: Array) -> float:
@@ -214,9 +256,9 @@ def variation(problem: Problem, f: Array, noise: float = 0.0) -> float:
     counted = problem.weights > 0
     distances = np.abs(f[counted] - _quantile(f[counted], 0.5))
     distances = distances[distances > noise]
-    if not problem.is_classification or problem.targets is None:
+    if not isinstance(problem, TwoClasses):
         return _quantile(distances, 0.5)
-    negative, positive = (np.median(f[counted & (problem.targets == y)]) for y in (-1, 1))
+    negative, positive = (np.median(f[counted & (problem.signs == y)]) for y in (-1, 1))
     return max(_quantile(distances, 0.75), float(abs(positive - negative)))
 
 
@@ -252,7 +294,7 @@ def _with_tube(r: Residuals, edges: list[tuple[float, float]]) -> Residuals:
     least, most = centres(edges)
     b = middle(least, most) if r.bias is None else min(max(r.bias, least), most)
     epsilon = max(middle(*half_widths(edges, b)), 0)
-    t = r.t - np.repeat([epsilon, -epsilon], len(r.coef))
+    t = r.t - np.repeat([epsilon, -epsilon], r.problem.n)
     return replace(r, t=t, epsilon=epsilon, best_biases=best_biases(t, r.lo, r.hi, 0, BIAS_SLACK))
 
 

@@ -19,44 +19,55 @@ from svmref.oracle.diagnosis.hypothesis import (
     Hypotheses,
     Hypothesis,
     Rank,
-    coef_of,
+    cheap_optimum,
+    map_values,
     mistake,
-    optimum,
+    more_than_bias,
 )
-from svmref.problems import Multiclass, TwoClasses
+from svmref.problems import (
+    Multiclass,
+    Problem,
+    RealTargets,
+    TwoClasses,
+)
+
+#: What predictions that multiply the bias by each factor do wrong.
+BIAS_MISUSES = {
+    0: "The predictions leave out the bias, where f adds it.",
+    -1: "The predictions subtract the bias, where f adds it.",
+}
+
 
 # Signs, indices and scale.
 
 
-@mistake("alpha-unsigned")
-def alpha_unsigned(failed: Assessment) -> Hypotheses:
-    problem, coef = failed.problem, coef_of(failed)
-    if coef is None or problem.is_one_class:
+@mistake("alpha-unsigned", on=TwoClasses | RealTargets)
+def alpha_unsigned(problem: Problem, failed: Assessment) -> Hypotheses:
+    if failed.residuals is None:
         return
-    signed = "α − α*" if problem.is_regression else "α·y"
-    if failed.holds:
+    coef, signed = failed.residuals.coef, "α·y" if problem.labels else "α − α*"
+    if failed.model_is_right:
         if not failed.with_answer(coef=np.abs(coef)).predictions.findings:
             what = "The predictions are" if failed.answer.w is None else "w is"
             yield Hypothesis(f"{what} summed with the multipliers α unsigned. Use {signed}.")
     elif coef.min() >= -1e-6 * coef.max() and not _gave_alpha(failed):
         message = f"coef holds the multipliers α unsigned. It must be {signed}; or give alpha."
-        if isinstance(problem, TwoClasses):
-            yield Hypothesis(message, _times(failed, coef=problem.signs))
-        elif ours := optimum(failed):
-            yield Hypothesis(
-                message, _times(failed, coef=np.sign(FLOAT64.lift(ours.solution.coef)))
-            )
+        if problem.labels:
+            yield Hypothesis(message, _times(failed, coef=problem.alpha_signs))
+        elif ours := cheap_optimum(failed):
+            signs = np.sign(FLOAT64.lift(ours.solution.coef))
+            yield Hypothesis(message, _times(failed, coef=signs))
 
 
-@mistake("alpha-signed")
-def alpha_signed(failed: Assessment) -> Hypotheses:
-    if failed.residuals and _gave_alpha(failed) and isinstance(failed.problem, TwoClasses):
+@mistake("alpha-signed", on=TwoClasses)
+def alpha_signed(problem: TwoClasses, failed: Assessment) -> Hypotheses:
+    if failed.residuals and _gave_alpha(failed):
         message = "alpha is already multiplied by the labels. Give it as coef."
-        yield Hypothesis(message, _times(failed, coef=failed.problem.signs))
+        yield Hypothesis(message, _times(failed, coef=problem.signs))
 
 
 @mistake("coef-negated")
-def coef_negated(failed: Assessment) -> Hypotheses:
+def coef_negated(problem: Problem, failed: Assessment) -> Hypotheses:
     if failed.residuals and failed.broken:
         message = (
             "The coefficients are negated, but not the bias. They are α·y, with y = +1 for the "
@@ -65,21 +76,20 @@ def coef_negated(failed: Assessment) -> Hypotheses:
         yield Hypothesis(message, _times(failed, coef=-1))
 
 
-@mistake("one-based", on="either")
-def one_based(failed: Assessment) -> Hypotheses:
+@mistake("one-based", on=Problem)
+def one_based(problem: Problem, failed: Assessment) -> Hypotheses:
     given = failed.candidate
     if given and given.support is not None and np.min(given.support, initial=1) >= 1:
         message = "support counts the rows from 1. Subtract 1: here they are counted from 0."
-        yield Hypothesis(
-            message, _reread(failed, replace(given, support=np.subtract(given.support, 1)))
-        )
+        from_zero = replace(given, support=np.subtract(given.support, 1))
+        yield Hypothesis(message, _reread(failed, from_zero))
 
 
 @mistake("w-as-support-vector")
-def w_as_support_vector(failed: Assessment) -> Hypotheses:
+def w_as_support_vector(problem: Problem, failed: Assessment) -> Hypotheses:
     """OpenCV keeps a linear machine so, and its f is positive for the lesser label."""
     given = failed.candidate
-    if given is None or given.support_vectors is None or not failed.problem.kernel.linear:
+    if given is None or given.support_vectors is None or not problem.kernel.linear:
         return
     V = np.asarray(dense(given.support_vectors), float)
     if len(V) == 1 and given.bias is not None:
@@ -94,8 +104,8 @@ def w_as_support_vector(failed: Assessment) -> Hypotheses:
 
 
 @mistake("rescaled", Rank.FITTED)
-def rescaled(failed: Assessment) -> Hypotheses:
-    problem, r, advice = failed.problem, failed.residuals, "Undo whatever scales it."
+def rescaled(problem: Problem, failed: Assessment) -> Hypotheses:
+    r, advice = failed.residuals, "Undo whatever scales it."
     if not failed.broken:
         return
     if r is None:
@@ -106,7 +116,7 @@ def rescaled(failed: Assessment) -> Hypotheses:
         factor = r.delta / (np.abs(r.c).sum() or 1)
         advice = "Use LIBSVM's scaling, in which each α is at most its weight v, and Σα = νΣv."
     elif problem.has_nu and problem.is_classification:
-        edges = group_biases(problem.dual(), -FLOAT64.lift(r.product.g), BIAS_SLACK)
+        edges = group_biases(problem.dual(), -r.g, BIAS_SLACK)
         positive, negative = (middle(*edge) for edge in edges)
         factor = 2 / (negative - positive) if negative > positive else 0
         advice = "Divide by the margin ρ, as LIBSVM does, so that the margin lies at f = ±1."
@@ -114,10 +124,7 @@ def rescaled(failed: Assessment) -> Hypotheses:
         return
     if factor > 0:
         message = f"The answer is optimal once all of f is multiplied by {factor:.4g}. {advice}"
-        outputs = tuple(
-            replace(o, values=o.values * factor) if o.labels is None else o
-            for o in failed.answer.outputs
-        )
+        outputs = map_values(failed, lambda f: f * factor)
         changed = _times(failed, coef=factor, bias=factor, w=factor).with_answer(outputs=outputs)
         yield Hypothesis(message, changed, factor)
 
@@ -126,12 +133,15 @@ def rescaled(failed: Assessment) -> Hypotheses:
 
 
 @mistake("coef-rounded")
-def coef_rounded(failed: Assessment) -> Hypotheses:
-    coef = coef_of(failed)
-    if coef is None or not coef.any() or not failed.broken - {"bias"}:
+def coef_rounded(problem: Problem, failed: Assessment) -> Hypotheses:
+    if (
+        failed.residuals is None
+        or not (coef := failed.residuals.coef).any()
+        or not more_than_bias(failed)
+    ):
         return
     places = next((k for k in range(2, 9) if (coef.round(k) == coef).all()), None)
-    if places is None or (ours := optimum(failed)) is None:
+    if places is None or (ours := cheap_optimum(failed)) is None:
         return
     errors = np.abs(FLOAT64.lift(ours.solution.coef) - coef)
     # A solver's own tolerance leaves its multipliers a little off ours.
@@ -143,14 +153,13 @@ def coef_rounded(failed: Assessment) -> Hypotheses:
 
 
 @mistake("dropped-small")
-def dropped_small(failed: Assessment) -> Hypotheses:
+def dropped_small(problem: Problem, failed: Assessment) -> Hypotheses:
     """Put our own small coefficients where the answer has zeros."""
-    r, coef = failed.residuals, coef_of(failed)
-    if r is None or coef is None or "box" in failed.broken or not failed.broken - {"bias"}:
+    if (r := failed.residuals) is None or "box" in failed.broken or not more_than_bias(failed):
         return
-    size = np.abs(coef)
+    coef, size = r.coef, np.abs(r.coef)
     # Dropping leaves the sum off, unless nothing is left. That spares other answers a solve.
-    if abs(r.imbalance) < 1e-7 * size.sum() or (ours := optimum(failed)) is None:
+    if abs(r.imbalance) < 1e-7 * size.sum() or (ours := cheap_optimum(failed)) is None:
         return
     missing = np.where(size == 0, FLOAT64.lift(ours.solution.coef), 0)
     largest = float(np.abs(missing).max())
@@ -176,52 +185,45 @@ def dropped_small(failed: Assessment) -> Hypotheses:
 
 
 @mistake("predictions-negated")
-def predictions_negated(failed: Assessment) -> Hypotheses:
+def predictions_negated(problem: Problem, failed: Assessment) -> Hypotheses:
     if wrong := _wrong_predictions(failed):
-        outputs = tuple(
-            replace(o, values=-o.values) if o in wrong else o for o in failed.answer.outputs
-        )
+        outputs = tuple(o.negated() if o in wrong else o for o in failed.answer.outputs)
         message = "The predictions are negated: f must be positive for the greater label."
         yield Hypothesis(message, failed.with_answer(outputs=outputs))
 
 
 @mistake("predictions-bias")
-def predictions_bias(failed: Assessment) -> Hypotheses:
+def predictions_bias(problem: Problem, failed: Assessment) -> Hypotheses:
     """Where labels are all that the program shows, our own model stands in for its model."""
     wrong, model = _wrong_predictions(failed), failed
-    if failed.optimum and not failed.residuals and failed.outputs[0].labels is not None:
+    if failed.optimum and failed.answer.only_labels:
         wrong, solution = list(failed.outputs), failed.optimum.solution
         model = failed.with_answer(coef=solution.coef, bias=solution.bias)
     if wrong and model.answer.bias is not None:
-        for factor, fault in ((0, "leave out the bias"), (-1, "subtract the bias")):
-            if not any(map(_times(model, bias=factor).departure, wrong)):
-                yield Hypothesis(f"The predictions {fault}, where f adds it.", form=fault)
+        for factor, message in BIAS_MISUSES.items():
+            if not any(map(_times(model, bias=factor).wrong_prediction, wrong)):
+                yield Hypothesis(message, form=message)
 
 
-@mistake("label-codes", on="either")
-def label_codes(failed: Assessment) -> Hypotheses:
-    problem = failed.problem
-    if not isinstance(problem, TwoClasses | Multiclass) or not failed.answer.outputs:
+@mistake("label-codes", on=TwoClasses | Multiclass)
+def label_codes(problem: Problem, failed: Assessment) -> Hypotheses:
+    outputs, k = failed.answer.outputs, len(problem.labels)
+    if not outputs or (given := outputs[-1].labels) is None:
         return
-    *others, output = failed.answer.outputs
-    k = len(problem.classes)
     for codes in ([*range(k)], [*range(1, k + 1)], *([[-1, 1]] if k == 2 else [])):
-        given = [] if output.labels is None else output.labels.tolist()
-        if given and set(given) <= set(codes) and codes != problem.classes.tolist():
-            index = np.searchsorted(codes, np.array(given, float))
-            values = index if isinstance(problem, Multiclass) else 2.0 * index - 1
+        if set(given.tolist()) <= set(codes) and codes != problem.labels:
             message = (
                 f"predict gives the codes {codes!r:.40} in place of the labels. Return the "
                 "labels of y that they stand for, in sorted order."
             )
-            outputs = (*others, replace(output, values=values))
-            yield Hypothesis(message, failed.with_answer(outputs=outputs))
+            decoded = replace(outputs[-1], values=np.searchsorted(codes, given.astype(float)))
+            yield Hypothesis(message, failed.with_answer(outputs=(*outputs[:-1], decoded)))
 
 
 def _wrong_predictions(failed: Assessment) -> list[Output]:
     """The outputs that do not follow from a model that is right."""
-    wrong = failed.holds and failed.predictions.findings
-    return [output for output in failed.answer.outputs if wrong and failed.departure(output)]
+    wrong = failed.model_is_right and failed.predictions.findings
+    return [output for output in failed.answer.outputs if wrong and failed.wrong_prediction(output)]
 
 
 def _gave_alpha(failed: Assessment) -> bool:

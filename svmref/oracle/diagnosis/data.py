@@ -1,4 +1,4 @@
-"""Answers that are optimal for other data: scaled unasked, or with features or rows left out."""
+"""Answers that are optimal for other data: scaled, cut short, or with other weights or labels."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from svmref.kernels import Precomputed
 from svmref.numerics.arrays import Array, dense, is_sparse
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.assessment import Assessment, assess
-from svmref.oracle.diagnosis.fitting import best_values
+from svmref.oracle.diagnosis.fitting import best_values, class_costs
 from svmref.oracle.diagnosis.hypothesis import (
     SOLVED_ROWS,
     Hypotheses,
@@ -24,9 +25,16 @@ from svmref.oracle.diagnosis.hypothesis import (
     can_restate,
     for_problem,
     infeasible,
+    map_values,
     mistake,
 )
-from svmref.oracle.diagnosis.kernel import promising, sampled_misfit
+from svmref.oracle.diagnosis.kernel import passes_screening, sampled_misfit
+from svmref.problems import (
+    Classification,
+    Problem,
+    RealTargets,
+    TwoClasses,
+)
 
 #: The most entries of a sparse X that are made dense in order to scale them.
 DENSE_ENTRIES = 20_000_000
@@ -35,8 +43,8 @@ BLOCKS = (4, 8, 16, 32, 64, 128, 256)
 UNSCALE = "That is another problem, so turn the scaling off, or scale the data yourself."
 
 
-@mistake("standardised", on="either")
-def standardised(failed: Assessment) -> Hypotheses:
+@mistake("standardised", on=Problem)
+def standardised(problem: Problem, failed: Assessment) -> Hypotheses:
     if (X := _features(failed)) is not None:
         for centre, how in ((X.mean(axis=0), "centred and scaled"), (0 * X[0], "scaled")):
             message = (
@@ -48,8 +56,8 @@ def standardised(failed: Assessment) -> Hypotheses:
                     yield Hypothesis(message, changed, form=how)
 
 
-@mistake("min-max", on="either")
-def min_max(failed: Assessment) -> Hypotheses:
+@mistake("min-max", on=Problem)
+def min_max(problem: Problem, failed: Assessment) -> Hypotheses:
     if (X := _features(failed)) is not None:
         least, extent = X.min(axis=0), np.ptp(X, axis=0)
         ranges = {"[0, 1]": (least, extent), "[−1, 1]": (least + extent / 2, extent / 2)}
@@ -61,8 +69,8 @@ def min_max(failed: Assessment) -> Hypotheses:
             yield from (Hypothesis(message, a, form=ends) for a in _scaled(failed, centre, scale))
 
 
-@mistake("unit-rows", on="either")
-def unit_rows(failed: Assessment) -> Hypotheses:
+@mistake("unit-rows", on=Problem)
+def unit_rows(problem: Problem, failed: Assessment) -> Hypotheses:
     def normalised(Z: Array) -> Array:
         lengths = np.linalg.norm(Z, axis=1, keepdims=True)
         return Z / np.where(lengths > 0, lengths, 1)
@@ -73,13 +81,12 @@ def unit_rows(failed: Assessment) -> Hypotheses:
 
 
 @mistake("kernel-scale", Rank.FITTED)
-def kernel_scale(failed: Assessment) -> Hypotheses:
+def kernel_scale(problem: Problem, failed: Assessment) -> Hypotheses:
     """Under any other kernel this is another γ, and without coefficients it is another C."""
-    problem = failed.problem
     if failed.residuals is None or not problem.kernel.linear or infeasible(failed):
         return
     if (X := _features(failed)) is not None:
-        misfit = sampled_misfit(failed)
+        misfit = sampled_misfit(failed.residuals)
         for scale in best_values(lambda s: misfit(problem.kernel, X / s), 1, points=29):
             message = (
                 f"The answer is optimal once X is divided by {scale:.4g}, as by MATLAB's "
@@ -89,11 +96,10 @@ def kernel_scale(failed: Assessment) -> Hypotheses:
             yield from (Hypothesis(message, changed, scale) for changed in scaled)
 
 
-@mistake("standardised-targets")
-def standardised_targets(failed: Assessment) -> Hypotheses:
+@mistake("standardised-targets", on=RealTargets)
+def standardised_targets(problem: RealTargets, failed: Assessment) -> Hypotheses:
     """R's e1071 and kernlab scale y along with X, and their predictions undo that."""
-    problem, y = failed.problem, failed.problem.targets
-    if y is None or not problem.is_regression or not np.ptp(y):
+    if not np.ptp(y := problem.y):
         return
     for ddof in (1, 0):
         mean, s = y.mean(), y.std(ddof=ddof)
@@ -109,16 +115,14 @@ def standardised_targets(failed: Assessment) -> Hypotheses:
             # The model may be in the units of y, or else in the standardised ones.
             in_y = {name: s * value for name, value in problem.scalars.items() if name != "nu"}
             yield Hypothesis(message, start.with_problem(**in_y), form=what)
-            if start.answer.coef is not None or start.answer.w is not None:
-                outputs = tuple(
-                    replace(o, values=(o.values - mean) / s) for o in start.answer.outputs
-                )
+            if start.answer.has_formula:
+                outputs = map_values(start, partial(_rescaled, centre=mean, scale=s))
                 changed = start.with_problem(y=(y - mean) / s).with_answer(outputs=outputs)
                 yield Hypothesis(message, changed, form=what)
 
 
-@mistake("features-dropped", on="either")
-def features_dropped(failed: Assessment) -> Hypotheses:
+@mistake("features-dropped", on=Problem)
+def features_dropped(problem: Problem, failed: Assessment) -> Hypotheses:
     if (X := _features(failed)) is not None:
         d = X.shape[1]
         counts = {d - 1, *BLOCKS, *(d // size * size for size in BLOCKS)}
@@ -133,9 +137,9 @@ def features_dropped(failed: Assessment) -> Hypotheses:
 
 
 @mistake("rows-dropped")
-def rows_dropped(failed: Assessment) -> Hypotheses:
+def rows_dropped(problem: Problem, failed: Assessment) -> Hypotheses:
     """A loop over whole blocks leaves the last rows out of the solver, or out of its matrix."""
-    problem, n = failed.problem, failed.problem.n
+    n = problem.n
     for kept in sorted({n - 1, *(n // size * size for size in BLOCKS)} - {0, n}):
         counted = np.arange(n) < kept
         message = (
@@ -147,10 +151,54 @@ def rows_dropped(failed: Assessment) -> Hypotheses:
         if failed.residuals is not None and n <= SOLVED_ROWS and failed.broken:
             K = problem.gram().matrix() * np.outer(counted, counted)
             other = replace(problem, X=K, kernel=Precomputed())
-            changed = assess(
-                other, replace(failed.answer, w=None, outputs=()), failed.tol, quick=True
-            )
+            changed = failed.judge_another(other, replace(failed.answer, w=None, outputs=()))
             yield Hypothesis(message.format("the kernel is zero at the rows"), changed)
+
+
+@mistake("weights-ignored", on=Problem)
+def weights_ignored(problem: Problem, failed: Assessment) -> Hypotheses:
+    if (problem.weights != 1).any():
+        message = (
+            "The weights are ignored: the answer is optimal if every row has weight 1. "
+            "A row's weight multiplies its C."
+        )
+        yield from for_problem(failed, message, sample_weight=None)
+
+
+@mistake("weights-swapped", on=TwoClasses)
+def weights_swapped(problem: TwoClasses, failed: Assessment) -> Hypotheses:
+    if (problem.weights != 1).any():
+        v, positive = problem.weights, problem.signs > 0
+        ratio = v[~positive].mean() / v[positive].mean()
+        message = "The weights are swapped: the answer is optimal if each class has the other's."
+        yield from for_problem(failed, message, sample_weight=v * ratio**problem.signs)
+
+
+@mistake("class-weights", Rank.COMBINED, on=Classification)
+def class_weights(problem: Classification, failed: Assessment) -> Hypotheses:
+    """Weights that nobody asked for lift one class's multipliers past their bound."""
+    if failed.residuals is None or "box" not in failed.broken:
+        return
+    low, high = class_costs(problem, failed.residuals.coef)
+    if min(low, high) > 0 and not math.isclose(low, high, rel_tol=0.01):
+        negative, positive = problem.labels
+        message = (
+            "The classes are weighted: the answer is optimal if each has its own C, "
+            f"{low:.4g} for class {negative!r:.40} and {high:.4g} for class {positive!r:.40}. "
+            "Turn the class weights off."
+        )
+        weights = problem.weights * np.where(problem.signs > 0, high, low)
+        yield from for_problem(failed, message, C=1, sample_weight=weights)
+
+
+@mistake("labels-flipped", on=TwoClasses)
+def labels_flipped(problem: TwoClasses, failed: Assessment) -> Hypotheses:
+    negative, positive = problem.labels
+    message = (
+        f"The labels are flipped: the answer is optimal if {negative!r:.40} is the positive "
+        f"class. Here f is positive for the greater label, {positive!r:.40}."
+    )
+    yield from for_problem(failed, message, y=-problem.signs)
 
 
 def _features(failed: Assessment) -> Array | None:
@@ -165,11 +213,16 @@ def _features(failed: Assessment) -> Array | None:
 def _scaled(failed: Assessment, centre: Array, scale: Array) -> Iterator[Assessment]:
     """The answer on (X − centre)/scale. Its w may be in either set of coordinates."""
     answer, scale = failed.answer, np.where(scale > 0, scale, 1)
-    yield from _mapped(failed, lambda Z: (Z - centre) / scale)
+    to = partial(_rescaled, centre=centre, scale=scale)
+    yield from _mapped(failed, to)
     if answer.w is not None:
         w = FLOAT64.lift(answer.w)
         bias = None if answer.bias is None else answer.bias + w @ centre
-        yield from _mapped(failed, lambda Z: (Z - centre) / scale, w=w * scale, bias=bias)
+        yield from _mapped(failed, to, w=w * scale, bias=bias)
+
+
+def _rescaled(values: Array, centre: Any, scale: Any) -> Array:
+    return (values - centre) / scale
 
 
 def _mapped(
@@ -177,9 +230,12 @@ def _mapped(
 ) -> Iterator[Assessment]:
     """The answer on other rows. Support vectors that matched no row may match those."""
     X = to(dense(failed.problem.X))
-    if promising(failed, failed.problem.kernel, X):
-        outputs = tuple(replace(o, Z=to(dense(o.Z))) for o in failed.answer.outputs)
-        answer = replace(failed.answer, outputs=outputs, rounded=None, **numbers)
-        unmatched = failed.candidate if "support" in failed.broken else None
-        with suppress(InvalidInput):
-            yield assess(replace(failed.problem, X=X), unmatched or answer, failed.tol, quick=True)
+    if not passes_screening(failed, failed.problem.kernel, X):
+        return
+    outputs = tuple(replace(o, Z=to(dense(o.Z))) for o in failed.answer.outputs)
+    answer = replace(failed.answer, outputs=outputs, rounded_vectors=None, **numbers)
+    with suppress(InvalidInput):
+        if failed.candidate and "support" in failed.broken:
+            yield assess(failed.problem.but(X=X), failed.candidate, failed.tol, quick=True)
+        else:
+            yield failed.judge_another(failed.problem.but(X=X), answer)

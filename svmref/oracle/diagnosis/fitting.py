@@ -17,14 +17,18 @@ from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.audit.function import Optimum, optimum_of
+from svmref.oracle.audit.function import quick_optimum
 from svmref.oracle.audit.residuals import half_widths
-from svmref.problems import Problem
+from svmref.problems import (
+    Problem,
+)
 
+#: How messages write each of a problem's `scalars`.
+SYMBOLS = {"C": "C", "nu": "ν", "epsilon": "ε"}
 #: A multiplier counts as on a bound when it is within this share of the largest multiplier.
 NEAR_BOUND = 1e-3
 #: A search reaches this far to each side of its first guess, in natural logarithms.
-REACH = 7
+SEARCH_RADIUS = 7
 #: The search for the C of a norm multiplies or divides C by 8, at most this many times.
 BRACKETS = 10
 
@@ -89,14 +93,13 @@ def fitted_C_of_plane(problem: Problem, w: Array, bias: float) -> float | None:
     c is C times the loss's slope. Under the hinge, C is the one whose optimum has the same norm.
     """
 
+    beta = problem.bias_penalty if problem.bias_penalty < math.inf else 0
+
     def norm(w: Array, b: float) -> float:
-        return float(
-            w @ w + (problem.bias_penalty * b * b if problem.bias_penalty < math.inf else 0)
-        )
+        return float(w @ w + beta * b * b)
 
     def norm_at(C: float) -> float:
-        optimum = optimum_of(problem.but(C=C), TOL, quick=True)
-        if not isinstance(optimum, Optimum):
+        if (optimum := quick_optimum(problem.but(C=C), TOL)) is None:
             return math.nan
         return norm(optimum.solution.w, float(optimum.solution.bias))
 
@@ -105,8 +108,8 @@ def fitted_C_of_plane(problem: Problem, w: Array, bias: float) -> float | None:
         return _C_of_norm(norm_at, norm(w, bias), min(problem.scalars["C"], 1e3))
     dual, f = problem.but(C=1.0).dual(), problem.X @ w + bias
     slopes = best_multipliers(dual.residuals(f, [0]), dual.lo, dual.hi, dual.diagonal)
-    pull = float(dual.coef(slopes) @ f)
-    return norm(w, bias) / pull if pull > 0 and w.any() else None
+    slope_sum = float(dual.coef(slopes) @ f)
+    return norm(w, bias) / slope_sum if slope_sum > 0 and w.any() else None
 
 
 def _C_of_norm(norm_at: Callable[[float], float], norm: float, guess: float) -> float | None:
@@ -151,7 +154,9 @@ def best_values(misfit: Callable[[float], float], guess: float, points: int) -> 
         except InvalidInput:
             return 1e300
 
-    grid, step = np.linspace(math.log(guess) - REACH, math.log(guess) + REACH, points, retstep=True)
+    grid, step = np.linspace(
+        math.log(guess) - SEARCH_RADIUS, math.log(guess) + SEARCH_RADIUS, points, retstep=True
+    )
     least, x = min((at(x), x) for x in grid)
     # A fit that only improves towards an end is a limit, such as a kernel that is constant.
     if least == 1e300 or x in (grid[0], grid[-1]):

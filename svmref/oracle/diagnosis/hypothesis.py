@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from types import UnionType
 from typing import Any, Literal
 
 import numpy as np
@@ -14,9 +15,16 @@ from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.assessment import Assessment
-from svmref.oracle.audit.function import Optimum, optimum_of
+from svmref.oracle.audit.function import Optimum, quick_optimum
+from svmref.oracle.audit.outputs import Output
 from svmref.oracle.diagnosis.fitting import best_values
-from svmref.problems import Multiclass
+from svmref.oracle.report import as_arguments
+from svmref.problems import (
+    OneClass,
+    Problem,
+    RealTargets,
+    TwoClasses,
+)
 
 #: The most rows for which a diagnosis solves a problem at all, and solves dozens in a search.
 SOLVED_ROWS, SEARCHED_ROWS = 2_000, 1_000
@@ -60,7 +68,10 @@ class Hypothesis:
 
 
 Hypotheses = Iterator[Hypothesis]
-Test = Callable[[Assessment], Hypotheses]
+#: A function of a problem and of a failed assessment of an answer to it.
+Test = Callable[..., Hypotheses]
+#: Any problem but a `Multiclass`.
+OneMachine = TwoClasses | RealTargets | OneClass
 
 
 @dataclass(frozen=True)
@@ -71,7 +82,7 @@ class Mistake:
         id: The id of its cause.
         test: Proposes hypotheses about a failed assessment.
         rank: How much it says when one of them holds.
-        on: Whether the test takes one machine, a whole `Multiclass`, or either.
+        on: The class of the problems in which it can be made.
         about: The part of the machine that is wrong, if it is one of these.
         least_cases: How many failures must all fit it, since a single one may do so by chance.
     """
@@ -79,18 +90,15 @@ class Mistake:
     id: str
     test: Test
     rank: Rank = Rank.NAMED
-    on: Literal["machine", "multiclass", "either"] = "machine"
+    on: type[Problem] | UnionType = OneMachine
     about: Literal["objective", "bias", "C", "nu", "epsilon", "gamma", None] = None
     least_cases: int = 1
 
     def hypotheses(self, failed: Assessment) -> Hypotheses:
         """The test's hypotheses. They end where one would state an invalid problem."""
-        if self.on in (
-            "either",
-            "multiclass" if isinstance(failed.problem, Multiclass) else "machine",
-        ):
+        if isinstance(failed.problem, self.on):
             with suppress(InvalidInput):
-                yield from self.test(failed)
+                yield from self.test(failed.problem, failed)
 
 
 #: Every known mistake.
@@ -128,9 +136,15 @@ def infeasible(failed: Assessment) -> bool:
     return bool(failed.broken & {"box", "balance"})
 
 
-def coef_of(failed: Assessment) -> Array | None:
-    """The answer's coefficients in float64, if it has them and they could be judged."""
-    return None if failed.residuals is None else FLOAT64.lift(failed.residuals.coef)
+def more_than_bias(failed: Assessment) -> bool:
+    """Whether anything is wrong with the model besides its bias."""
+    return bool(failed.broken - {"bias"})
+
+
+def map_values(failed: Assessment, change: Callable[[Array], Array]) -> tuple[Output, ...]:
+    """The answer's outputs with this change to their values of f. Labels stay as they are."""
+    outputs = failed.answer.outputs
+    return tuple(replace(o, values=change(o.values)) if o.labels is None else o for o in outputs)
 
 
 def steps_of(failed: Assessment) -> Array | None:
@@ -140,29 +154,29 @@ def steps_of(failed: Assessment) -> Array | None:
     return None if aliased else steps
 
 
-def optimum(failed: Assessment) -> Optimum | None:
+def cheap_optimum(failed: Assessment) -> Optimum | None:
     """Our own solution, if there is one and it is cheap or already at hand."""
     if failed.optimum is not None or failed.problem.n > SOLVED_ROWS:
         return failed.optimum
-    found = optimum_of(failed.problem, failed.tol, quick=True)
-    return found if isinstance(found, Optimum) else None
+    return quick_optimum(failed.problem, failed.tol)
 
 
-def nearest_optimum(
+def search_parameter(
     failed: Assessment, guess: float, changes: Callable[[float], dict[str, Any]]
 ) -> list[float]:
-    """The value of a parameter whose optimum is nearest to an answer without coefficients."""
+    """The value, if any, whose optimum is nearest to an answer that shows no coefficients."""
     if not can_restate(failed) or failed.optimum is None or failed.problem.n > SEARCHED_ROWS:
         return []
-    output, too_hard = failed.outputs[0], [np.inf]
+    output, too_hard = failed.outputs[0], np.inf
 
     def distance(value: float) -> float:
-        if value >= min(too_hard):
+        nonlocal too_hard
+        if value >= too_hard:
             return np.inf
-        other = optimum_of(replace(failed.problem, **changes(value)), failed.tol, quick=True)
-        if not isinstance(other, Optimum) or other.solution.precision != FLOAT64:
+        other = quick_optimum(failed.problem.but(**changes(value)), failed.tol)
+        if other is None or other.solution.precision != FLOAT64:
             # Problems grow harder with the parameter, so no larger value is tried.
-            too_hard.append(value if value > guess else np.inf)
+            too_hard = value if value > guess else too_hard
             return np.inf
         f = other.at(output.Z)
         s, d, shifts = other.nearest(output, f)
@@ -171,17 +185,4 @@ def nearest_optimum(
     return best_values(distance, guess, points=11)
 
 
-def as_options(**options: str | float) -> str:
-    """Options of `check`, as Python takes them and as the command line does."""
-    python, flags = [], []
-    for name, value in options.items():
-        flag = f"--{name.replace('_', '-')}"
-        if value is True:
-            literal = "True"
-        elif isinstance(value, str):
-            literal, flag = f'"{value}"', f"{flag} {value}"
-        else:
-            literal, flag = "math.inf" if value == np.inf else f"{value:g}", f"{flag} {value:g}"
-        python.append(f"{name}={literal}")
-        flags.append(flag)
-    return f"{', '.join(python)} ({' '.join(flags)})"
+as_options = as_arguments

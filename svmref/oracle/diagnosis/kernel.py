@@ -16,19 +16,22 @@ from svmref.numerics.gram.base import SAFETY
 from svmref.numerics.precision import FLOAT32_ROUNDING, FLOAT64, exp
 from svmref.oracle.audit.assessment import Assessment
 from svmref.oracle.audit.coefficients import kkt_findings
-from svmref.oracle.audit.residuals import residuals_of
+from svmref.oracle.audit.residuals import Residuals, residuals_of
 from svmref.oracle.diagnosis.fitting import best_values
 from svmref.oracle.diagnosis.hypothesis import (
     Hypotheses,
     Hypothesis,
     Rank,
-    as_options,
-    coef_of,
+    cheap_optimum,
     for_problem,
     infeasible,
     mistake,
-    nearest_optimum,
-    optimum,
+    more_than_bias,
+    search_parameter,
+)
+from svmref.oracle.report import as_arguments
+from svmref.problems import (
+    Problem,
 )
 
 #: Above this many rows, another kernel is first tried on a sample of them.
@@ -36,7 +39,7 @@ SCREENED_ROWS = 256
 #: The most kernel values that are rounded to float32 in order to repeat a program's sums.
 ROUNDED_ENTRIES = 500_000_000
 #: Rounding is a suspect once it is this share of the error, since a solver amplifies it.
-SUSPECT = 0.1
+SUSPECT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,9 @@ class Exponential(DistanceKernel):
         return exp(-self.gamma * d2**0.5)
 
 
-@mistake("gamma-sigma", on="either")
-def gamma_sigma(failed: Assessment) -> Hypotheses:
-    if isinstance(kernel := failed.problem.kernel, RBF):
+@mistake("gamma-sigma", on=Problem)
+def gamma_sigma(problem: Problem, failed: Assessment) -> Hypotheses:
+    if isinstance(kernel := problem.kernel, RBF):
         gamma = kernel.gamma
         confusions = {
             "exp(−d²/(2γ²))": 0.5 / gamma / gamma,
@@ -70,21 +73,21 @@ def gamma_sigma(failed: Assessment) -> Hypotheses:
 
 
 @mistake("other-gamma", Rank.FITTED, about="gamma")
-def other_gamma(failed: Assessment) -> Hypotheses:
-    kernel, X = failed.problem.kernel, failed.problem.X
+def other_gamma(problem: Problem, failed: Assessment) -> Hypotheses:
+    kernel, X = problem.kernel, problem.X
     if not isinstance(kernel, RBF | Polynomial) or infeasible(failed):
         return
     if failed.residuals is None:
-        found = nearest_optimum(
+        found = search_parameter(
             failed, kernel.gamma, lambda x: {"kernel": replace(kernel, gamma=x)}
         )
     else:
-        misfit = sampled_misfit(failed)
+        misfit = sampled_misfit(failed.residuals)
         # Where every multiplier is on a bound, only the program's own values tell γ.
-        own = [o for o in failed.answer.outputs if o.labels is None and failed.departure(o)]
+        own = [o for o in failed.answer.outputs if o.labels is None and failed.wrong_prediction(o)]
 
         def errors(gamma: float) -> Iterator[float]:
-            other = replace(failed.problem, kernel=replace(kernel, gamma=gamma))
+            other = replace(problem, kernel=replace(kernel, gamma=gamma))
             yield misfit(other.kernel, X)
             for o in own:
                 yield np.abs(o.values[-32:] - failed.answer.decision_values(other, o.Z[-32:])).max()
@@ -95,9 +98,9 @@ def other_gamma(failed: Assessment) -> Hypotheses:
         yield from _for_kernel(failed, replace(kernel, gamma=gamma), message, gamma)
 
 
-@mistake("distance-not-squared", on="either")
-def distance_not_squared(failed: Assessment) -> Hypotheses:
-    if isinstance(kernel := failed.problem.kernel, RBF):
+@mistake("distance-not-squared", on=Problem)
+def distance_not_squared(problem: Problem, failed: Assessment) -> Hypotheses:
+    if isinstance(kernel := problem.kernel, RBF):
         rates = {"γ": kernel.gamma, "√γ": math.sqrt(kernel.gamma), "√(2γ)": 1 / kernel.sigma}
         for name, rate in rates.items():
             message = (
@@ -107,42 +110,42 @@ def distance_not_squared(failed: Assessment) -> Hypotheses:
             yield from _for_kernel(failed, Exponential(rate), message, form=name)
 
 
-@mistake("other-coef0", on="either")
-def other_coef0(failed: Assessment) -> Hypotheses:
-    if isinstance(kernel := failed.problem.kernel, Polynomial):
+@mistake("other-coef0", on=Problem)
+def other_coef0(problem: Problem, failed: Assessment) -> Hypotheses:
+    if isinstance(kernel := problem.kernel, Polynomial):
         for coef0 in sorted({0.0, 1.0, kernel.gamma * kernel.coef0}):
             message = f"The answer is optimal for coef0 = {coef0:g}, not {kernel.coef0:g}."
             yield from _for_kernel(failed, replace(kernel, coef0=coef0), message, coef0)
 
 
-@mistake("other-degree", on="either")
-def other_degree(failed: Assessment) -> Hypotheses:
-    if isinstance(kernel := failed.problem.kernel, Polynomial):
+@mistake("other-degree", on=Problem)
+def other_degree(problem: Problem, failed: Assessment) -> Hypotheses:
+    if isinstance(kernel := problem.kernel, Polynomial):
         for degree in sorted({1, 2, 3, max(kernel.degree - 1, 1), kernel.degree + 1}):
             message = f"The answer is optimal for degree {degree}, not {kernel.degree}."
             yield from _for_kernel(failed, replace(kernel, degree=degree), message, degree)
 
 
-@mistake("kernel-ignored", on="either")
-def kernel_ignored(failed: Assessment) -> Hypotheses:
-    if failed.problem.kernel.takes_features:
+@mistake("kernel-ignored", on=Problem)
+def kernel_ignored(problem: Problem, failed: Assessment) -> Hypotheses:
+    if problem.kernel.takes_features:
         message = (
             "The kernel is ignored: the answer is optimal for the linear kernel. If the program "
-            f"has no other, test it with {as_options(kernels='linear')}."
+            f"has no other, test it with {as_arguments(kernels='linear')}."
         )
         yield from _for_kernel(failed, Linear(), message)
 
 
 @mistake("other-kernel", Rank.PATTERN)
-def other_kernel(failed: Assessment) -> Hypotheses:
+def other_kernel(problem: Problem, failed: Assessment) -> Hypotheses:
     """The solver did its work, if the program's own values of f meet the KKT conditions."""
     r = failed.residuals
-    if r is None or r.bias is None or infeasible(failed) or not failed.broken - {"bias"}:
+    if r is None or r.bias is None or infeasible(failed) or not more_than_bias(failed):
         return
     for output in failed.answer.outputs:
         known = output.rows >= 0
         if output.labels is None and known.any():
-            errors = np.full(failed.problem.n + 1, math.nan)
+            errors = np.full(problem.n + 1, math.nan)
             errors[output.rows[known]] = (output.values - failed.f(output.Z))[known]
             if np.nanmax(replace(r, t=r.t - errors[r.row]).violations(r.bias)) <= r.limit:
                 yield Hypothesis(
@@ -153,14 +156,14 @@ def other_kernel(failed: Assessment) -> Hypotheses:
 
 
 @mistake("float32")
-def float32(failed: Assessment) -> Hypotheses:
+def float32(problem: Problem, failed: Assessment) -> Hypotheses:
     """LIBSVM keeps kernel values in float32, which moves g by about 6·10⁻⁸·max|K||c|."""
     if (found := _coef_and_error(failed)) is None:
         return
-    (coef, error), gram = found, failed.problem.gram()
+    (coef, error), gram = found, problem.gram()
     scale = FLOAT32_ROUNDING / (SAFETY * FLOAT64.eps)
-    noise = scale * gram.rounding(coef, enough=SUSPECT * error / scale)
-    if noise <= SUSPECT * error:
+    noise = scale * gram.rounding(coef, enough=SUSPECT_SHARE * error / scale)
+    if noise <= SUSPECT_SHARE * error:
         return
     effect = f"moves f by about {noise:.2g}. Centre and scale X, lower C, or use float64."
     support = coef.nonzero()[0]
@@ -168,22 +171,20 @@ def float32(failed: Assessment) -> Hypotheses:
         strips = np.array_split(gram.all_rows, len(support) * len(coef) // 2**20 + 1)
         blocks = (gram.block(rows, support) for rows in strips if len(rows))
         g = np.concatenate([K.astype(np.float32).astype(float) @ coef[support] for K in blocks])
-        r = residuals_of(
-            failed.problem, coef, failed.answer.bias, failed.tol, GramProduct(gram, g, 0)
-        )
-        if not kkt_findings(failed.problem, r):
+        r = residuals_of(problem, coef, failed.answer.bias, failed.tol, GramProduct(gram, g, 0))
+        if not kkt_findings(r):
             yield Hypothesis(f"The answer is optimal for the kernel in float32, which {effect}")
     yield Hypothesis(f"A kernel in float32 could explain the error. It {effect}", tested=False)
 
 
 @mistake("cancellation")
-def cancellation(failed: Assessment) -> Hypotheses:
+def cancellation(problem: Problem, failed: Assessment) -> Hypotheses:
     """‖x‖² + ‖z‖² − 2x·z has an error of about ε‖x‖², however near x is to z."""
-    if not isinstance(kernel := failed.problem.kernel, RBF):
+    if not isinstance(kernel := problem.kernel, RBF):
         return
-    lost = min(FLOAT64.eps * kernel.gamma * float(squared_norms(failed.problem.X).max()), 1)
+    lost = min(FLOAT64.eps * kernel.gamma * float(squared_norms(problem.X).max()), 1)
     found = _coef_and_error(failed) if lost > 1e-9 else None
-    if found and (noise := lost * np.abs(found[0]).sum()) > SUSPECT * found[1]:
+    if found and (noise := lost * np.abs(found[0]).sum()) > SUSPECT_SHARE * found[1]:
         message = (
             "The rows are so far from the origin that ‖x‖² + ‖z‖² − 2x·z cancels, which can move "
             f"f by {noise:.2g}. Centre X, or compute distances from the differences."
@@ -191,31 +192,29 @@ def cancellation(failed: Assessment) -> Hypotheses:
         yield Hypothesis(message, tested=False)
 
 
-def promising(failed: Assessment, kernel: Kernel, X: Matrix) -> bool:
+def passes_screening(failed: Assessment, kernel: Kernel, X: Matrix) -> bool:
     """A cheap test of a kernel and rows, which spares a large problem most of its products Kc."""
     r = failed.residuals
     if r is None or failed.problem.n <= SCREENED_ROWS:
         return True
-    return not infeasible(failed) and sampled_misfit(failed, False)(kernel, X) <= 2 * r.limit
+    return not infeasible(failed) and sampled_misfit(r, with_bias=False)(kernel, X) <= 2 * r.limit
 
 
-def sampled_misfit(failed: Assessment, with_bias: bool = True) -> Callable[[Kernel, Matrix], float]:
+def sampled_misfit(r: Residuals, with_bias: bool = True) -> Callable[[Kernel, Matrix], float]:
     """How far another kernel, or other rows, leave the KKT conditions unmet.
 
     It looks at a sample of the variables, half of them free ones.
     """
-    r, coef = failed.residuals, coef_of(failed)
-    assert r is not None and coef is not None
-    rise, fall = ((freedom > 0.5) & (r.row < len(coef)) for freedom in r.freedom)
-    free, support = np.flatnonzero(rise & fall), coef.nonzero()[0]
-    j = np.union1d(free[spaced(len(free), 48)], spaced(int(np.sum(r.row < len(coef))), 64))
-    p = r.t[j] + FLOAT64.lift(r.product.g)[r.row[j]]
+    rise, fall = ((freedom > 0.5) & r.of_rows for freedom in r.freedom)
+    free, support = np.flatnonzero(rise & fall), r.coef.nonzero()[0]
+    j = np.union1d(free[spaced(len(free), 48)], spaced(int(r.of_rows.sum()), 64))
+    p = r.t[j] + r.g[r.row[j]]
     # Under ν-regression the tube's edges move apart with the kernel, so each has its own bias.
     sides = [np.True_] if r.epsilon is None else [r.hi[j] > 0, r.lo[j] < 0]
     bias = r.bias if with_bias and r.epsilon is None else None
 
     def misfit(kernel: Kernel, X: Matrix) -> float:
-        t, errors = p - gram_operator(kernel, X[support], X[r.row[j]]).matvec(coef[support]), []
+        t, errors = p - gram_operator(kernel, X[support], X[r.row[j]]).matvec(r.coef[support]), []
         for side in sides:
             least = t.max(where=rise[j] & side, initial=-math.inf)
             most = t.min(where=fall[j] & side, initial=math.inf)
@@ -228,7 +227,7 @@ def sampled_misfit(failed: Assessment, with_bias: bool = True) -> Callable[[Kern
 def _for_kernel(
     failed: Assessment, kernel: Kernel, message: str, value: float | None = None, form: str = ""
 ) -> Hypotheses:
-    if kernel != failed.problem.kernel and promising(failed, kernel, failed.problem.X):
+    if kernel != failed.problem.kernel and passes_screening(failed, kernel, failed.problem.X):
         yield from for_problem(failed, message, value, form, kernel=kernel)
 
 
@@ -237,6 +236,7 @@ def _coef_and_error(failed: Assessment) -> tuple[Array, float] | None:
     errors = [finding.size for finding in failed.model.findings if finding.size]
     if not errors or infeasible(failed):
         return None
-    if (coef := coef_of(failed)) is None and (ours := optimum(failed)):
-        coef = FLOAT64.lift(ours.solution.coef)
-    return None if coef is None else (coef, max(errors))
+    if failed.residuals:
+        return failed.residuals.coef, max(errors)
+    ours = cheap_optimum(failed)
+    return (FLOAT64.lift(ours.solution.coef), max(errors)) if ours else None

@@ -1,4 +1,4 @@
-"""Answers that are optimal for another objective: its loss, bias, C, ν, ε, weights or labels."""
+"""Answers that are optimal for another objective: its loss, its bias, or its C, ν or ε."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import Infeasible, InvalidInput, NotCertified
-from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.assessment import Assessment
 from svmref.oracle.diagnosis import fitting
 from svmref.oracle.diagnosis.hypothesis import (
@@ -17,15 +16,18 @@ from svmref.oracle.diagnosis.hypothesis import (
     Hypotheses,
     Hypothesis,
     Rank,
-    as_options,
     can_restate,
-    coef_of,
     for_problem,
     mistake,
-    nearest_optimum,
+    search_parameter,
 )
 from svmref.oracle.diagnosis.solver import OUTSIDE_BOX
-from svmref.problems import Classification, TwoClasses
+from svmref.oracle.report import as_arguments
+from svmref.problems import (
+    Classification,
+    Problem,
+    Regression,
+)
 from svmref.solvers import solve
 
 LOSS_WORDS = {
@@ -38,9 +40,8 @@ LOSS_WORDS = {
 
 
 @mistake("no-margin")
-def no_margin(failed: Assessment) -> Hypotheses:
+def no_margin(problem: Problem, failed: Assessment) -> Hypotheses:
     """The stated problem has no solution, or only w = 0, so a solver returns noise."""
-    problem = failed.problem
     if problem.n > SOLVED_ROWS or not (problem.solved_by_hulls or problem.is_one_class):
         return
     try:
@@ -62,39 +63,39 @@ def no_margin(failed: Assessment) -> Hypotheses:
 # Another loss, or another penalty on the bias.
 
 
-@mistake("bias-missing", on="either", about="objective")
-def machine_without_bias(failed: Assessment) -> Hypotheses:
-    return _other_objectives(failed, [failed.problem.loss], [math.inf])
+@mistake("bias-missing", on=Problem, about="objective")
+def machine_without_bias(problem: Problem, failed: Assessment) -> Hypotheses:
+    return _other_objectives(failed, [problem.loss], [math.inf])
 
 
-@mistake("bias-regularised", on="either", about="objective")
-def bias_regularised(failed: Assessment) -> Hypotheses:
-    return _other_objectives(failed, [failed.problem.loss], [1.0])
+@mistake("bias-regularised", on=Problem, about="objective")
+def bias_regularised(problem: Problem, failed: Assessment) -> Hypotheses:
+    return _other_objectives(failed, [problem.loss], [1.0])
 
 
 @mistake("bias-regularised", Rank.FITTED)
-def bias_regularised_by_any_penalty(failed: Assessment) -> Hypotheses:
-    return _other_objectives(failed, [failed.problem.loss], _fitted_penalty(failed))
+def bias_regularised_by_any_penalty(problem: Problem, failed: Assessment) -> Hypotheses:
+    return _other_objectives(failed, [problem.loss], _fitted_penalty(failed))
 
 
-@mistake("bias-free", on="either", about="objective")
-def bias_free(failed: Assessment) -> Hypotheses:
-    return _other_objectives(failed, [failed.problem.loss], [0.0])
+@mistake("bias-free", on=Problem, about="objective")
+def bias_free(problem: Problem, failed: Assessment) -> Hypotheses:
+    return _other_objectives(failed, [problem.loss], [0.0])
 
 
-@mistake("squared-hinge", on="either", about="objective")
-def squared_loss(failed: Assessment) -> Hypotheses:
-    return _other_loss(failed, failed.problem.losses[1:2])
+@mistake("squared-hinge", on=Problem, about="objective")
+def squared_loss(problem: Problem, failed: Assessment) -> Hypotheses:
+    return _other_loss(failed, problem.losses[1:2])
 
 
-@mistake("least-squares", on="either", about="objective")
-def least_squares(failed: Assessment) -> Hypotheses:
-    return _other_loss(failed, failed.problem.losses[2:])
+@mistake("least-squares", on=Problem, about="objective")
+def least_squares(problem: Problem, failed: Assessment) -> Hypotheses:
+    return _other_loss(failed, problem.losses[2:])
 
 
-@mistake("loss-not-squared", on="either", about="objective")
-def loss_not_squared(failed: Assessment) -> Hypotheses:
-    return _other_loss(failed, failed.problem.losses[:1])
+@mistake("loss-not-squared", on=Problem, about="objective")
+def loss_not_squared(problem: Problem, failed: Assessment) -> Hypotheses:
+    return _other_loss(failed, problem.losses[:1])
 
 
 def _other_loss(failed: Assessment, losses: Iterable[str]) -> Hypotheses:
@@ -104,8 +105,8 @@ def _other_loss(failed: Assessment, losses: Iterable[str]) -> Hypotheses:
 
 def _fitted_penalty(failed: Assessment) -> list[float]:
     """The β that the answer shows by βb = Σc, unless it is one of 0, 1 and ∞."""
-    coef, bias = coef_of(failed), failed.answer.bias
-    beta = float(f"{coef.sum() / float(bias):.2g}") if coef is not None and bias else 0
+    r, bias = failed.residuals, failed.answer.bias
+    beta = float(f"{r.coef.sum() / float(bias):.2g}") if r and bias else 0
     return [beta] if 1e-5 < beta < 1e5 and beta != 1 else []
 
 
@@ -115,15 +116,15 @@ def _other_objectives(failed: Assessment, losses: list[str], betas: list[float])
     for loss, beta in ((loss, beta) for loss in losses for beta in betas):
         if not stated.has_nu and (loss, beta) != (stated.loss, stated.bias_penalty):
             member: dict[str, Any] = {"loss": loss, "bias_penalty": beta}
-            options = as_options(**{k: v for k, v in member.items() if v != getattr(stated, k)})
+            options = as_arguments(**{k: v for k, v in member.items() if v != getattr(stated, k)})
             message = (
                 f"The answer is optimal for another objective: {LOSS_WORDS[loss]}, with "
-                f"{_bias(beta)}. If that is meant, test the program with {options}."
+                f"{_bias_words(beta)}. If that is meant, test the program with {options}."
             )
             yield from for_problem(failed, message, None, options, **member)
 
 
-def _bias(beta: float) -> str:
+def _bias_words(beta: float) -> str:
     if beta == math.inf:
         return "no bias, which is what the dual gives without its equality constraint"
     return (
@@ -136,9 +137,8 @@ def _bias(beta: float) -> str:
 # Another C, ν or ε.
 
 
-@mistake("mean-loss", on="either", about="C")
-def mean_loss(failed: Assessment) -> Hypotheses:
-    problem = failed.problem
+@mistake("mean-loss", on=Problem, about="C")
+def mean_loss(problem: Problem, failed: Assessment) -> Hypotheses:
     if (C := problem.scalars.get("C", math.inf)) < math.inf:
         for count in dict.fromkeys([problem.n, float(problem.weights.sum())]):
             message = (
@@ -148,40 +148,39 @@ def mean_loss(failed: Assessment) -> Hypotheses:
             yield from for_problem(failed, message, C / count, C=C / count)
 
 
-@mistake("no-upper-bound", about="C")
-def no_upper_bound(failed: Assessment) -> Hypotheses:
-    if not isinstance(failed.problem, Classification):
-        return
+@mistake("no-upper-bound", on=Classification, about="C")
+def no_upper_bound(problem: Classification, failed: Assessment) -> Hypotheses:
     message = (
         "The answer is optimal for the hard margin: the upper bound α ≤ C is not enforced, or is "
         "too high. Add that bound or, if only the hard margin is meant, test the program with "
-        f"{as_options(separable=True)}."
+        f"{as_arguments(separable=True)}."
     )
     yield from for_problem(failed, message, C=math.inf)
 
 
-@mistake("outside-box", Rank.FITTED)
-def past_the_bound(failed: Assessment) -> Hypotheses:
+@mistake("outside-box", Rank.FITTED, on=Classification | Regression)
+def past_the_bound(problem: Classification | Regression, failed: Assessment) -> Hypotheses:
     """One multiplier beyond its bound does not tell another C from a step that overshoots."""
-    problem, coef = failed.problem, coef_of(failed)
-    if coef is not None and "box" in failed.broken and not problem.has_nu and not _capped(failed):
-        wider = np.maximum(problem.weights, np.abs(coef) / problem.scalars["C"])
+    if failed.residuals is None or "box" not in failed.broken:
+        return
+    sizes = np.abs(failed.residuals.coef)
+    costs = sizes / np.maximum(problem.weights, 1e-300)
+    if problem.n <= 2 or np.sum(costs > 0.9999 * costs.max()) <= 1:  # A bound would hold several.
+        wider = np.maximum(problem.weights, sizes / problem.C)
         yield from for_problem(failed, OUTSIDE_BOX, sample_weight=wider)
 
 
-@mistake("other-C", Rank.FITTED, on="either", about="C")
-def other_C(failed: Assessment) -> Hypotheses:
-    yield from likely_C(failed)
-    stated = failed.problem.scalars.get("C")
-    if stated and failed.answer.coef is None and failed.answer.w is None:
-        guess = min(stated, 1e3 * failed.problem.n)
-        for C in nearest_optimum(failed, guess, lambda C: {"C": C}):
-            yield from for_problem(failed, _optimal_for("C", C, stated), C, C=C)
+@mistake("other-C", Rank.FITTED, on=Problem, about="C")
+def other_C(problem: Problem, failed: Assessment) -> Hypotheses:
+    yield from likely_C(problem, failed)
+    if (stated := problem.scalars.get("C")) and not failed.answer.has_formula:
+        found = search_parameter(failed, min(stated, 1e3 * problem.n), lambda C: {"C": C})
+        yield from _other_values(failed, "C", found)
 
 
-def likely_C(failed: Assessment) -> Hypotheses:
+def likely_C(problem: Problem, failed: Assessment) -> Hypotheses:
     """The values that need no long search. A plane's C is worth finding at any size."""
-    if (stated := failed.problem.scalars.get("C")) and not failed.holds:
+    if (stated := problem.scalars.get("C")) and not failed.model_is_right:
         for C in _likely_costs(failed, stated):
             yield Hypothesis(_optimal_for("C", C, stated), failed.with_problem(C=C), C)
 
@@ -189,7 +188,7 @@ def likely_C(failed: Assessment) -> Hypotheses:
 def _likely_costs(failed: Assessment, stated: float) -> list[float]:
     problem, answer, r = failed.problem, failed.answer, failed.residuals
     if r is not None:
-        found = fitting.fitted_C(problem, r.coef, FLOAT64.lift(r.product.g))
+        found = fitting.fitted_C(problem, r.coef, r.g)
         costs = [*fitting.roundings(found, 2e-3)[:1], found]
         if problem.has_nu:  # With no multiplier on its bound, only Σ|c| = CνΣv shows C.
             found = stated * fitting.fitted_nu(problem, r.coef) / problem.scalars["nu"]
@@ -203,109 +202,53 @@ def _likely_costs(failed: Assessment, stated: float) -> list[float]:
 
 
 @mistake("other-nu", Rank.FITTED, about="nu")
-def other_nu(failed: Assessment) -> Hypotheses:
-    if stated := failed.problem.scalars.get("nu"):
-        if (coef := coef_of(failed)) is None:
-            found = nearest_optimum(failed, stated, lambda nu: {"nu": nu})
+def other_nu(problem: Problem, failed: Assessment) -> Hypotheses:
+    if stated := problem.scalars.get("nu"):
+        if r := failed.residuals:
+            found = fitting.roundings(fitting.fitted_nu(problem, r.coef))[:1]
         else:
-            found = fitting.roundings(fitting.fitted_nu(failed.problem, coef))[:1]
-        for nu in found:
-            yield from for_problem(failed, _optimal_for("ν", nu, stated), nu, nu=nu)
+            found = search_parameter(failed, stated, lambda nu: {"nu": nu})
+        yield from _other_values(failed, "nu", found)
 
 
-@mistake("epsilon-halved")
-def epsilon_halved(failed: Assessment) -> Hypotheses:
-    return _epsilon_times(failed, 0.5, "halved")
+@mistake("epsilon-halved", on=Regression)
+def epsilon_halved(problem: Regression, failed: Assessment) -> Hypotheses:
+    return _scaled_epsilon(failed, problem.epsilon / 2, "halved")
 
 
-@mistake("epsilon-doubled")
-def epsilon_doubled(failed: Assessment) -> Hypotheses:
-    return _epsilon_times(failed, 2, "doubled")
+@mistake("epsilon-doubled", on=Regression)
+def epsilon_doubled(problem: Regression, failed: Assessment) -> Hypotheses:
+    return _scaled_epsilon(failed, 2 * problem.epsilon, "doubled")
 
 
-@mistake("other-epsilon", Rank.FITTED, about="epsilon")
-def other_epsilon(failed: Assessment) -> Hypotheses:
-    stated, r = failed.problem.scalars.get("epsilon"), failed.residuals
-    if stated is None:
-        return
-    if r is None:
-        found = nearest_optimum(failed, stated or 0.01, lambda epsilon: {"epsilon": epsilon})
-    else:
-        g = FLOAT64.lift(r.product.g)
-        fitted = fitting.fitted_epsilon(failed.problem, r.coef, failed.answer.bias, g)
+@mistake("other-epsilon", Rank.FITTED, on=Regression, about="epsilon")
+def other_epsilon(problem: Regression, failed: Assessment) -> Hypotheses:
+    if r := failed.residuals:
+        fitted = fitting.fitted_epsilon(problem, r.coef, failed.answer.bias, r.g)
         found = fitting.roundings(fitted, 0.02)[:3]
-    for epsilon in (0.0, *found):
-        yield from for_problem(failed, _optimal_for("ε", epsilon, stated), epsilon, epsilon=epsilon)
+    else:
+        found = search_parameter(failed, problem.epsilon or 0.01, lambda x: {"epsilon": x})
+    yield from _other_values(failed, "epsilon", [0.0, *found])
 
 
-def _epsilon_times(failed: Assessment, factor: float, word: str) -> Hypotheses:
-    if epsilon := factor * failed.problem.scalars.get("epsilon", 0):
+def _scaled_epsilon(failed: Assessment, epsilon: float, how: str) -> Hypotheses:
+    if epsilon:
         message = (
-            f"The answer is optimal with ε {word}, to {epsilon:g}. The tube reaches ε to each side "
+            f"The answer is optimal with ε {how}, to {epsilon:g}. The tube reaches ε to each side "
             "of f, so its full width is 2ε."
         )
         yield from for_problem(failed, message, epsilon, epsilon=epsilon)
 
 
-def _optimal_for(symbol: str, found: float, stated: float) -> str:
-    relation = {stated / 2: "half", 2 * stated: "twice"}.get(found, "not")
+def _other_values(failed: Assessment, name: str, values: Iterable[float]) -> Hypotheses:
+    for value in values:
+        message = _optimal_for(name, value, failed.problem.scalars[name])
+        yield from for_problem(failed, message, value, "", **{name: value})
+
+
+def _optimal_for(name: str, found: float, stated: float) -> str:
+    symbol, relation = (
+        fitting.SYMBOLS[name],
+        {stated / 2: "half", 2 * stated: "twice"}.get(found, "not"),
+    )
     return f"The answer is optimal for {symbol} = {found:.6g}, {relation} the stated {stated:g}."
-
-
-def _capped(failed: Assessment) -> bool:
-    """Whether several multipliers share the largest value, as they do on a bound."""
-    sizes = np.abs(FLOAT64.lift(failed.answer.coef)) / np.maximum(failed.problem.weights, 1e-300)
-    return failed.problem.n > 2 and int(np.sum(sizes > 0.9999 * sizes.max())) > 1
-
-
-# Other weights or labels.
-
-
-@mistake("weights-ignored", on="either")
-def weights_ignored(failed: Assessment) -> Hypotheses:
-    if (failed.problem.weights != 1).any():
-        message = (
-            "The weights are ignored: the answer is optimal if every row has weight 1. "
-            "A row's weight multiplies its C."
-        )
-        yield from for_problem(failed, message, sample_weight=None)
-
-
-@mistake("weights-swapped")
-def weights_swapped(failed: Assessment) -> Hypotheses:
-    problem = failed.problem
-    if isinstance(problem, TwoClasses) and (problem.weights != 1).any():
-        v, positive = problem.weights, problem.signs > 0
-        ratio = v[~positive].mean() / v[positive].mean()
-        message = "The weights are swapped: the answer is optimal if each class has the other's."
-        yield from for_problem(failed, message, sample_weight=v * ratio**problem.signs)
-
-
-@mistake("class-weights", Rank.COMBINED)
-def class_weights(failed: Assessment) -> Hypotheses:
-    """Weights that nobody asked for lift one class's multipliers past their bound."""
-    problem, coef = failed.problem, coef_of(failed)
-    if not isinstance(problem, Classification) or coef is None or "box" not in failed.broken:
-        return
-    low, high = fitting.class_costs(problem, coef)
-    if min(low, high) > 0 and not math.isclose(low, high, rel_tol=0.01):
-        negative, positive = problem.classes.tolist()
-        message = (
-            "The classes are weighted: the answer is optimal if each has its own C, "
-            f"{low:.4g} for class {negative!r:.40} and {high:.4g} for class {positive!r:.40}. "
-            "Turn the class weights off."
-        )
-        weights = problem.weights * np.where(problem.signs > 0, high, low)
-        yield from for_problem(failed, message, C=1, sample_weight=weights)
-
-
-@mistake("labels-flipped")
-def labels_flipped(failed: Assessment) -> Hypotheses:
-    problem = failed.problem
-    if isinstance(problem, TwoClasses):
-        negative, positive = problem.classes.tolist()
-        message = (
-            f"The labels are flipped: the answer is optimal if {negative!r:.40} is the positive "
-            f"class. Here f is positive for the greater label, {positive!r:.40}."
-        )
-        yield from for_problem(failed, message, y=-problem.signs)

@@ -22,19 +22,23 @@ from svmref.oracle.diagnosis.hypothesis import (
     Rank,
     infeasible,
     mistake,
+    more_than_bias,
     steps_of,
 )
-from svmref.problems import Problem
+from svmref.problems import (
+    Problem,
+    TwoClasses,
+)
 
 #: The pairs that are looked at are among so many of the variables that most want to rise, and fall.
-CANDIDATES = 128
+WORST_VARIABLES = 128
 #: The largest violation that a solver's stopping tolerance is taken to allow.
-LOOSE = 0.5
+LOOSEST_TOLERANCE = 0.5
 OUTSIDE_BOX = (
     "The solver lets a multiplier go outside its box, 0 ≤ α ≤ C·weight. In SMO, it is the limits "
     "L and H of each step that keep both multipliers inside."
 )
-FLAT_ADVICE = (
+ZERO_ETA_ADVICE = (
     "Never skip a pair for its η, or test η == 0. Use max(η, 1e-12), which steps to L or H."
 )
 
@@ -43,7 +47,6 @@ FLAT_ADVICE = (
 class SmoPairs:
     """The pairs of each variable in `i` with each in `j`. A step adds d to cⱼ, and −d to cᵢ."""
 
-    problem: Problem
     r: Residuals
     i: Array
     j: Array
@@ -51,18 +54,11 @@ class SmoPairs:
     @property
     def E(self) -> Array:
         """Each variable's error f − y. Without a bias it is g − y, as only differences matter."""
-        return (-self.r.anchor if self.r.bias is None else self.r.bias) - self.r.t
-
-    @property
-    def y(self) -> Array:
-        """The sign of each variable: its label or, in regression, its edge of the tube."""
-        if self.problem.is_classification and self.problem.targets is not None:
-            return np.append(self.problem.targets, 1)[self.r.row]
-        return np.where(self.r.hi > 0, 1, -1)
+        return (-self.r.offset if self.r.bias is None else self.r.bias) - self.r.t
 
     def curvatures(self) -> tuple[Array, Array]:
         """η = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ, with any diagonal D, and whether it is zero but for rounding."""
-        r, n = self.r, self.problem.n
+        r, n = self.r, self.r.problem.n
         a, b = r.row[self.i], r.row[self.j]
         K = FLOAT64.lift(r.product.gram.block(a % n, b % n)) * np.outer(a < n, b < n)
         own = np.append(FLOAT64.lift(r.product.gram.diagonal()), 0)[r.row] + r.diagonal
@@ -86,13 +82,13 @@ class SmoPairs:
     def table(self, after: Array | None = None) -> str:
         """The first pair and its right step, beside the variables `after` the program's own."""
         pair, d = np.array([self.i[0], self.j[0]]), self.moves()[0, 0]
-        y, c = self.y[pair], self.r.c[pair]
-        eta, flat = (values[0, 0] for values in self.curvatures())
+        y, c = self.r.signs[pair], self.r.c[pair]
+        eta, zero_eta = (values[0, 0] for values in self.curvatures())
         L, H = sorted(y[1] * (c[1] + end[0, 0]) for end in self.limits())
-        i, j = (row if row < self.problem.n else "the bias" for row in self.r.row[pair])
+        i, j = (self.r.number(k) if self.r.of_rows[k] else "the bias" for k in pair)
         lines = [
             f"i = {i}, j = {j}   y = {_two(y)}   E = {_two(self.E[pair])}",
-            f"η = {0 if flat else eta:.4g}   L = {L + 0:.4g}   H = {H + 0:.4g}",
+            f"η = {0 if zero_eta else eta:.4g}   L = {L + 0:.4g}   H = {H + 0:.4g}",
             f"before      α_i, α_j = {_two(y * c)}",
             f"right step  α_i, α_j = {_two(y * (c + np.array([-d, d])))}",
         ]
@@ -108,11 +104,11 @@ def _two(values: Array) -> str:
 # A constraint is broken.
 
 
-@mistake("starts-at-one")
-def starts_at_one(failed: Assessment) -> Hypotheses:
+@mistake("starts-at-one", on=TwoClasses)
+def starts_at_one(problem: TwoClasses, failed: Assessment) -> Hypotheses:
     """Steps on pairs keep whatever sum the start had, and leave some rows where they began."""
-    r, y = failed.residuals, failed.problem.targets
-    if r is None or y is None or not failed.problem.is_classification or not infeasible(failed):
+    r, y = failed.residuals, problem.signs
+    if r is None or not infeasible(failed):
         return
     untouched = (r.c[: len(y)] == y).any()
     kept = abs(r.imbalance - y.sum()) < 1e-6 * len(y)
@@ -124,25 +120,26 @@ def starts_at_one(failed: Assessment) -> Hypotheses:
 
 
 @mistake("negative-curvature", Rank.PATTERN)
-def negative_curvature(failed: Assessment) -> Hypotheses:
+def negative_curvature(problem: Problem, failed: Assessment) -> Hypotheses:
     if (r := failed.residuals) and "box" in failed.broken:
-        worst = np.argsort(np.minimum(r.above, r.below))
-        if SmoPairs(failed.problem, r, worst[:1], worst[1:2]).curvatures()[1].all():
+        worst = np.argsort(np.minimum(r.above, r.below))[:2]
+        if SmoPairs(r, worst[:1], worst[1:]).curvatures()[1].all():
+            i, j = map(r.number, worst)
             message = (
-                f"Rows {r.row[worst[0]]} and {r.row[worst[1]]} are furthest outside their box, and "
-                f"so alike that their η is zero, or by rounding just below it. {FLAT_ADVICE}"
+                f"Rows {i} and {j} are furthest outside their box, and so alike that their η is "
+                f"zero, or by rounding just below it. {ZERO_ETA_ADVICE}"
             )
             yield Hypothesis(message, tested=False)
 
 
 @mistake("outside-box", Rank.SYMPTOM)
-def outside_box(failed: Assessment) -> Hypotheses:
+def outside_box(problem: Problem, failed: Assessment) -> Hypotheses:
     if "box" in failed.broken:
         yield Hypothesis(OUTSIDE_BOX, tested=False)
 
 
 @mistake("unbalanced", Rank.SYMPTOM)
-def unbalanced(failed: Assessment) -> Hypotheses:
+def unbalanced(problem: Problem, failed: Assessment) -> Hypotheses:
     if "balance" in failed.broken:
         message = (
             "The coefficients do not have the sum that the equality constraint asks for. In SMO, "
@@ -155,16 +152,16 @@ def unbalanced(failed: Assessment) -> Hypotheses:
 
 
 @mistake("zero-curvature", Rank.PATTERN)
-def zero_curvature(failed: Assessment) -> Hypotheses:
+def zero_curvature(problem: Problem, failed: Assessment) -> Hypotheses:
     if found := _violations(failed):
         pairs, violating = found
-        flat = violating & pairs.curvatures()[1]
-        if flat.any():
-            yield _stopped(pairs, flat, f"at a pair whose η is zero. {FLAT_ADVICE}")
+        zero_eta = violating & pairs.curvatures()[1]
+        if zero_eta.any():
+            yield _stopped(pairs, zero_eta, f"at a pair whose η is zero. {ZERO_ETA_ADVICE}")
 
 
 @mistake("tiny-steps", Rank.PATTERN, least_cases=4)
-def tiny_steps(failed: Assessment) -> Hypotheses:
+def tiny_steps(problem: Problem, failed: Assessment) -> Hypotheses:
     """Platt skips a step below 0.001 of α, and the simplified SMO one below 0.00001."""
     if found := _violations(failed):
         pairs, violating = found
@@ -176,16 +173,16 @@ def tiny_steps(failed: Assessment) -> Hypotheses:
 
 
 @mistake("loose-tolerance", Rank.PATTERN, least_cases=8)
-def loose_tolerance(failed: Assessment) -> Hypotheses:
+def loose_tolerance(problem: Problem, failed: Assessment) -> Hypotheses:
     if found := _violations(failed):
         pairs, violating = found
-        if pairs.slopes()[violating].max() <= LOOSE * pairs.r.u:
+        if pairs.slopes()[violating].max() <= LOOSEST_TOLERANCE * pairs.r.u:
             advice = "If that is its tolerance, lower it until no pair is more than 0.001 apart."
             yield _stopped(pairs, violating, f"once |E_i − E_j| was small for each pair. {advice}")
 
 
 @mistake("one-partner", Rank.PATTERN, least_cases=8)
-def one_partner(failed: Assessment) -> Hypotheses:
+def one_partner(problem: Problem, failed: Assessment) -> Hypotheses:
     """Platt's first choice of partner has the largest |Eᵢ − Eⱼ|, and often cannot move.
 
     Whatever its bias, a solver finds one row of each violating pair to break the KKT conditions.
@@ -207,7 +204,7 @@ def one_partner(failed: Assessment) -> Hypotheses:
 
 
 @mistake("stopped-early", Rank.SYMPTOM)
-def stopped_early(failed: Assessment) -> Hypotheses:
+def stopped_early(problem: Problem, failed: Assessment) -> Hypotheses:
     if found := _violations(failed):
         pairs, violating = found
         if pairs.r.c.any():
@@ -220,16 +217,16 @@ def stopped_early(failed: Assessment) -> Hypotheses:
 def _violations(failed: Assessment) -> tuple[SmoPairs, Array] | None:
     """The pairs that may violate the KKT conditions, worst first, and which do; if any does."""
     r = failed.residuals
-    if r is None or infeasible(failed) or not failed.broken - {"bias"}:
+    if r is None or infeasible(failed) or not more_than_bias(failed):
         return None
     rise, fall = r.freedom
     # A variable with little room to move counts as violating less.
-    i = np.argsort(r.limit / rise - r.t, kind="stable")[:CANDIDATES]
-    j = np.argsort(r.limit / fall + r.t, kind="stable")[:CANDIDATES]
-    pairs = SmoPairs(failed.problem, r, i, j)
+    i = np.argsort(r.limit / rise - r.t, kind="stable")[:WORST_VARIABLES]
+    j = np.argsort(r.limit / fall + r.t, kind="stable")[:WORST_VARIABLES]
+    pairs = SmoPairs(r, i, j)
     sizes = pairs.slopes() * np.minimum(rise[i, None], fall[j])
     if failed.problem.has_nu:  # Each sign has a sum of its own.
-        sizes *= pairs.y[i, None] == pairs.y[j]
+        sizes *= r.signs[i, None] == r.signs[j]
     return (pairs, sizes >= min(r.limit, sizes.max())) if sizes.max() > 0 else None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
@@ -17,11 +18,15 @@ from svmref.oracle.diagnosis.hypothesis import (
     Hypotheses,
     Hypothesis,
     Rank,
+    Test,
     mistake,
+    more_than_bias,
     steps_of,
 )
-from svmref.oracle.diagnosis.solver import FLAT_ADVICE, SmoPairs
-from svmref.problems import Problem
+from svmref.oracle.diagnosis.solver import ZERO_ETA_ADVICE, SmoPairs
+from svmref.problems import (
+    Problem,
+)
 
 #: The most numbers that are read from the steps, from the first step on.
 MAX_ENTRIES = 2_000_000
@@ -68,13 +73,24 @@ class Trajectory:
         first, last = (-(moves * E).sum(axis=1) for E in (before, self.E))
         blocked = ((moves != 0) & (np.minimum(self.hi - c, c - self.lo) <= slack)).any(axis=1)
         missed = np.where(blocked, -last, np.abs(last)) > SLACK * u * distance
+        # A step that misses the best on its line is no fault, unless old errors explain it.
+        stale = missed & (np.count_nonzero(moves, axis=1) == 2)
+        stale &= stale.any() and self.stale_errors(int(stale.argmax())) is not None
         return {
             "not-finite": ~np.isfinite(c).all(axis=1),
             "sum": np.abs(c.sum(axis=1) - self.problem.coef_sum) > slack[:, 0],
             "box": (np.maximum(c - self.hi, self.lo - c) > slack).any(axis=1),
-            "inexact": missed & (np.count_nonzero(moves, axis=1) == 2),
+            "stale": stale,
             "fall": (first + last) / 2 < -SLACK * u * distance,
         }
+
+    def first_fault(self) -> tuple[str, int] | None:
+        """How the first bad state is wrong, which is "start" for state 0, and its number."""
+        firsts = {fault: int(bad.argmax()) for fault, bad in self.faults().items() if bad.any()}
+        if not firsts:
+            return None
+        fault, k = min(firsts.items(), key=lambda first: first[1])
+        return fault if k else "start", k
 
     def moved(self, k: int) -> Array:
         """The variables that step k changed, the one that ends further outside its box first."""
@@ -87,9 +103,9 @@ class Trajectory:
         if len(moved := self.moved(k)) != 2:
             return None
         r = residuals_of(self.problem, self.coef[k - 1], None, SLACK)
-        return SmoPairs(self.problem, r, moved[:1], moved[1:])
+        return SmoPairs(r, moved[:1], moved[1:])
 
-    def shown(self, k: int) -> str:
+    def table(self, k: int) -> str:
         """The end of a message: step k beside the right one, if it is a step on a pair."""
         return pair.table(self.c[k]) if (pair := self.pair(k)) else ""
 
@@ -119,109 +135,94 @@ class Trajectory:
         return float(-self.E[k, free if len(free) else moved].mean())
 
 
-@mistake("infeasible-start")
-def infeasible_start(failed: Assessment) -> Hypotheses:
-    if found := _first_bad_step(failed, "start"):
-        path, _ = found
-        start, problem = np.abs(path.coef[0]), failed.problem
-        at = f"Every multiplier starts at {start[0]:.4g}. " if not np.ptp(start) else ""
-        if path.faults()["sum"][0]:
-            fault = f"Σαy = {path.coef[0].sum():.4g}, where it must be {problem.coef_sum:g}"
-        else:
-            fault = "a multiplier is outside its box"
-        advice = "" if problem.coef_sum else " Start at α = 0, which meets every constraint."
-        yield Hypothesis(f"{at}The start is infeasible: {fault}.{advice}")
+Describe = Callable[[Trajectory, int], Hypothesis]
 
 
-@mistake("step-not-finite", Rank.TRACED)
-def step_not_finite(failed: Assessment) -> Hypotheses:
-    if found := _first_bad_step(failed, "not-finite"):
-        path, k = found
-        flat = (pair := path.pair(k)) is not None and pair.curvatures()[1].all()
-        fault = f"divides by η = 0. {FLAT_ADVICE}" if flat else "gives NaN or infinity."
-        yield Hypothesis(f"Step {k} {fault}{path.shown(k)}", tested=bool(flat))
+def bad_step(id: str, fault: str, rank: Rank = Rank.TRACED) -> Callable[[Describe], Test]:
+    """Enter a mistake that fits if the first bad step has this fault. Its function describes it."""
+
+    def enter(describe: Describe) -> Test:
+        @mistake(id, rank)
+        def test(problem: Problem, failed: Assessment) -> Hypotheses:
+            if (steps := _steps(failed)) is not None:
+                path = Trajectory.of(problem, steps[: MAX_ENTRIES // problem.n])
+                if (first := path.first_fault()) and first[0] == fault:
+                    yield describe(path, first[1])
+
+        return test
+
+    return enter
 
 
-@mistake("step-outside-box", Rank.TRACED)
-def step_outside_box(failed: Assessment) -> Hypotheses:
-    if found := _first_bad_step(failed, "box"):
-        path, k = found
-        message = f"Step {k} takes a multiplier outside its box."
-        if (pair := path.pair(k)) is None:
-            yield Hypothesis(message, tested=False)
-            return
-        C_i, C_j = ("C", "C") if (failed.problem.weights == 1).all() else ("C_i", "C_j")
-        if pair.y[pair.i] == pair.y[pair.j]:
-            limits = f"equal labels, L = max(0, α_j + α_i − {C_i}) and H = min({C_j}, α_j + α_i)"
-        else:
-            limits = f"unequal labels, L = max(0, α_j − α_i) and H = min({C_j}, {C_i} + α_j − α_i)"
-        yield Hypothesis(f"{message} Clip α_j to [L, H]: for {limits}.{path.shown(k)}")
+@bad_step("infeasible-start", "start", Rank.NAMED)
+def infeasible_start(path: Trajectory, k: int) -> Hypothesis:
+    start, wanted = np.abs(path.coef[0]), path.problem.coef_sum
+    at = f"Every multiplier starts at {start[0]:.4g}. " if not np.ptp(start) else ""
+    if path.faults()["sum"][0]:
+        fault = f"Σαy = {path.coef[0].sum():.4g}, where it must be {wanted:g}"
+    else:
+        fault = "a multiplier is outside its box"
+    advice = "" if wanted else " Start at α = 0, which meets every constraint."
+    return Hypothesis(f"{at}The start is infeasible: {fault}.{advice}")
 
 
-@mistake("step-breaks-sum", Rank.TRACED)
-def step_breaks_sum(failed: Assessment) -> Hypotheses:
-    if found := _first_bad_step(failed, "sum"):
-        path, k = found
-        moved, sums = path.moved(k), path.c[k - 1 : k + 1].sum(axis=1)
-        message = (
-            f"Step {k} breaks the sum: Σαy goes from {sums[0].round(12):.4g} to {sums[1]:.4g}."
+@bad_step("step-not-finite", "not-finite")
+def step_not_finite(path: Trajectory, k: int) -> Hypothesis:
+    if (pair := path.pair(k)) and pair.curvatures()[1].all():
+        return Hypothesis(f"Step {k} divides by η = 0. {ZERO_ETA_ADVICE}{path.table(k)}")
+    return Hypothesis(f"Step {k} gives NaN or infinity.{path.table(k)}", tested=False)
+
+
+@bad_step("step-outside-box", "box")
+def step_outside_box(path: Trajectory, k: int) -> Hypothesis:
+    message = f"Step {k} takes a multiplier outside its box."
+    if (pair := path.pair(k)) is None:
+        return Hypothesis(message, tested=False)
+    C_i, C_j = ("C", "C") if (path.problem.weights == 1).all() else ("C_i", "C_j")
+    if pair.r.signs[pair.i] == pair.r.signs[pair.j]:
+        limits = f"equal labels, L = max(0, α_j + α_i − {C_i}) and H = min({C_j}, α_j + α_i)"
+    else:
+        limits = f"unequal labels, L = max(0, α_j − α_i) and H = min({C_j}, {C_i} + α_j − α_i)"
+    return Hypothesis(f"{message} Clip α_j to [L, H]: for {limits}.{path.table(k)}")
+
+
+@bad_step("step-breaks-sum", "sum")
+def step_breaks_sum(path: Trajectory, k: int) -> Hypothesis:
+    moved, sums = path.moved(k), path.c[k - 1 : k + 1].sum(axis=1)
+    message = f"Step {k} breaks the sum: Σαy goes from {sums[0].round(12):.4g} to {sums[1]:.4g}."
+    if len(moved) == 1:
+        message += (
+            f" Only the multiplier of row {moved[0] % path.problem.n} moves. Change both of "
+            "a pair or neither: store α_j only once the step is sure to be taken."
         )
-        if len(moved) == 1:
-            message += (
-                f" Only the multiplier of row {moved[0] % failed.problem.n} moves. Change both of "
-                "a pair or neither: store α_j only once the step is sure to be taken."
-            )
-        elif len(moved) == 2:
-            message += " Move α_i by y_i·y_j·(old α_j − new α_j), with α_j already clipped."
-        yield Hypothesis(message + path.shown(k), tested=len(moved) <= 2)
+    elif len(moved) == 2:
+        message += " Move α_i by y_i·y_j·(old α_j − new α_j), with α_j already clipped."
+    return Hypothesis(message + path.table(k), tested=len(moved) <= 2)
 
 
-@mistake("stale-errors", Rank.TRACED)
-def stale_errors(failed: Assessment) -> Hypotheses:
-    if found := _first_bad_step(failed, "stale"):
-        path, k = found
-        E_i, E_j = path.stale_errors(k) or (0, 0)
-        yield Hypothesis(
-            f"Step {k} comes from a stale error cache. It is right for E = {E_i:.4g}, {E_j:.4g}, "
-            "which are the errors from when these rows last moved. A step changes every row's "
-            f"error, so refresh them all, and not only those of i and j.{path.shown(k)}"
-        )
+@bad_step("stale-errors", "stale")
+def stale_errors(path: Trajectory, k: int) -> Hypothesis:
+    E_i, E_j = path.stale_errors(k) or (0, 0)
+    return Hypothesis(
+        f"Step {k} comes from a stale error cache. It is right for E = {E_i:.4g}, {E_j:.4g}, "
+        "which are the errors from when these rows last moved. A step changes every row's "
+        f"error, so refresh them all, and not only those of i and j.{path.table(k)}"
+    )
 
 
-@mistake("dual-falls", Rank.TRACED)
-def dual_falls(failed: Assessment) -> Hypotheses:
-    if found := _first_bad_step(failed, "fall"):
-        path, k = found
-        fall = (path.c[k] - path.c[k - 1]) @ (path.E[k] + path.E[k - 1]) / 2
-        message = f"Step {k} makes the dual fall by {fall:.4g}, where each step should raise it."
-        if table := path.shown(k):
-            message += (
-                " The right step adds y_j·(E_i − E_j)/η to α_j, with η = K_ii + K_jj − 2K_ij."
-            )
-        yield Hypothesis(message + table, tested=False)
-
-
-def _first_bad_step(failed: Assessment, fault: str) -> tuple[Trajectory, int] | None:
-    """The path and its first bad step, if that goes wrong in this way."""
-    if (steps := _steps(failed)) is None:
-        return None
-    path = Trajectory.of(failed.problem, steps[: MAX_ENTRIES // failed.problem.n])
-    firsts = {name: int(bad.argmax()) for name, bad in path.faults().items() if bad.any()}
-    # A step that stops short of the best on its line is no fault in itself.
-    if "inexact" in firsts and path.stale_errors(firsts["inexact"]):
-        firsts = {"stale" if name == "inexact" else name: k for name, k in firsts.items()}
-    firsts.pop("inexact", None)
-    if firsts:
-        name = min(firsts, key=firsts.__getitem__)
-        if (name if firsts[name] else "start") == fault:
-            return path, firsts[name]
-    return None
+@bad_step("dual-falls", "fall")
+def dual_falls(path: Trajectory, k: int) -> Hypothesis:
+    fall = (path.c[k] - path.c[k - 1]) @ (path.E[k] + path.E[k - 1]) / 2
+    message = f"Step {k} makes the dual fall by {fall:.4g}, where each step should raise it."
+    if table := path.table(k):
+        message += " The right step adds y_j·(E_i − E_j)/η to α_j, with η = K_ii + K_jj − 2K_ij."
+    return Hypothesis(message + table, tested=False)
 
 
 def _steps(failed: Assessment) -> Array | None:
     """The steps of a solver whose multipliers are wrong. ν-machines scale theirs afterwards."""
     problem, given = failed.problem, failed.candidate
-    if given is None or given.steps is None or not failed.broken - {"bias"}:
+    if given is None or given.steps is None or not more_than_bias(failed):
         return None
     if problem.n > SOLVED_ROWS or (problem.has_nu and not problem.is_one_class):
         return None

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from svmref.numerics.arrays import Array
 from svmref.oracle.audit.assessment import Assessment
 from svmref.oracle.audit.probes import optimal_range
+from svmref.oracle.diagnosis.conventions import BIAS_MISUSES
 from svmref.oracle.diagnosis.hypothesis import (
     Hypotheses,
     Hypothesis,
-    as_options,
     for_problem,
+    map_values,
     mistake,
 )
+from svmref.oracle.report import as_arguments
 from svmref.pairs import class_sums, pairs_of, votes
-from svmref.problems import STRATEGIES, Multiclass
+from svmref.problems import (
+    STRATEGIES,
+    Multiclass,
+)
 
 #: The most classes for which other ways to order and to count the votes are tried.
 MAX_VOTING_CLASSES = 10
@@ -28,118 +33,108 @@ VOTE = (
 )
 
 
-@mistake("other-strategy", on="multiclass")
-def other_strategy(failed: Assessment) -> Hypotheses:
+@mistake("other-strategy", on=Multiclass)
+def other_strategy(problem: Multiclass, failed: Assessment) -> Hypotheses:
     """An answer that shows its machines must have as many as the other strategy."""
-    problem = _problem(failed)
     for strategy in STRATEGIES:
         as_many = len(problem.classes) == 3 or "one-vs-one" not in (problem.strategy, strategy)
-        if strategy != problem.strategy and (as_many or _labels_alone(failed)):
+        if strategy != problem.strategy and (as_many or failed.answer.only_labels):
             message = (
                 f"The answer is optimal for the strategy {strategy}. If that is meant, test the "
-                f"program with {as_options(strategy=strategy)}."
+                f"program with {as_arguments(strategy=strategy)}."
             )
             yield from for_problem(failed, message, form=strategy, strategy=strategy)
 
 
-@mistake("pair-order", on="multiclass")
-def pair_order(failed: Assessment) -> Hypotheses:
+@mistake("pair-order", on=Multiclass)
+def pair_order(problem: Multiclass, failed: Assessment) -> Hypotheses:
     """Either the machines are handed over in another order, or the vote reads them so."""
-    problem, answer = _problem(failed), failed.answer
-    k, values = len(problem.classes), _machine_values(failed)
+    k, f = len(problem.classes), _machine_values(failed)
     for words, index, signs in _other_orders(problem):
         message, back = f"The pairs are taken in another order: {words}. {VOTE}", np.argsort(index)
-        if failed.broken and not _labels_alone(failed):
-            arrays = {name: getattr(answer, name) for name in ("coef", "bias", "w")}
-            numbers = {name: (a.T * signs).T[back] for name, a in arrays.items() if a is not None}
-            outputs = tuple(
-                replace(o, values=(o.values * signs)[:, back]) if o.labels is None else o
-                for o in answer.outputs
-            )
-            yield Hypothesis(message, failed.with_answer(outputs=outputs, **numbers), form=words)
-        for f in values:
-            readings = f[:, index] * signs, (f * signs)[:, back]
+        reordered = partial(_reordered, signs=signs, order=back)
+        if failed.broken and not failed.answer.only_labels:
+            arrays = {name: getattr(failed.answer, name) for name in ("coef", "bias", "w")}
+            numbers = {name: reordered(a.T).T for name, a in arrays.items() if a is not None}
+            changed = failed.with_answer(outputs=map_values(failed, reordered), **numbers)
+            yield Hypothesis(message, changed, form=words)
+        if f is not None:
+            readings = f[:, index] * signs, reordered(f)
             if any(_gives_labels(failed, votes(read > 0, k)) for read in readings):
                 yield Hypothesis(message, form=words)
 
 
-@mistake("tie-rule", on="multiclass")
-def tie_rule(failed: Assessment) -> Hypotheses:
-    problem = _problem(failed)
+@mistake("tie-rule", on=Multiclass)
+def tie_rule(problem: Multiclass, failed: Assessment) -> Hypotheses:
+    if not problem.by_votes or (f := _machine_values(failed)) is None:
+        return
     k = len(problem.classes)
-    for f in _machine_values(failed) if problem.strategy == "one-vs-one" else ():
-        preferences = {
-            "the greatest label": np.arange(k) / k,
-            "the label that comes first in y, as in LIBSVM": -_first_rows(problem) / problem.n,
-            "the largest sum of decision values": np.arctan(class_sums(-f, f, k)) / 4,
+    preferences = {
+        "the greatest label": np.arange(k) / k,
+        "the label that comes first in y, as in LIBSVM": -_first_rows(problem) / problem.n,
+        "the largest sum of decision values": np.arctan(class_sums(-f, f, k)) / 4,
+    }
+    for words, preference in preferences.items():
+        if _gives_labels(failed, votes(f > 0, k) + preference):
+            message = f"A tied vote goes to {words}. Here it goes to the least label."
+            yield Hypothesis(message, form=words)
+
+
+@mistake("wrong-vote", on=Multiclass)
+def wrong_vote(problem: Multiclass, failed: Assessment) -> Hypotheses:
+    if (f := _machine_values(failed)) is None:
+        return
+    k, advice = len(problem.classes), VOTE
+    if problem.by_votes:
+        scores = {
+            "Each pair votes for the wrong one of its classes.": votes(f <= 0, k),
+            "The decision values are summed in place of the votes.": class_sums(-f, f, k),
+            "Only the votes for a pair's greater label count.": class_sums(0 * f, f > 0, k),
+            "Only the votes for a pair's lesser label count.": class_sums(f <= 0, 0 * f, k),
         }
-        for words, preference in preferences.items():
-            if _gives_labels(failed, votes(f > 0, k) + preference):
-                message = f"A tied vote goes to {words}. Here it goes to the least label."
-                yield Hypothesis(message, form=words)
+    else:
+        advice = "The class with the largest f wins."
+        scores = {
+            "The first class with f > 0 is chosen.": f > 0,
+            "The last class with f > 0 is chosen.": (f > 0) * np.arange(1, k + 1),
+            "The class with the least f is chosen.": -f,
+            "The class with the largest |f| is chosen.": np.abs(f),
+        }
+    for fault, score in scores.items():
+        if _gives_labels(failed, score):
+            yield Hypothesis(f"{fault} {advice}", form=fault)
 
 
-@mistake("wrong-vote", on="multiclass")
-def wrong_vote(failed: Assessment) -> Hypotheses:
-    problem = _problem(failed)
-    k, by_pairs = len(problem.classes), problem.strategy == "one-vs-one"
-    advice = VOTE if by_pairs else "The class with the largest f wins."
-    for f in _machine_values(failed):
-        if by_pairs:
-            scores = {
-                "Each pair votes for the wrong one of its classes.": votes(f <= 0, k),
-                "The decision values are summed in place of the votes.": class_sums(-f, f, k),
-                "Only the votes for a pair's greater label count.": class_sums(0 * f, f > 0, k),
-                "Only the votes for a pair's lesser label count.": class_sums(f <= 0, 0 * f, k),
-            }
-        else:
-            scores = {
-                "The first class with f > 0 is chosen.": f > 0,
-                "The last class with f > 0 is chosen.": (f > 0) * np.arange(1, k + 1),
-                "The class with the least f is chosen.": -f,
-                "The class with the largest |f| is chosen.": np.abs(f),
-            }
-        for fault, score in scores.items():
-            if _gives_labels(failed, score):
-                yield Hypothesis(f"{fault} {advice}", form=fault)
+@mistake("predictions-bias", on=Multiclass)
+def biases_misused(problem: Multiclass, failed: Assessment) -> Hypotheses:
+    f, biases = _machine_values(failed), failed.answer.bias
+    if failed.answer.only_labels:
+        biases = np.array([optimum.solution.bias for optimum in failed.optima])
+    if f is not None and biases is not None:
+        for factor, message in BIAS_MISUSES.items():
+            g = f + (factor - 1) * biases.astype(float)
+            if _gives_labels(failed, votes(g > 0, len(problem.classes)) if problem.by_votes else g):
+                yield Hypothesis(message, form=message)
 
 
-@mistake("predictions-bias", on="multiclass")
-def biases_misused(failed: Assessment) -> Hypotheses:
-    problem, biases = _problem(failed), failed.answer.bias
-    if _labels_alone(failed):
-        biases = np.array([float(optimum.solution.bias) for optimum in failed.optima])
-    for f in _machine_values(failed) if biases is not None else ():
-        for count, fault in ((1, "leave out the bias"), (2, "subtract the bias")):
-            scores = f - count * biases.astype(float)
-            if problem.strategy == "one-vs-one":
-                scores = votes(scores > 0, len(problem.classes))
-            if _gives_labels(failed, scores):
-                yield Hypothesis(f"The predictions {fault}, where f adds it.", form=fault)
-
-
-def _machine_values(failed: Assessment) -> list[Array]:
+def _machine_values(failed: Assessment) -> Array | None:
     """The machines' values where the program gave labels, if its machines are not at fault.
 
     Those values are known only within a range. So they come in several versions, one below the
     other: with all machines at one end, and with each machine in turn at the other.
     """
-    problem = _problem(failed)
-    if (
-        not failed.outputs
-        or failed.outputs[-1].labels is None
-        or len(problem.classes) > MAX_VOTING_CLASSES
-    ):
-        return []
+    has_labels = failed.outputs and failed.outputs[-1].labels is not None
+    if not has_labels or len(failed.problem.labels) > MAX_VOTING_CLASSES:
+        return None
     Z = failed.outputs[-1].Z
-    if _labels_alone(failed) and failed.optima:
-        low, high = optimal_range(problem, failed.optima, Z, failed.tol)
-    elif failed.holds:
+    if failed.answer.only_labels and failed.optima:
+        low, high = optimal_range(failed.problem, failed.optima, Z, failed.tol)
+    elif failed.model_is_right:
         low, high = (failed.f(Z) + error for error in (-1e-6, 1e-6))
     else:
-        return []
+        return None
     masks = np.eye(low.shape[1] + 1, low.shape[1], dtype=bool)
-    return [np.vstack([np.where(mask, low, high) for mask in (*masks, *~masks)])]
+    return np.vstack([np.where(mask, low, high) for mask in (*masks, *~masks)])
 
 
 def _gives_labels(failed: Assessment, scores: Array) -> bool:
@@ -148,10 +143,6 @@ def _gives_labels(failed: Assessment, scores: Array) -> bool:
     winners = scores.argmax(axis=1).reshape(-1, len(labels))
     clear = (winners == winners[0]).all(axis=0)
     return bool((winners[0] == labels)[clear].all() and clear.mean() > 0.25)
-
-
-def _labels_alone(failed: Assessment) -> bool:
-    return failed.answer.coef is None and all(o.labels is not None for o in failed.outputs)
 
 
 def _other_orders(problem: Multiclass) -> Iterator[tuple[str, Array, Array]]:
@@ -167,15 +158,15 @@ def _other_orders(problem: Multiclass) -> Iterator[tuple[str, Array, Array]]:
         ],
     }
     for words, pairs in orders.items():
-        if problem.strategy == "one-vs-one" and pairs != ours and len(seen) <= MAX_VOTING_CLASSES:
+        if problem.by_votes and pairs != ours and len(seen) <= MAX_VOTING_CLASSES:
             index = [ours.index((min(pair), max(pair))) for pair in pairs]
             yield words, np.array(index), np.sign([j - i for i, j in pairs])
 
 
+def _reordered(values: Array, signs: Array, order: Array) -> Array:
+    """Values whose last axis is the machines, with these signs and then in this order."""
+    return (values * signs)[..., order]
+
+
 def _first_rows(problem: Multiclass) -> Array:
     return problem.membership.argmax(axis=1)
-
-
-def _problem(failed: Assessment) -> Multiclass:
-    assert isinstance(failed.problem, Multiclass)
-    return failed.problem

@@ -11,6 +11,7 @@ import svmref
 from svmref import Candidate
 from svmref.oracle.audit.approximate import audit_approximate, judge_share
 from svmref.oracle.audit.assessment import assess
+from svmref.oracle.report import as_arguments
 from tests.oracle.campaign.inexact import BUGS, SCHEDULES, solver
 
 TWO_POINTS = svmref.Classification([[-1], [1]], [-1, 1], C=1)
@@ -102,7 +103,7 @@ def test_too_few_steps_are_told_to_take_more_and_then_pass():
 )
 def test_the_option_that_a_cause_gives_turns_it_into_a_pass(bug, declared):
     fit, ((name, value),) = solver("full batch", **BUGS[bug][0]), declared.items()
-    assert f"--{name.replace('_', '-')} {value}" in failure_of(fit).report.causes[0].message
+    assert as_arguments(**{name: value}) in failure_of(fit).report.causes[0].message
     assert svmref.check(fit, approximate=True, **declared)
 
 

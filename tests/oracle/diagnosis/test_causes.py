@@ -16,7 +16,7 @@ from svmref import RBF, Candidate, NotCertified, Polynomial, solve
 from svmref.formats.problem_json import problem_from_json
 from svmref.oracle.audit import audit
 from svmref.oracle.audit.assessment import assess
-from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit
+from svmref.oracle.diagnosis import CAUSES, causes_that_fit
 from tests.oracle.audit.machines import (
     LABELS,
     LINEAR,
@@ -266,7 +266,7 @@ def test_the_option_that_is_named_passes_the_answer(problem, form, loss, beta):
         problem = replace(problem, loss=problem.losses[1], bias_penalty=1)
     candidate = form(problem, **member)
     named = [
-        re.search(r"program with (.*) \(--", str(c))[1] for c in audit(problem, candidate).causes
+        re.search(r"program with (.*)\.$", str(c))[1] for c in audit(problem, candidate).causes
     ]
     options = [eval(f"dict({text})") for text in named]
     assert {k: v for k, v in member.items() if v != getattr(problem, k)} in options

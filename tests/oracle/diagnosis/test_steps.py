@@ -10,7 +10,7 @@ import svmref
 from svmref import Candidate, Classification, Regression
 from svmref.oracle.audit import audit
 from svmref.oracle.audit.assessment import assess
-from svmref.oracle.diagnosis.causes import causes_that_fit
+from svmref.oracle.diagnosis import causes_that_fit
 from tests.oracle.audit.machines import ONE_CLASS, SVC, SVR
 from tests.oracle.diagnosis.programs import platt, smo
 
