@@ -50,5 +50,5 @@ def problems(
 @st.composite
 def _problems(draw: st.DrawFn, scope: Scope, min_rows: int, max_rows: int) -> Problem:
     rng = Sampler(lambda least, greatest: draw(st.integers(least, greatest)))
-    problem = draw_problem(rng, scope, *rng.pick(scope.kinds), rng.roll(min_rows, max_rows))
+    problem = draw_problem(rng, scope, *rng.pick(scope.combinations), rng.roll(min_rows, max_rows))
     return problem or reject()

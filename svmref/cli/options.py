@@ -156,7 +156,7 @@ def load_stated_data(
     task = stated_task(args)
     precomputed = not KERNELS.get(args.kernel, known.get("kernel", RBF)).takes_features
     data = load_data(args, TASKS[task or known.get("task", "classification")], precomputed, like)
-    recorded = {**known, **data.settings} | ({"task": task} if task else {})
+    recorded: dict[str, Any] = {**known, **data.settings, **({"task": task} if task else {})}
     stated = {key: x for key in (*SCALARS, *OBJECTIVE) if (x := getattr(args, key)) is not None}
     kind = replace(data, settings=recorded | stated).kind
     if "strategy" in stated and not kind.is_classification:

@@ -9,25 +9,26 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, product
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from svmref.errors import InvalidInput
+from svmref.formats.json_text import plain
 from svmref.numerics.arrays import Array
 from svmref.oracle.campaign.command import Command
 from svmref.oracle.campaign.outcome import CheckFailed
-from svmref.oracle.campaign.program import TIMEOUT, Fault, call, load
-from svmref.oracle.campaign.scope import as_count, as_limit
+from svmref.oracle.campaign.program import TIMEOUT, Fault, as_limit, call, load, require_unchanged
+from svmref.oracle.campaign.scope import as_count
 from svmref.oracle.campaign.shrinking import (
     FEW_ENTRIES,
-    descend,
     rounded_at_once,
     rounded_in_turn,
+    simplify,
     subsets,
     total_complexity,
 )
-from svmref.oracle.campaign.text import literal, paragraphs
+from svmref.oracle.campaign.text import assignment, paragraphs
 from svmref.oracle.candidate import plain_array
 from svmref.oracle.loss_mistakes import (
     PARTS,
@@ -41,6 +42,8 @@ from svmref.oracle.loss_mistakes import (
 )
 from svmref.oracle.report import Finding, Report
 from svmref.quoting import shown
+
+T = TypeVar("T")
 
 #: The points, features and classes of the inputs. Each shape is posed with and without reg.
 SHAPES = [*product((3, 1, 2, 7), (2, 1, 5), (3, 2, 5)), (4, 4, 4), (20, 9, 10), (301, 70, 12)]
@@ -89,15 +92,13 @@ class LossOutcome:
         arguments = self.problem and _arguments(self.problem)
         examples = {"The smallest failing input:": arguments, "It returned:": self.answer}
         examples["The right answer:"] = self.answer and self.expected
-        blocks += [_listed(title, values) for title, values in examples.items() if values]
+        blocks += [_titled(title, values) for title, values in examples.items() if values]
         return paragraphs(blocks)
 
     __repr__ = __str__
 
     def to_json(self) -> dict[str, Any]:
         """The report's keys with `factor`, `problem`, `answer` and `expected`, in JSON's types."""
-        from svmref.formats.json_text import plain
-
         problem = self.problem and _arguments(self.problem)
         more = {"problem": problem, "answer": self.answer, "expected": self.expected}
         return self.report.to_json() | plain({"factor": self.factor, **more})
@@ -133,13 +134,13 @@ def judge_loss(function: Any, seed: int, timeout: float | None) -> LossOutcome:
     function = load(function) if isinstance(function, str) else function
     if isinstance(function, Command):
         with closing(function):
-            outcome = _judge(partial(_ask_command, function, limit), cases)
+            outcome = _compare(partial(_ask_command, function, limit), cases)
             if outcome.answer is None and not outcome and function.output():
                 printed = f"It printed:\n{function.output()}"
                 outcome = replace(outcome, report=outcome.report.adding(notes=[printed]))
     elif callable(function):
         ask = partial(_ask_function, function, limit)
-        outcome = _judge(partial(ask, convert=_array_type(ask, cases[0])), cases)
+        outcome = _compare(partial(ask, convert=_array_type(ask, cases[0])), cases)
     else:
         raise InvalidInput(f"expected a function of (W, X, y, reg), not {type(function).__name__}")
     return outcome
@@ -163,7 +164,7 @@ def _draw(seed: int) -> Iterator[LossInput]:
         yield replace(case, X=case.X[rows], y=case.y[rows])
 
 
-def _judge(ask: Ask, cases: list[LossInput]) -> LossOutcome:
+def _compare(ask: Ask, cases: list[LossInput]) -> LossOutcome:
     calls: Calls = []
     for case in cases:
         try:
@@ -198,20 +199,18 @@ def _judge(ask: Ask, cases: list[LossInput]) -> LossOutcome:
 def _without_answer(ask: Ask, case: LossInput, fault: Fault, cases: list[LossInput]) -> LossOutcome:
     """The outcome when the function crashes, hangs, changes its input or returns no answer."""
 
-    def fails_alike(smaller: LossInput) -> bool:
-        nonlocal fault
+    def attempt(smaller: LossInput) -> tuple[LossInput, Fault] | None:
         try:
             ask(smaller)
         except Fault as other:
             if (other.kind, other.variety) == (fault.kind, fault.variety):
-                fault = other
-                return True
-        return False
+                return smaller, other
+        return None
 
     causes = []
     if fault.kind != "hang":
         causes = other_layout(ask, cases)
-        case = _shrunk(case, fails_alike, SHRINK_CRASHES)
+        case, fault = _shrunk(case, attempt, SHRINK_CRASHES) or (case, fault)
     notes = (fault.where.rstrip(),) if fault.where else ()
     report = Report((Finding(fault.kind, fault.message),), causes=tuple(causes), notes=notes)
     return LossOutcome(report, problem=case)
@@ -222,49 +221,49 @@ def _smallest_wrong(ask: Ask, calls: Calls, factor: float) -> tuple[LossInput, L
     case, answer = max(calls, key=lambda pair: len(pair[0].wrong_parts(pair[1], factor)))
     parts = case.wrong_parts(answer, factor)
 
-    def is_wrong(smaller: LossInput) -> bool:
-        nonlocal answer
+    def attempt(smaller: LossInput) -> tuple[LossInput, LossAnswer] | None:
         with suppress(Fault):
             if smaller.wrong_parts(given := ask(smaller), factor) >= parts:
-                answer = given
-                return True
-        return False
+                return smaller, given
+        return None
 
-    return _shrunk(case, is_wrong, SHRINK_CALLS), answer
+    return _shrunk(case, attempt, SHRINK_CALLS) or (case, answer)
 
 
-def _shrunk(case: LossInput, fails: Callable[[LossInput], bool], most_calls: int) -> LossInput:
-    """The simplest failing input, clear of kinks, that is found within so many calls."""
+def _shrunk(case: LossInput, attempt: Callable[[LossInput], T | None], most_calls: int) -> T | None:
+    """What `attempt` gives at the simplest failing input that is found within so many calls."""
     calls = count()
 
-    def fewer_points(case: LossInput) -> Iterator[LossInput]:
-        return (replace(case, X=case.X[rows], y=case.y[rows]) for rows in subsets(len(case.y)))
+    def within_bounds(case: LossInput) -> T | None:
+        return attempt(case) if next(calls) < most_calls and case.clear_of_kinks().all() else None
 
-    def fewer_features(case: LossInput) -> Iterator[LossInput]:
-        return (replace(case, W=case.W[kept], X=case.X[:, kept]) for kept in subsets(len(case.W)))
+    return [None, *simplify(case, [_smaller, _rounder], _size, within_bounds)][-1]
 
-    def fewer_classes(case: LossInput) -> Iterator[LossInput]:
-        for kept in subsets(case.W.shape[1]):
-            if len(kept) > 1 and np.isin(case.y, kept).all():
-                yield replace(case, W=case.W[:, kept], y=np.searchsorted(kept, case.y))
 
-    def rounder(case: LossInput) -> Iterator[LossInput]:
-        yield from (replace(case, reg=reg) for reg in (0.0, 1.0))
-        for rounded in (rounded_at_once, rounded_in_turn) if is_small(case) else ():
-            yield from (replace(case, W=W) for W in rounded(case.W))
-            yield from (replace(case, X=X) for X in rounded(case.X))
+def _smaller(case: LossInput) -> Iterator[LossInput]:
+    """The input with fewer features, fewer points or fewer classes."""
+    W, X, y = case.W, case.X, case.y
+    yield from (replace(case, W=W[kept], X=X[:, kept]) for kept in subsets(len(W)))
+    yield from (replace(case, X=X[kept], y=y[kept]) for kept in subsets(len(y)))
+    for kept in subsets(W.shape[1]):
+        if len(kept) > 1 and np.isin(y, kept).all():
+            yield replace(case, W=W[:, kept], y=np.searchsorted(kept, y))
 
-    def size(case: LossInput) -> tuple[float, ...]:
-        digits = sum(map(total_complexity, (case.W, case.X, case.reg))) if is_small(case) else 0
-        return *case.X.shape, case.W.shape[1], digits
 
-    def is_small(case: LossInput) -> bool:
-        return max(case.W.size, case.X.size) <= FEW_ENTRIES
+def _rounder(case: LossInput) -> Iterator[LossInput]:
+    yield from (replace(case, reg=reg) for reg in (0.0, 1.0))
+    for rounded in (rounded_at_once, rounded_in_turn) if _is_small(case) else ():
+        yield from (replace(case, W=W) for W in rounded(case.W))
+        yield from (replace(case, X=X) for X in rounded(case.X))
 
-    def still_fails(case: LossInput) -> bool:
-        return next(calls) < most_calls and bool(case.clear_of_kinks().all()) and fails(case)
 
-    return descend(case, [fewer_features, fewer_points, fewer_classes, rounder], size, still_fails)
+def _size(case: LossInput) -> tuple[float, ...]:
+    digits = sum(map(total_complexity, (case.W, case.X, case.reg))) if _is_small(case) else 0
+    return *case.X.shape, case.W.shape[1], digits
+
+
+def _is_small(case: LossInput) -> bool:
+    return max(case.W.size, case.X.size) <= FEW_ENTRIES
 
 
 def _array_type(ask: Callable[..., LossAnswer], case: LossInput) -> Callable[[Array], Any]:
@@ -284,9 +283,7 @@ def _ask_function(
     copies = {name: getattr(case, name).copy() for name in "WXy"}
     returned = call(function, *map(convert, copies.values()), case.reg, limit=limit)
     for name, array in copies.items():
-        if not np.array_equal(array, getattr(case, name)):
-            message = f"It changed {name} in place. Work on a copy."
-            raise Fault("changed-input", message, variety=name)
+        require_unchanged(name, getattr(case, name), array)
     if not isinstance(returned, tuple | list) or len(returned) != 2:
         raise Fault("malformed", f"It returned {shown(returned)}, not a pair (loss, gradient).")
     return _as_answer(case, *returned)
@@ -322,10 +319,10 @@ def _arguments(case: LossInput) -> dict[str, Any]:
     return {"W": case.W, "X": case.X, "y": case.y, "reg": case.reg}
 
 
-def _listed(title: str, values: dict[str, Any]) -> str:
+def _titled(title: str, values: dict[str, Any]) -> str:
     """The values under a title, as Python. Large arrays are left to the JSON form."""
     lines = [
-        f"    {name} = {literal(value, len(name) + 7, figures=7)}"
+        assignment(name, value, figures=7)
         if np.size(value) <= FEW_ENTRIES
         else f"    {name} has shape {np.shape(value)}"
         for name, value in values.items()

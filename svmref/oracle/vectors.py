@@ -6,7 +6,6 @@ Each is aimed at a mistake, and small enough to solve on paper.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -70,22 +69,12 @@ MISTAKES = {
 }
 
 
-@dataclass(frozen=True)
-class Example:
-    """A problem, and the mistakes under which a program fails it."""
-
-    name: str
-    about: str
-    catches: tuple[str, ...]
-    problem: Problem
-
-
 def _example(
-    name: str, about: str, catches: str, kind: Any, X: Any, *y: Any, **rest: Any
-) -> Example:
-    """Rows of one feature are given as plain numbers."""
-    rows = [row if isinstance(row, list) else [row] for row in X]
-    return Example(name, about, tuple(catches.split()), kind(rows, *y, **rest))
+    name: str, about: str, catches: str, kind: type[Problem], X: list[Any], *y: Any, **rest: Any
+) -> dict[str, Any]:
+    """A problem, and the mistakes that it catches. Rows of one feature are plain numbers."""
+    problem = kind([row if isinstance(row, list) else [row] for row in X], *y, **rest)
+    return {"name": name, "about": about, "catches": catches.split(), "problem": problem}
 
 
 # fmt: off
@@ -164,11 +153,11 @@ EXAMPLES = [
 
 def vectors(tasks: Names = "all", kernels: Names = "all") -> dict[str, Any]:
     """The file of test vectors, as a JSON object."""
-    kinds = set(product(task_names(tasks), kernel_names(kernels)))
-    chosen = [e for e in EXAMPLES if (e.problem.task, e.problem.kernel.name) in kinds]
+    wanted = set(product(task_names(tasks), kernel_names(kernels)))
+    chosen = [e for e in EXAMPLES if (e["problem"].task, e["problem"].kernel.name) in wanted]
     if not chosen:
         raise InvalidInput("no vector has one of these tasks with one of these kernels")
-    caught = {mistake for example in chosen for mistake in example.catches}
+    caught = {mistake for example in chosen for mistake in example["catches"]}
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -195,17 +184,14 @@ def as_text(file: dict[str, Any]) -> str:
     return lines(file, 0) + "\n"
 
 
-def _vector(example: Example) -> dict[str, Any]:
-    problem, solution = example.problem, solve(example.problem)
+def _vector(example: dict[str, Any]) -> dict[str, Any]:
+    problem, solution = example["problem"], solve(example["problem"])
     points, (least, greatest) = _points(problem), solution.bias_interval
     u = problem.unit(solution.decision_function(problem.X) - solution.bias)
     answer = {"coef": solution.coef, "bias": solution.bias, "objective": solution.certificate.dual}
     if problem.kernel.linear:
         answer["w"] = solution.w
-    return {
-        "name": example.name,
-        "about": example.about,
-        "catches": list(example.catches),
+    return example | {
         "problem": problem_to_json(problem),
         "points": plain(points),
         "decision": _rounded(solution.decision_function(points)),

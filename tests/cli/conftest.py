@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from svmref.cli import main
+from tests.oracle.conftest import long_time_limits  # noqa: F401 (it applies here too)
 
 
 @dataclass

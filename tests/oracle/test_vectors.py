@@ -69,7 +69,7 @@ def passes(vector, fit):
     return bool((np.abs(error - shift) <= vector["tolerance"]).all())
 
 
-@pytest.mark.parametrize("name", [case.name for case in EXAMPLES])
+@pytest.mark.parametrize("name", [case["name"] for case in EXAMPLES])
 def test_right_solvers_pass(vector):
     problem, answer = problem_from_json(vector["problem"]), vector["answer"]
     stated = svmref.Candidate(coef=answer["coef"], bias=answer["bias"], w=answer.get("w"))
@@ -84,7 +84,10 @@ def test_right_solvers_pass(vector):
     assert passes(vector, fit_function(ESTIMATORS[problem.task]))
 
 
-@pytest.mark.parametrize(("name", "mistake"), [(c.name, m) for c in EXAMPLES for m in c.catches])
+CAUGHT = [(c["name"], m) for c in EXAMPLES for m in c["catches"]]
+
+
+@pytest.mark.parametrize(("name", "mistake"), CAUGHT)
 def test_a_vector_catches_what_its_tags_say(vector, mistake):
     assert not passes(vector, SOLVERS[mistake])
 

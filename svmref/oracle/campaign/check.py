@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -11,14 +11,21 @@ import numpy as np
 
 from svmref.errors import InvalidInput
 from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.campaign.failures import accepted_names, accepting, failure_of, failures_of
-from svmref.oracle.campaign.generate import LARGE, OFFERED, Example, Purpose, campaign_examples
+from svmref.oracle.campaign.failures import accepted_cause, accepted_names, failure_of, failures_of
+from svmref.oracle.campaign.generate import draw_trials
 from svmref.oracle.campaign.outcome import CheckFailed, Outcome
 from svmref.oracle.campaign.program import TIMEOUT
 from svmref.oracle.campaign.scope import Kernels, Names, Scope, as_count
-from svmref.oracle.campaign.trial import AFTER_HANG_SECONDS, Subject, Trial
+from svmref.oracle.campaign.trial import (
+    AFTER_HANG_SECONDS,
+    LARGE,
+    OPTIONAL,
+    Purpose,
+    Subject,
+    Trial,
+)
 from svmref.oracle.report import Report
-from svmref.problems import STRATEGIES, Classification, Problem
+from svmref.problems import JOINT, STRATEGIES, Classification, Problem
 from svmref.progress import progress
 from svmref.solvers import solve
 
@@ -137,7 +144,7 @@ def check_one(
     with closing(subject.program) as program:
         estimator = program.capabilities()
         subject.approximate = approximate or bool(estimator and estimator.approximate)
-        trial = replace(subject.run(problem, after), output=program.output())
+        trial = replace(subject.run(Trial(problem, after=after)), output=program.output())
         trial = subject.finish(trial) or trial
     failures = (failure_of(trial),) if trial.kind else ()
     return _passed(Outcome(subject, None, None, (trial,), failures))
@@ -159,22 +166,22 @@ def campaign(
     timeout: float | None = TIMEOUT,
     isolate: bool = False,
     accept: Names = (),
-    offers: bool = True,
+    optional: bool = True,
     **choices: Any,
 ) -> Outcome:
-    """The outcome of `check`, whatever its verdict. Without `offers`, estimators get no extras."""
+    """The outcome of `check`, whatever its verdict. `optional` is as in `Scope`."""
     seed, accept = as_count(seed, "seed", 0), accepted_names(accept)
     subject = Subject.of(fit, tol, timeout, isolate)
     with closing(subject.program) as program:
         solve(Classification(np.eye(2), np.arange(2)))  # Our solver loads while the program does.
         scope = Scope.of(program.capabilities(), **choices)
-        scope = scope if offers else replace(scope, offered=(), other_labels=False)
-        subject.approximate, kinds = scope.approximate, len(scope.kinds)
+        scope = scope if optional else replace(scope, optional=(), other_labels=False)
+        subject.approximate, least = scope.approximate, len(scope.combinations)
         if examples is None:
-            examples = kinds * (APPROXIMATE_EXAMPLES if scope.approximate else EXAMPLES)
-        count = as_count(examples, "examples, which must cover each task and kernel,", kinds)
-        trials = list(_pose(subject, campaign_examples(scope, count, seed), count, accept))
-        if scope.offered and "strategy" not in scope.objective:
+            examples = least * (APPROXIMATE_EXAMPLES if scope.approximate else EXAMPLES)
+        count = as_count(examples, "examples, which must cover each task and kernel,", least)
+        trials = _run_all(subject, draw_trials(scope, count, seed), count, accept)
+        if scope.optional and "strategy" not in scope.objective:
             trials = _under_its_own_strategy(subject, trials)
         skipped = _skipped(trials)
         judged = [trial for trial in trials if trial not in skipped]
@@ -182,33 +189,36 @@ def campaign(
     return Outcome(subject, scope, seed, tuple(judged), failures, tuple(skipped))
 
 
-def _pose(
-    subject: Subject, examples: Iterable[Example], count: int, accept: frozenset[str]
-) -> Iterator[Trial]:
+def _run_all(
+    subject: Subject, drawn: Iterable[Trial], count: int, accept: frozenset[str]
+) -> list[Trial]:
     """Run the program on each problem. Where it stops depends on counts, and not on the clock."""
+    trials: list[Trial] = []
     too_slow: dict[Purpose, Trial] = {}
     failed, hangs, last = 0, 0, count
     with progress("checking", "problems", count) as tick:
-        for index, (problem, purpose, after) in enumerate(examples, 1):
+        for trial in drawn:
+            purpose = trial.purpose
             if purpose in too_slow:
-                yield replace(too_slow[purpose], problem=problem)
+                trials.append(replace(too_slow[purpose], problem=trial.problem))
                 continue
             short_limit = AFTER_HANG_SECONDS if hangs and purpose not in LARGE else None
-            trial = accepting(
-                replace(subject.run(problem, after, short_limit), purpose=purpose), accept
-            )
+            trial = subject.run(trial, short_limit)
+            trial = replace(trial, accepted=accepted_cause(subject, trial, trials, accept))
             if trial.kind == "hang" and purpose in LARGE:
                 too_slow[purpose] = trial
             elif trial.kind == "hang":
                 hangs += 1
                 trial = replace(trial, report=CUT_SHORT, fault=None) if short_limit else trial
-            yield trial
-            if trial.kind and not trial.accepted and purpose not in OFFERED + LARGE:
-                failed, last = failed + 1, min(last, index + MORE_PROBLEMS)
+            trials.append(trial)
+            if trial.kind and not trial.accepted and purpose not in OPTIONAL + LARGE:
+                failed, last = failed + 1, min(last, len(trials) + MORE_PROBLEMS)
             tick(f"{failed} failed")
-            interruptions = max(hangs, subject.program.starts - 1 - len(too_slow))
-            if index == last or interruptions >= MAX_INTERRUPTIONS or subject.program.is_stuck():
-                return
+            restarts = subject.program.starts - 1 - len(too_slow)
+            interrupted = max(hangs, restarts) >= MAX_INTERRUPTIONS or subject.program.is_stuck()
+            if interrupted or len(trials) == last:
+                break
+    return trials
 
 
 def _under_its_own_strategy(subject: Subject, trials: list[Trial]) -> list[Trial]:
@@ -217,21 +227,19 @@ def _under_its_own_strategy(subject: Subject, trials: list[Trial]) -> list[Trial
     for strategy in list(STRATEGIES)[1:]:
         if not any(trial.kind == "wrong" for trial in best):
             break
-        problems = [trial.problem for trial in best]
-        if problems[0].has_nu and strategy != "one-vs-rest":
+        if best[0].problem.has_nu and strategy in JOINT:
             break
-        again = [subject.run(problem.but(strategy=strategy)) for problem in problems]
+        again = [subject.run(replace(t, problem=t.problem.but(strategy=strategy))) for t in best]
         best = min(best, again, key=lambda trials: sum(bool(trial.kind) for trial in trials))
-    others = [trial for trial in trials if trial.purpose is not Purpose.MULTICLASS]
-    return others + [replace(trial, purpose=Purpose.MULTICLASS) for trial in best]
+    return [trial for trial in trials if trial.purpose is not Purpose.MULTICLASS] + best
 
 
 def _skipped(trials: list[Trial]) -> list[Trial]:
-    """Large problems for which it was too slow, and offers that an estimator always refused."""
+    """Large problems for which it was too slow, and optional ones that it always refused."""
     taken = {trial.purpose for trial in trials if not (trial.fault and trial.fault.refusal)}
     return [
         trial
         for trial in trials
         if (trial.purpose in LARGE and trial.kind == "hang")
-        or (trial.purpose in OFFERED and trial.purpose not in taken)
+        or (trial.purpose in OPTIONAL and trial.purpose not in taken)
     ]

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -44,7 +45,8 @@ class Process(Program):
 
     answers = 0
     _child: Any = None
-    _errors: _Tail | None = None
+    _errors: deque[int]
+    _drainer: threading.Thread | None = None
 
     @abstractmethod
     def launch(self) -> Any:
@@ -55,15 +57,18 @@ class Process(Program):
         if self._child is not None:
             return False
         self._child = self.launch()
-        self._errors, self.answers = _Tail(self._child.stderr), 0
+        self._errors, self.answers = deque(maxlen=KEPT_BYTES), 0
+        arguments = self._child.stderr, self._errors
+        self._drainer = threading.Thread(target=_drain, args=arguments, daemon=True)
+        self._drainer.start()
         self.starts += 1
         return True
 
     def exchange(self, request: bytes, limit: float, most: int) -> bytes:
         """Send a line, and return the line that comes back, which may have `most` bytes."""
         self.start()
-        if self.answers and self._errors:
-            self._errors.kept = b""
+        if self.answers:
+            self._errors.clear()
         try:
             line = within(limit, partial(_exchange, self._child, request, most))
         except Fault:
@@ -89,7 +94,10 @@ class Process(Program):
         return Fault("crash", f"Its process {ending} without an answer.", variety=str(status))
 
     def output(self) -> str:
-        return self._errors.text() if self._errors else ""
+        if self._drainer is None:
+            return ""
+        self._drainer.join(0.01)  # The last lines may still be on their way.
+        return "\n".join(bytes(self._errors).decode(errors="replace").splitlines()[-SHOWN_LINES:])
 
     def close(self) -> None:
         if (child := self._child) is None:
@@ -167,9 +175,8 @@ class Command(Process):
             # A program that ignores the key answers for the n training rows again.
             one_more, self._takes_points = problem.X[[0, *range(problem.n)]], False
             with suppress(Fault):
-                self._takes_points = np.shape(predictions(min(given), one_more))[:1] == (
-                    problem.n + 1,
-                )
+                shape = np.shape(predictions(min(given), one_more))
+                self._takes_points = shape[:1] == (problem.n + 1,)
         if not self._takes_points:
             return answer
         return Candidate(**{name: partial(predictions, name) for name in given})
@@ -243,20 +250,8 @@ def _next_line(stream: IO[bytes], most: int) -> bytes:
     return line
 
 
-class _Tail:
-    """Drain a stream so that its writer never blocks, and keep only the end."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.kept = b""
-        self._thread = threading.Thread(target=self._drain, args=(stream,), daemon=True)
-        self._thread.start()
-
-    def text(self) -> str:
-        """The last lines, after a moment for those still on their way."""
-        self._thread.join(0.01)
-        return "\n".join(self.kept.decode(errors="replace").splitlines()[-SHOWN_LINES:])
-
-    def _drain(self, stream: IO[bytes]) -> None:
-        with stream:
-            while chunk := os.read(stream.fileno(), 1 << 16):
-                self.kept = (self.kept + chunk)[-KEPT_BYTES:]
+def _drain(stream: IO[bytes], kept: deque[int]) -> None:
+    """Read a stream so that its writer never blocks, and keep only the end."""
+    with stream:
+        while chunk := os.read(stream.fileno(), 1 << 16):
+            kept.extend(chunk[-KEPT_BYTES:])

@@ -1,4 +1,4 @@
-"""Data sets, each shaped to take a solver down another path, and the hard level's extremes.
+"""Data sets that take a solver down different paths, and what makes a problem ordinary or hard.
 
 Everything is drawn through a `Sampler`, which is a seeded generator in a campaign and Hypothesis in
 a strategy. A roll of zero always gives the simplest choice, so that Hypothesis can shrink.
@@ -14,14 +14,30 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from svmref.kernels import RBF
+from svmref.kernels import RBF, squared_norms
 from svmref.numerics.arrays import Array
-from svmref.problems import Problem
+from svmref.numerics.precision import FLOAT32_ROUNDING
+from svmref.oracle.audit.assessment import TOL
+from svmref.oracle.audit.function import function_tolerance
+from svmref.oracle.audit.residuals import variation
+from svmref.problems import Classification, Problem
+from svmref.psd import centred
+from svmref.solvers import solve
 
 T = TypeVar("T")
 
 #: The C for which `slow_to_converge` was measured.
 SLOW_COST = 5
+#: The most, in units of the decision function, that LIBSVM's stopping rule and its float32
+#: kernels may move f on an ordinary problem. The audit allows 0.01.
+STOPPING_ALLOWANCE, FLOAT32_ALLOWANCE = 2.5e-3, 1e-4
+LIBSVM_TOLERANCE = 1e-3
+#: At the largest feasible ν the bias is unbounded, and LIBSVM returns infinity.
+MAX_SHARE_OF_NU = 0.95
+#: Where a one-class f varies less than this, LIBSVM's tolerance can move the boundary far.
+MIN_ONE_CLASS_SPREAD = 0.05
+#: The most that C Σ v(‖x‖² + 1/β) may be, which bounds the condition of a linear problem.
+MAX_LINEAR_CONDITION = 300
 
 
 @dataclass(frozen=True)
@@ -172,6 +188,48 @@ def targets(rng: Sampler, X: Array, y: Array) -> Array:
     return trend + noise + rng.pick([0, 0, 5, -20])
 
 
+# The two levels.
+
+
+def is_ordinary(problem: Problem) -> bool:
+    """Whether a right solver passes even with float32 kernels and LIBSVM's default tolerance."""
+    if (nu := problem.scalars.get("nu", 0)) > MAX_SHARE_OF_NU * problem.max_nu:
+        return False
+    if nu and problem.is_classification and nu <= 1.001 * _least_nu(problem):
+        return False
+    # Whatever float64 cannot certify is far from ordinary, so no higher precision is asked for.
+    K, solution = problem.kernel(problem.X), solve(problem, tol=10)
+    c = solution.coef.astype(float)
+    f = K @ c + float(solution.bias)
+    # Where f hardly varies, the audit holds to their labels even rows that the tolerance can flip.
+    near = function_tolerance(TOL) * variation(problem, f, noise=1e-9)
+    flips = (np.abs(f) > near / 2) & (np.abs(f) < 2 * LIBSVM_TOLERANCE)
+    if flips.any() and not problem.is_regression:
+        return False
+    if problem.is_one_class and c.sum() * np.median(centred(K).diagonal()) < MIN_ONE_CLASS_SPREAD:
+        return False
+    u, noise = problem.unit(K @ c), FLOAT32_ROUNDING * (np.abs(K) @ np.abs(c)).max()
+    return bool(u * STOPPING_ALLOWANCE >= LIBSVM_TOLERANCE and u * FLOAT32_ALLOWANCE >= noise)
+
+
+def suits_liblinear(problem: Problem) -> bool:
+    """Whether LIBLINEAR's methods converge at their default settings, if it is their problem."""
+    if not (problem.kernel.linear and problem.bias_penalty):
+        return True
+    curvatures = squared_norms(problem.X) + 1 / problem.bias_penalty
+    return bool(problem.scalars["C"] * problem.weights @ curvatures <= MAX_LINEAR_CONDITION)
+
+
+def _least_nu(problem: Problem) -> float:
+    """The least ν whose margin ρ is wide enough, as LIBSVM's error is its tolerance over ρ.
+
+    A ν-SVC is the C-SVC with C = 1/ρ and ν = Σ|c| / (CΣv), and this ν falls as C grows.
+    """
+    C, v = STOPPING_ALLOWANCE / LIBSVM_TOLERANCE, problem.weights
+    twin = Classification(**problem.arrays, kernel=problem.kernel, C=C)
+    return float(np.abs(solve(twin).coef).sum() / (C * v.sum()))
+
+
 def hardened(rng: Sampler, problem: Problem) -> Problem:
     """The problem after up to two changes that defeat an ordinary solver."""
     for _ in range(rng.pick([0, 1, 1, 1, 2])):
@@ -191,7 +249,7 @@ def _extremes(rng: Sampler, problem: Problem) -> list[dict[str, Any]]:
     if "C" in problem.scalars:
         changes.append({"C": rng.pick([1e4, 1e6, 1e8, 1e10, 1e-4, 1e-6, 1e-8])})
     if problem.has_nu:
-        changes.append({"nu": rng.pick([1, 1e-2, 1e-4, 1e-6]) * getattr(problem, "max_nu", 1)})
+        changes.append({"nu": rng.pick([1, 1e-2, 1e-4, 1e-6]) * problem.max_nu})
     if "epsilon" in problem.scalars:
         changes.append({"epsilon": rng.pick([0, 1e-9, 1e3])})
     if isinstance(problem.kernel, RBF):  # A Gram matrix of nearly all ones, or nearly the identity.

@@ -2,65 +2,87 @@
 
 from __future__ import annotations
 
-import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
+
+import numpy as np
 
 from svmref.formats.json_text import choice
 from svmref.oracle.audit.approximate import INEXACT_CAUSES, explain_shares, judge_shares
 from svmref.oracle.audit.assessment import assess
-from svmref.oracle.campaign.explain import Explanation, explain
-from svmref.oracle.campaign.generate import LARGE, OFFERED
+from svmref.oracle.campaign.explain import (
+    RULES,
+    Explanation,
+    explain,
+    first_rule,
+    in_common,
+    next_to_try,
+    on_scope,
+)
 from svmref.oracle.campaign.outcome import Failure
 from svmref.oracle.campaign.scope import Names, Scope
-from svmref.oracle.campaign.shrinking import shrink, size
+from svmref.oracle.campaign.shrinking import size, smallest
 from svmref.oracle.campaign.text import KINDS_OF_FAILURE
-from svmref.oracle.campaign.trial import AFTER_HANG_SECONDS, SHRINKING_RUN_SECONDS, Subject, Trial
+from svmref.oracle.campaign.trial import AFTER_HANG_SECONDS, Subject, Trial
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit, diagnose
-from svmref.oracle.diagnosis.hypothesis import as_options
-from svmref.problems import Problem
-from svmref.progress import progress
+from svmref.oracle.diagnosis.hypothesis import Rank
+from svmref.oracle.report import Cause
 
 #: The most kinds of failure that are shrunk and shown.
 MAX_FAILURES = 4
-#: Shrinking starts from this many of the smallest cases, until one gets down to a few rows.
-STARTS, SMALL_ENOUGH = 4, 3
-#: The seconds after which shrinking settles for the case that it has.
-SHRINK_SECONDS = 8.0
 #: How often a program whose answers vary is run on a case before the case is given up.
 TRIES = 6
 
+#: What an answer depends on, besides its problem.
+Dependence = Literal["earlier call", "chance", "seed", None]
+SECOND_CALL = Cause(
+    "second-call",
+    "The answer depends on the call before: the same problem passes when it is posed by itself. "
+    "Something is kept between calls, such as multipliers, a bias or kernel values. Make it all "
+    "afresh in each call.",
+)
+NOTES: dict[Dependence, str] = {
+    "chance": "Its answers to one problem differ between runs, so the test may take several to "
+    "fail.",
+    "seed": "Its answers to one problem differ with the seed of the random numbers. A solver that "
+    "draws one partner j at random can miss the pair that is left: try every partner before "
+    "stopping.",
+}
 NOT_REPEATED = (
     "It did not fail in this way when started afresh on this case. The fault depends on chance, "
     "on timing or on the problems before it."
 )
 STUCK = "The call cannot be stopped, so the campaign ended. With isolate=True it can go on."
-ONLY_LINEAR = f"If the program is linear only, say so with {as_options(kernels='linear')}."
-ONLY_LARGE = f"If it is for small problems only, say {as_options(max_rows=60, max_features=8)}."
 
 
 def accepted_names(accept: Names) -> frozenset[str]:
     """The causes and kinds of failure that are named in a list, or in a text with commas."""
     names = ",".join([accept] if isinstance(accept, str) else accept).replace(",", " ").split()
-    known = {
-        name.lower(): name
-        for name in sorted({*CAUSES, *INEXACT_CAUSES, *KINDS_OF_FAILURE} - {"wrong"})
-    }
+    ids = {*CAUSES, *INEXACT_CAUSES, SECOND_CALL.id, *KINDS_OF_FAILURE} - {"wrong"}
+    known = {name.lower(): name for name in sorted(ids)}
     return frozenset(known[choice(name, "the accepted cause", known)] for name in names)
 
 
-def accepting(trial: Trial, accept: frozenset[str]) -> Trial:
-    """The trial, marked if one of the accepted causes explains its failure."""
+def accepted_cause(
+    subject: Subject, trial: Trial, earlier: Sequence[Trial], accept: frozenset[str]
+) -> str:
+    """The accepted cause that explains a trial's failure, if any does, given the trials before."""
     if trial.kind in accept:
-        return replace(trial, accepted=trial.kind)
+        return trial.kind
     if accept and trial.kind == "wrong" and trial.assessment and not trial.share:
         for cause in causes_that_fit(trial.assessment, among=accept):
             if cause.also in ("", *accept):
-                return replace(trial, accepted=cause.id)
-    return trial
+                return cause.id
+    if SECOND_CALL.id in accept and trial.kind not in (None, "hang") and not trial.share:
+        alone = _dependence(subject, trial, earlier, bool(trial.after))
+        # A fault that comes by chance may pass alone too, but it does not come back on cue.
+        replay = [*earlier[-1:], trial]
+        if alone == "earlier call" and [subject.run(t) for t in replay][-1].report == trial.report:
+            return SECOND_CALL.id
+    return ""
 
 
 def failure_of(trial: Trial) -> Failure:
@@ -115,76 +137,94 @@ def _explained(
     if subject.program.is_stuck() and failed[0].kind == "hang":
         return Failure.of(failed[0].adding(notes=[STUCK]), len(failed))
 
-    def rerun(trial: Trial, seed: int = 0) -> Trial:
-        short_limit = AFTER_HANG_SECONDS if trial.kind == "hang" else None
-        again = subject.run(trial.problem, trial.after, short_limit, seed)
-        return replace(again, purpose=trial.purpose)
+    by_size = sorted(failed, key=lambda trial: size(trial.problem))
+    found, dependence, notes = explain(by_size), None, list[str]()
+    if not found.certain or all(trial.after for trial in failed):
+        middle = by_size[len(failed) // 2]
+        dependence = _dependence(subject, middle, trials, all(trial.after for trial in failed))
+        if dependence == "earlier call":
+            found = Explanation(by_size)
+        else:
+            found, notes = _most_basic(found, by_size)
+            notes += [NOTES[dependence]] if dependence else []
+            if not found.certain:
+                notes += [*in_common(by_size, trials), *next_to_try(by_size, trials, found)]
+    notes += on_scope(failed, trials)
 
-    explanation = explain(failed, trials, rerun)
-    notes = [*explanation.notes, *_notes_on_scope(failed, trials)]
-    smallest = _smallest(subject, scope, explanation)
-    subject.program.close()
-    tries = TRIES**2 if explanation.varies else 1
-    if final := _failing(subject, explanation, smallest.problem, smallest.after, tries):
-        final = replace(final, output=subject.program.output())
-    else:
+    final = _shrunk(subject, scope, found, TRIES if dependence == "chance" else 1)
+    if final is None:
         # Under the short limit, a shrunk hang may be merely slow. The first one was not.
-        final = explanation.starts[0]
+        final = found.cases[0]
         notes += [] if final.kind == "hang" else [NOT_REPEATED]
+    causes = (SECOND_CALL,) if dependence == "earlier call" else found.causes(final)
     return replace(
-        Failure.of(final.adding(causes=explanation.causes(final), notes=notes), len(failed)),
-        certain=explanation.certain,
-        agreeing=explanation.agreeing,
-        others=explanation.tried,
-        evidence=explanation.evidence,
+        Failure.of(final.adding(causes=causes, notes=notes), len(failed)),
+        certain=found.certain,
+        agreeing=found.agreeing,
+        others=found.tried,
+        evidence=found.evidence,
     )
 
 
-def _notes_on_scope(failed: Sequence[Trial], trials: Sequence[Trial]) -> list[str]:
-    """Remarks on failures that come only from problems which the program may not be meant for."""
-    purposes = list(dict.fromkeys(trial.purpose for trial in failed))
-    if all(purpose in OFFERED for purpose in purposes):
-        offers = " or ".join(purpose.value for purpose in purposes)
-        return [f"It fails only with {offers}. If that is not supported, `fit` should raise."]
-    if not failed[0].fault:
-        return []
-    if all(purpose in LARGE for purpose in purposes):
-        return [ONLY_LARGE]
-    curved = sum(not trial.problem.kernel.linear for trial in trials)
-    all_curved = not any(trial.problem.kernel.linear for trial in failed)
-    return [ONLY_LINEAR] if all_curved and len(failed) == curved < len(trials) else []
+def _dependence(
+    subject: Subject, trial: Trial, trials: Sequence[Trial], same_rows: bool
+) -> Dependence:
+    """Pose a failed problem by itself. `same_rows` says that it failed only as a second call."""
+    if same_rows:
+        # In reverse order the rows are new to the program, and the problem is the same.
+        reverse = trial.problem.subset(np.arange(trial.problem.n)[::-1])
+        short_limit = AFTER_HANG_SECONDS if trial.kind == "hang" else None
+        if not subject.run(Trial(reverse), short_limit).kind:
+            return "earlier call"
+    if trial.fault:
+        return None
+    others = [t for t in trials if not t.fault and t.problem.n != trial.problem.n][:1]
+
+    def afresh(seed: int = 0) -> Trial:
+        for other in others:  # A problem of another size displaces whatever was kept.
+            subject.run(Trial(other.problem))
+        return subject.run(Trial(trial.problem), seed=seed)
+
+    alone = afresh()
+    if afresh().report != alone.report:
+        return "chance"
+    if not alone.kind:
+        return "earlier call"
+    return "seed" if afresh(seed=1).report != alone.report else None
 
 
-def _smallest(subject: Subject, scope: Scope, explanation: Explanation) -> Trial:
-    """The simplest failure found that has this explanation."""
-    starts = list(explanation.starts)
-    second_calls = [trial for trial in starts if trial.after]
-    first_calls = [trial for trial in starts if not trial.after]
-    starts = max(first_calls, second_calls, key=len)[:STARTS]
-    found, deadline = [starts[0]], time.monotonic() + SHRINK_SECONDS
-    short_limit = AFTER_HANG_SECONDS if starts[0].kind == "hang" else SHRINKING_RUN_SECONDS
-    tries = TRIES if explanation.varies else 1
+def _most_basic(found: Explanation, failed: Sequence[Trial]) -> tuple[Explanation, list[str]]:
+    """If no one mistake explains failures of several rules, explain those of the most basic."""
+    rules = Counter(sorted(map(first_rule, failed), key=RULES.index))
+    if len(rules) == 1 or any(fit.rank[0] <= Rank.TRACED for fit in found.suspects):
+        return found, []
+    counts = ", ".join(f"{rule} {count}" for rule, count in rules.items())
+    note = f"Failures by the first rule that they break: {counts}. Mend this one, and rerun."
+    return explain([trial for trial in failed if first_rule(trial) == next(iter(rules))]), [note]
+
+
+def _shrunk(subject: Subject, scope: Scope, found: Explanation, tries: int) -> Trial | None:
+    """The simplest failure with this explanation, if a fresh start of the program repeats it."""
     # On a tiny case, wrong multipliers can give the right f, which would hide what is at stake.
-    keep_f_wrong = not explanation.certain and _has_wrong_function(starts[0])
+    keep_f_wrong = not found.certain and _has_wrong_function(found.cases[0])
 
-    def fails(problem: Problem) -> bool:
-        if time.monotonic() > deadline or subject.program.is_stuck():
-            raise TimeoutError
-        tick(f"{found[-1].problem.n} rows")
-        trial = scope.admits(problem) and _failing(
-            subject, explanation, problem, start.after, tries, short_limit
-        )
-        if not trial or (keep_f_wrong and not _has_wrong_function(trial)):
-            return False
-        found.append(trial)
-        return True
-
-    with progress("shrinking", "cases") as tick, suppress(TimeoutError):
-        for start in starts:
-            least = shrink(start.problem, fails, linear="linear" in scope.kernels)
-            if least.n <= SMALL_ENOUGH or start.kind == "hang":
+    def failing(trial: Trial, short_limit: float | None, tries: int) -> Trial | None:
+        for _ in range(tries):
+            again = subject.run(trial, short_limit)
+            if again.signature == found.cases[0].signature and found.shown_by(again):
+                return again
+            if again.kind == "hang":  # It is costly to repeat.
                 break
-    return min(found, key=lambda trial: size(trial.problem))
+        return None
+
+    def retry(trial: Trial, short_limit: float) -> Trial | None:
+        again = failing(trial, short_limit, tries)
+        return again if again and (not keep_f_wrong or _has_wrong_function(again)) else None
+
+    least = smallest(subject, scope, found.cases, retry)
+    subject.program.close()
+    final = failing(least, None, tries**2)
+    return final and replace(final, output=subject.program.output())
 
 
 def _has_wrong_function(trial: Trial) -> bool:
@@ -194,21 +234,3 @@ def _has_wrong_function(trial: Trial) -> bool:
         return False
     function = Candidate(decision_function=found.f)
     return bool(assess(trial.problem, function, found.tol, quick=True).report.findings)
-
-
-def _failing(
-    subject: Subject,
-    explanation: Explanation,
-    problem: Problem,
-    after: Problem | None,
-    tries: int,
-    short_limit: float | None = None,
-) -> Trial | None:
-    """A trial of this problem that fails as explained. A hang ends the tries, as it is costly."""
-    for _ in range(tries):
-        trial = subject.run(problem, after, short_limit)
-        if trial.signature == explanation.starts[0].signature and explanation.shown_by(trial):
-            return trial
-        if trial.kind == "hang":
-            break
-    return None

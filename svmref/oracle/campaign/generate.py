@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from enum import Enum
-from typing import Any, NamedTuple
+from itertools import cycle, islice, product
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from svmref.numerics.arrays import Array
 from svmref.oracle.campaign import datasets
 from svmref.oracle.campaign.datasets import Sampler, Shape
 from svmref.oracle.campaign.scope import Scope
-from svmref.problems import TASKS, Classification, Multiclass, Problem
+from svmref.oracle.campaign.trial import LABELS, Purpose, Trial
+from svmref.problems import TASKS, Classification, Problem
 
 MAX_SMALL_ROWS = 60
 #: So many draws in a row are refused only if the choices suit none of the data.
@@ -30,32 +31,6 @@ GAMMAS = [1, 2, 0.5, 0.25, 0.1, 0.05]
 WEIGHTS = [1, 2, 0.5, 3, 0.25, 10]
 #: Odd sizes, each a little past a power of two, so that a last block is never full.
 WIDTHS, HEIGHTS = [37, 71, 135], [277, 541]
-
-
-class Purpose(Enum):
-    """What a problem is there to try, in the words of a report. They are posed in this order."""
-
-    SMALL = "small problems"
-    ZERO_ONE = "labels 0 and 1"
-    ONE_TWO = "labels 1 and 2"
-    TEXT = "text labels"
-    POLY = "the poly kernel"
-    MULTICLASS = "three or more classes"
-    SAME_ROWS = "the same rows twice"
-    NEAR_DUPLICATES = "near-duplicate rows"
-    WIDE = "more than 32 features"
-    MANY_STEPS = "problems that take over 5,000 steps"
-    MANY_ROWS = "several hundred rows"
-
-
-LABELS: dict[Purpose, list[Any]] = {
-    Purpose.ZERO_ONE: [0, 1],
-    Purpose.ONE_TWO: [1, 2],
-    Purpose.TEXT: ["no", "yes"],
-}
-#: An estimator may refuse these, and any program may be too slow for those.
-OFFERED = (*LABELS, Purpose.POLY, Purpose.MULTICLASS)
-LARGE = (Purpose.WIDE, Purpose.MANY_STEPS, Purpose.MANY_ROWS)
 #: The last eighth of the problems of each task and kernel have these purposes in turn.
 TARGETED = [
     Purpose.SAME_ROWS,
@@ -66,44 +41,32 @@ TARGETED = [
 ]
 
 
-class Example(NamedTuple):
-    """A problem to pose and, if it tests a second call, the problem to pose just before it."""
-
-    problem: Problem
-    purpose: Purpose = Purpose.SMALL
-    after: Problem | None = None
-
-
-def campaign_examples(scope: Scope, count: int, seed: int) -> Iterator[Example]:
+def draw_trials(scope: Scope, count: int, seed: int) -> Iterator[Trial]:
     """`count` problems, small ones first, with the tasks and kernels in turn.
 
     They depend on nothing but the arguments. Hypothesis's own seeded draws would not do, as it
     mixes in constants from whatever source files are imported, the program's among them.
     """
-    rng, kinds = Sampler.seeded(seed), scope.kinds
-    each = 0 if scope.approximate else count // len(kinds) // 8
-    small = count - each * len(kinds)
-    for index in range(small):
+    rng, choices = Sampler.seeded(seed), scope.combinations
+    each = 0 if scope.approximate else count // len(choices) // 8
+    for index in range(count - each * len(choices)):
         most = 4 + round((MAX_SMALL_ROWS - 4) * min(1.25 * index / count, 1) ** 2)
-        # An estimator's further tasks and kernels take every fifth turn, and so do other labels.
+        # An estimator's optional tasks and kernels take every fifth turn, and so do other labels.
         turn, place = divmod(index, 5)
-        kind, purpose = kinds[index % len(kinds)], Purpose.SMALL
-        if place == 4 and scope.offered:
-            kind = scope.offered[turn % len(scope.offered)]
-            purpose = Purpose.MULTICLASS if TASKS[kind[0]] is Multiclass else Purpose.POLY
-        problem = _small(rng, scope, *kind, MAX_SMALL_ROWS if scope.approximate else most)
+        (task, kernel), purpose = choices[index % len(choices)], Purpose.SMALL
+        if place == 4 and scope.optional:
+            task, kernel = scope.optional[turn % len(scope.optional)]
+            purpose = Purpose.MULTICLASS if TASKS[task].is_multiclass else Purpose.POLY
+        problem = _small(rng, scope, task, kernel, MAX_SMALL_ROWS if scope.approximate else most)
         if place == 2 and scope.other_labels:
             purpose = list(LABELS)[turn % len(LABELS)]
             problem = problem.but(y=np.take(LABELS[purpose], problem.arrays["y"] > 0))
-        yield Example(problem, purpose)
-    turns = [
-        (TARGETED[i % len(TARGETED)], i // len(TARGETED), kind)
-        for i in range(each)
-        for kind in kinds
-    ]
-    for purpose, turn, kind in sorted(turns, key=lambda it: list(Purpose).index(it[0])):
-        targeted = _targeted(rng, scope, *kind, purpose, turn)
-        yield targeted or Example(_small(rng, scope, *kind, MAX_SMALL_ROWS))
+        yield Trial(problem, purpose)
+    purposes = list(islice(cycle(TARGETED), each))
+    for purpose in Purpose:
+        for turn, (task, kernel) in product(range(purposes.count(purpose)), choices):
+            targeted = _targeted(rng, scope, task, kernel, purpose, turn)
+            yield targeted or Trial(_small(rng, scope, task, kernel, MAX_SMALL_ROWS))
 
 
 def _small(rng: Sampler, scope: Scope, task: str, kernel: str, most: int) -> Problem:
@@ -122,7 +85,7 @@ def _small(rng: Sampler, scope: Scope, task: str, kernel: str, most: int) -> Pro
 
 def _targeted(
     rng: Sampler, scope: Scope, task: str, kernel: str, purpose: Purpose, turn: int
-) -> Example | None:
+) -> Trial | None:
     """A problem with this purpose, or None if the scope has none."""
     if purpose is Purpose.MANY_STEPS:
         possible = TASKS[task] is Classification and KERNELS[kernel].linear and not scope.separable
@@ -139,22 +102,22 @@ def _targeted(
     draws = (draw_problem(rng, scope, task, kernel, n, d, datasets.overlapping) for _ in range(5))
     problems: Iterator[Problem] = filter(None, draws)
     if purpose is Purpose.NEAR_DUPLICATES:
-        if TASKS[task] is Multiclass or not KERNELS[kernel].takes_features or scope.separable:
+        if TASKS[task].is_multiclass or not KERNELS[kernel].takes_features or scope.separable:
             return None
         problems = filter(scope.admits, (datasets.with_near_duplicates(rng, p) for p in problems))
     if (problem := next(problems, None)) is None:
         return None
     after = _earlier(rng, scope, problem, turn) if purpose is Purpose.SAME_ROWS else None
-    return Example(problem, purpose, after)
+    return Trial(problem, purpose, after)
 
 
-def _many_steps(rng: Sampler, scope: Scope) -> Example | None:
+def _many_steps(rng: Sampler, scope: Scope) -> Trial | None:
     X, y = datasets.slow_to_converge(rng)
     settings: dict[str, Any] = {"C": datasets.SLOW_COST} | scope.settings(Classification.task)
     X = X * math.sqrt(datasets.SLOW_COST / settings["C"])  # Scaling X by s acts as s² times C.
     v = np.ones(len(y)) if scope.weights else None
     problem = Classification(X, y, sample_weight=v, **settings)
-    return Example(problem, Purpose.MANY_STEPS) if scope.admits(problem) else None
+    return Trial(problem, Purpose.MANY_STEPS) if scope.admits(problem) else None
 
 
 def _earlier(rng: Sampler, scope: Scope, problem: Problem, turn: int) -> Problem:
@@ -198,7 +161,7 @@ def draw_problem(
         problem = replace(problem, X=problem.kernel(problem.X), kernel=Precomputed())
     elif fixed := scope.fixed_as(kernel):
         problem = replace(problem, kernel=rng.pick(fixed))
-    variants = [problem] if scope.approximate else _eased(problem)
+    variants = [problem] if scope.approximate else _milder_variants(problem)
     return next(filter(scope.admits, variants), None)
 
 
@@ -209,7 +172,7 @@ def _problem(
     shape = datasets.separable if scope.separable else shape or rng.pick(datasets.SHAPES)
     d = d or rng.pick([2, 3, 5, 7] if scope.approximate else [1, 2, 2, 2, 3, 3, 5, 8])
     d = max(min(d, scope.max_features or d), scope.min_features)
-    if kind is Multiclass:
+    if kind.is_multiclass:
         X, labels = datasets.clusters(rng, n, d, scope.separable)
     elif scope.approximate:
         X, labels = datasets.clouds(rng, n, d, scope.separable)
@@ -257,7 +220,7 @@ def _weights(rng: Sampler, labels: Array) -> Array:
     return rng.picks(WEIGHTS, len(labels))
 
 
-def _eased(problem: Problem) -> Iterator[Problem]:
+def _milder_variants(problem: Problem) -> Iterator[Problem]:
     """The problem, and then variants that float32 and a loose tolerance disturb less."""
     yield problem
     if problem.kernel.linear and LARGE_COST <= problem.scalars.get("C", 0) < math.inf:
@@ -267,5 +230,4 @@ def _eased(problem: Problem) -> Iterator[Problem]:
         if C := problem.scalars.get("C"):
             yield problem.but(C=float(f"{min(C, 1e4) / 10**power:.6g}"))
         else:
-            most = getattr(problem, "max_nu", 1)
-            yield problem.but(nu=float(f"{(0.3 * power) * most:.2g}"))
+            yield problem.but(nu=float(f"{(0.3 * power) * problem.max_nu:.2g}"))

@@ -12,17 +12,17 @@ import numpy as np
 from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array, as_matrix, dense, is_sparse
 from svmref.oracle.campaign.datasets import Sampler
-from svmref.oracle.campaign.program import TIMEOUT, Fault, guarded, within
-from svmref.oracle.campaign.scope import as_count, as_limit
+from svmref.oracle.campaign.program import TIMEOUT, Fault, as_limit, guarded, within
+from svmref.oracle.campaign.scope import as_count
 from svmref.oracle.campaign.shrinking import (
-    descend,
     narrower,
     rounded_at_once,
     rounded_in_turn,
+    simplify,
     subsets,
     total_complexity,
 )
-from svmref.oracle.campaign.text import literal, paragraphs
+from svmref.oracle.campaign.text import assignment, paragraphs
 from svmref.oracle.candidate import plain_array
 from svmref.progress import progress
 from svmref.psd import check_psd
@@ -75,7 +75,7 @@ class KernelReport:
         shown = [
             f"    {name} = {a.tolist()!r}"
             if a.dtype == object
-            else f"    {name} = {literal(a, len(name) + 7, figures=6 if a is self.matrix else 17)}"
+            else assignment(name, a, figures=6 if a is self.matrix else 17)
             for name, a in arrays.items()
             if a is not None
         ]
@@ -133,7 +133,7 @@ def check_kernel(
     overflows, doubt = 0, ""
     with progress("checking", "sets") as tick:
         for tried, points in enumerate(sets(), 1):
-            report = _judge(gram, points)
+            report = _test_on(gram, points)
             if report.verdict == "fail":
                 report = _shrunk(gram, report, data is None, features, positive)
                 remark = ADVICE.get(report.kind or "", "") if data is None else ""
@@ -207,7 +207,7 @@ def _as_gram(
 
     def timed(form: Callable[[Array, Array], Any]) -> SetKernel:
         quiet = np.errstate(all="ignore")(form)
-        return lambda X, Z: _real(within(limit, lambda: quiet(X, Z)), (len(X), len(Z)))
+        return lambda X, Z: _as_values(within(limit, lambda: quiet(X, Z)), (len(X), len(Z)))
 
     sizes = [n for n in (2, 3, 4) if (n,) != points.shape[1:]][:2]
     X, Z = (points[np.arange(n) % len(points)] for n in sizes)
@@ -228,7 +228,7 @@ def _as_gram(
     )
 
 
-def _judge(gram: SetKernel, X: Array, zero_sum: bool = False) -> KernelReport:
+def _test_on(gram: SetKernel, X: Array, zero_sum: bool = False) -> KernelReport:
     """The report on one set of points. `zero_sum` is as in `check_psd`."""
     K = None
 
@@ -257,7 +257,7 @@ def _judge(gram: SetKernel, X: Array, zero_sum: bool = False) -> KernelReport:
         return found("inconsistent", f"It depends on the other rows: {values}.")
     result = check_psd((K + K.T) / 2, zero_sum=zero_sum)
     if result.witness is not None and result.min_eigenvalue < -len(K) * error:
-        v = _tidy(result.witness, K, len(K) * error)
+        v = _rounded_witness(result.witness, K, len(K) * error)
         return found("not-psd", f"It is not positive semidefinite: vᵀKv = {v @ K @ v:.6g}.", v)
     flaw = max(-result.min_eigenvalue / len(K), abs(K[i, j] - K[j, i]) / 2)
     with np.errstate(over="ignore"):
@@ -271,7 +271,7 @@ def _judge(gram: SetKernel, X: Array, zero_sum: bool = False) -> KernelReport:
     return found("rounding", message)
 
 
-def _real(values: Any, shape: tuple[int, int]) -> Array:
+def _as_values(values: Any, shape: tuple[int, int]) -> Array:
     try:
         K = np.asarray(dense(plain_array(values)))
     except (TypeError, ValueError) as error:
@@ -282,7 +282,7 @@ def _real(values: Any, shape: tuple[int, int]) -> Array:
     return K.astype(float).reshape(shape)
 
 
-def _tidy(v: Array, K: Array, error: float) -> Array:
+def _rounded_witness(v: Array, K: Array, error: float) -> Array:
     """A vector of small whole numbers near v that is as good a witness, if there is one."""
     v = v / v[np.abs(v).argmax()]
     options = (np.round(v * scale) + 0 for scale in (1, 2, 3, 5, 10, 100, 1e3, 1e4, 1e6))
@@ -293,22 +293,24 @@ def _shrunk(
     gram: SetKernel, report: KernelReport, made_up: bool, features: int | None, positive: bool
 ) -> KernelReport:
     """The same failure on the fewest points and, if they are made up, the roundest."""
-    found = [report]
+    if report.points is None or report.kind == "hang":
+        return report
 
-    def fails(X: Array) -> bool:
-        if not (positive and X.min() <= 0) and (again := _judge(gram, X)).kind == report.kind:
-            found.append(again)
-        return found[-1].points is X
+    def attempt(X: Array) -> KernelReport | None:
+        if positive and X.min() <= 0:
+            return None
+        return again if (again := _test_on(gram, X)).kind == report.kind else None
+
+    def size(X: Array) -> tuple[float, ...]:
+        return *X.shape, total_complexity(X) if made_up else 0
 
     moves: list[Callable[[Array], Iterator[Array]]] = [lambda X: (X[k] for k in subsets(len(X)))]
     if made_up:
         moves += [*([] if features else [narrower]), rounded_at_once, rounded_in_turn]
-    if report.points is not None and report.kind != "hang":
-        descend(report.points, moves, lambda X: (*X.shape, made_up and total_complexity(X)), fails)
-    return found[-1]
+    return [report, *simplify(report.points, moves, size, attempt)][-1]
 
 
 def _on_zero_sums(gram: SetKernel, sets: Iterator[Array]) -> str:
-    if any(_judge(gram, points, zero_sum=True).verdict == "fail" for points in sets):
+    if any(_test_on(gram, points, zero_sum=True).verdict == "fail" for points in sets):
         return ""
     return "No v with Σv = 0 was found, so an SVM with a bias may still be convex under it."

@@ -12,12 +12,11 @@ from svmref.formats.json_text import plain
 from svmref.formats.problem_json import problem_to_json
 from svmref.kernels import KERNELS
 from svmref.oracle.audit.approximate import typical_shares
-from svmref.oracle.campaign.generate import LABELS, LARGE, Purpose
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.text import describe, regression_test
-from svmref.oracle.campaign.trial import Subject, Trial
+from svmref.oracle.campaign.trial import LABELS, Purpose, Subject, Trial
 from svmref.oracle.report import Report
-from svmref.problems import PROBLEMS, Multiclass, Problem
+from svmref.problems import PROBLEMS, Problem
 from svmref.solvers import solve
 
 
@@ -76,8 +75,8 @@ class Failure:
         if (solution := self.solution) is None:
             return None
         names = ["coef", "bias", "bias_interval", *(["w"] if self.problem.kernel.linear else [])]
-        if machines := getattr(solution, "solutions", None):
-            return {name: [getattr(machine, name) for machine in machines] for name in names}
+        if self.problem.is_multiclass:
+            return {name: [getattr(s, name) for s in solution.solutions] for name in names}
         return {name: getattr(solution, name) for name in names}
 
 
@@ -104,20 +103,20 @@ class Outcome:
     @cached_property
     def tally(self) -> dict[tuple[str, str], Counter[str]]:
         """How many answers got each verdict, for each task and kernel."""
-        tally: dict[tuple[str, str], Counter[str]] = {kind: Counter() for kind in self._required}
+        tally: dict[tuple[str, str], Counter[str]] = {key: Counter() for key in self._required}
         for trial in self.trials:
-            kind = trial.problem.task, trial.problem.kernel.name
+            key = trial.problem.task, trial.problem.kernel.name
             verdict = "accepted" if trial.accepted else trial.report.verdict
-            tally.setdefault(kind, Counter())[verdict] += 1
+            tally.setdefault(key, Counter())[verdict] += 1
         return tally
 
     @property
     def _required(self) -> list[tuple[str, str]]:
         given = self.trials[0].problem
-        return self.scope.kinds if self.scope else [(given.task, given.kernel.name)]
+        return self.scope.combinations if self.scope else [(given.task, given.kernel.name)]
 
     @property
-    def shown(self) -> set[str]:
+    def answer_fields(self) -> set[str]:
         """The fields of `Candidate` that any answer gave."""
         answers = [vars(trial.candidate) for trial in self.trials if trial.candidate]
         return {name for answer in answers for name, value in answer.items() if value is not None}
@@ -126,7 +125,7 @@ class Outcome:
     def labels_only(self) -> bool:
         """Whether the program showed nothing but the labels that it predicts."""
         classifies = any(trial.problem.is_classification for trial in self.trials)
-        return classifies and self.shown <= {"predict", "points"}
+        return classifies and self.answer_fields <= {"predict", "points"}
 
     @property
     def verdict(self) -> str:
@@ -137,7 +136,7 @@ class Outcome:
         """
         if self.failures:
             return "fail"
-        counts = [self.tally[kind] for kind in self._required]
+        counts = [self.tally[key] for key in self._required]
         shares = [count["inconclusive"] / count.total() if count else 1 for count in counts]
         if max(shares) > 3 / 4 if self.labels_only else max(shares) >= 1 / 2:
             return "inconclusive"
@@ -187,9 +186,9 @@ class Outcome:
         judged = [trial for trial in self.trials if trial.report.verdict != "inconclusive"]
         problems = [trial.problem for trial in judged]
         classifies = any(problem.is_classification for problem in problems)
-        reasons = {trial.purpose: _reason(trial, self.subject.limit) for trial in self.skipped}
+        reasons = {trial.purpose: _why_skipped(trial, self.subject.limit) for trial in self.skipped}
         tried = {trial.purpose for trial in judged} | {Purpose.SMALL, Purpose.POLY}
-        if not classifies or any(isinstance(problem, Multiclass) for problem in problems):
+        if not classifies or any(problem.is_multiclass for problem in problems):
             tried.add(Purpose.MULTICLASS)
         if not classifies:
             tried.update(LABELS)
@@ -262,11 +261,10 @@ class Outcome:
         }
 
 
-def _reason(skipped: Trial, limit: float) -> str:
-    if skipped.purpose in LARGE:
-        return f" (too slow: no answer to {skipped.problem.n} rows within {limit:g} s)"
-    said = skipped.report.findings[0].message.removeprefix("It raised ").partition("\n")[0]
-    return f" (refused: {said[:100]})"
+def _why_skipped(skipped: Trial, limit: float) -> str:
+    if skipped.fault and skipped.fault.refusal:
+        return f" (refused: {skipped.fault.refusal.splitlines()[0][:100]})"
+    return f" (too slow: no answer to {skipped.problem.n} rows within {limit:g} s)"
 
 
 class CheckFailed(AssertionError):

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import contextvars
 import ctypes
-import importlib
 import importlib.util
+import math
 import sys
 import threading
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from svmref.errors import InvalidInput
+from svmref.numerics.arrays import Array, as_number
 
 if TYPE_CHECKING:
     from svmref.oracle.adapters.sklearn_fit import Capabilities
@@ -33,6 +37,7 @@ SHOWN_FRAMES = 6
 ACCIDENTS = (ArithmeticError, AttributeError, LookupError, MemoryError, NameError, RecursionError)
 
 
+@dataclass(eq=False)
 class Fault(BaseException):
     """A run that went wrong before there was an answer to judge.
 
@@ -43,15 +48,14 @@ class Fault(BaseException):
         message: What happened.
         where: The program's traceback, if it has one.
         variety: What tells two faults of one kind apart, such as the type of the exception.
-        refusal: Whether the exception is of a type with which programs decline their input.
+        refusal: The exception as Python prints it, if programs decline their input with that type.
     """
 
-    def __init__(
-        self, kind: str, message: str, where: str = "", variety: str = "", refusal: bool = False
-    ) -> None:
-        super().__init__(kind, message, where, variety, refusal)
-        self.kind, self.message, self.where = kind, message, where
-        self.variety, self.refusal = variety, refusal
+    kind: str
+    message: str
+    where: str = ""
+    variety: str = ""
+    refusal: str = ""
 
 
 class Hang(Fault):
@@ -113,12 +117,13 @@ def guarded(function: Callable[..., T], *arguments: Any) -> T:
     except (Exception, SystemExit) as error:
         what = "".join(traceback.format_exception_only(error)).strip()[:1000]
         where = _their_frames(traceback.extract_tb(error.__traceback__))
-        refusal = not isinstance(error, (*ACCIDENTS, SystemExit))
+        refusal = "" if isinstance(error, (*ACCIDENTS, SystemExit)) else what
         raise Fault("crash", f"It raised {what}", where, type(error).__name__, refusal) from None
 
 
-class _Stop(BaseException):
-    """Raised inside a call that has run out of time."""
+def as_limit(timeout: float | None) -> float:
+    """A time limit in seconds. None means no limit."""
+    return math.inf if timeout is None else as_number(timeout, "timeout", above=0, infinite=True)
 
 
 def within(limit: float, function: Callable[[], T]) -> T:
@@ -142,7 +147,8 @@ def within(limit: float, function: Callable[[], T]) -> T:
         if frame is not None:
             where = _their_frames(traceback.extract_stack(frame))
             identity = ctypes.c_ulong(thread.ident or 0)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(_Stop))
+            # This raises inside the call, past any `except Exception` that it has.
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(BaseException))
     if frame is None:
         return result.result()
     thread.join(min(limit, 0.25))
@@ -154,6 +160,18 @@ def _their_frames(stack: traceback.StackSummary) -> str:
     ours = [i for i, frame in enumerate(stack) if frame.filename.startswith(CAMPAIGN)]
     theirs = [f for f in stack[max(ours, default=-1) + 1 :] if not f.filename.startswith(ADAPTERS)]
     return "".join(traceback.format_list(theirs[-SHOWN_FRAMES:]))
+
+
+def require_unchanged(name: str, before: Array, after: Any) -> None:
+    """Raise a `Fault` if the program has written to its copy of an array."""
+    if np.array_equal(before, after):
+        return
+    how = f"its shape went from {before.shape} to {np.shape(after)}"
+    if np.shape(after) == before.shape:
+        at = np.argwhere(before != after)[0].tolist()
+        how = f"{name}{at} went from {before[*at]} to {np.asarray(after)[*at]}"
+    message = f"It changed {name} in place: {how}. Work on a copy."
+    raise Fault("changed-input", message, variety=name)
 
 
 def load(target: str) -> Any:

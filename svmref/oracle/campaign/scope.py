@@ -1,4 +1,4 @@
-"""Which problems a campaign may pose: the user's choices, and what an ordinary solver can pass."""
+"""Which problems a campaign may pose: the user's choices, checked."""
 
 from __future__ import annotations
 
@@ -13,25 +13,20 @@ import numpy as np
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.json_text import choice
 from svmref.formats.problem_json import kernel_to_json
-from svmref.kernels import KERNELS, Kernel, squared_norms
+from svmref.kernels import KERNELS, Kernel
 from svmref.numerics.arrays import as_number
-from svmref.numerics.precision import FLOAT32_ROUNDING
 from svmref.oracle.adapters.sklearn_fit import Capabilities
 from svmref.oracle.audit.approximate import reference_values
-from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.audit.function import function_tolerance
-from svmref.oracle.audit.residuals import variation
+from svmref.oracle.campaign.datasets import is_ordinary, suits_liblinear
 from svmref.problems import (
     OBJECTIVE,
     PROBLEMS,
     TASKS,
     Classification,
     Multiclass,
-    NuClassification,
     Problem,
     Regression,
 )
-from svmref.psd import centred
 from svmref.solvers import solve
 
 Names = str | Iterable[str]
@@ -41,18 +36,8 @@ LEVELS = ("default", "hard")
 CONVEX_KERNELS = tuple(name for name in KERNELS if name != "sigmoid")
 DEFAULT_KERNELS: Sequence[str] = ("linear", "rbf")
 #: The fields of a scope that come from an estimator, and not from the user.
-DERIVED = ("estimator", "offered", "other_labels")
+DERIVED = ("estimator", "optional", "other_labels")
 
-#: The most, in units of the decision function, that LIBSVM's stopping rule and its float32
-#: kernels may move f on an ordinary problem. The audit allows 0.01.
-STOPPING_ALLOWANCE, FLOAT32_ALLOWANCE = 2.5e-3, 1e-4
-LIBSVM_TOLERANCE = 1e-3
-#: At the largest feasible ν the bias is unbounded, and LIBSVM returns infinity.
-MAX_SHARE_OF_NU = 0.95
-#: Where a one-class f varies less than this, LIBSVM's tolerance can move the boundary far.
-MIN_ONE_CLASS_SPREAD = 0.05
-#: The most that C Σ v(‖x‖² + 1/β) may be, which bounds the condition of a linear problem.
-MAX_LINEAR_CONDITION = 300
 #: A hard problem that takes our own solver more steps than this is not posed.
 MAX_HARD_STEPS = 50_000
 #: An inexact solver is asked only where the optimum is this far below the best constant model.
@@ -67,8 +52,8 @@ class Scope:
         fixed: The kernels that were given with their parameters, which are then not drawn.
         objective: Those of `loss`, `bias_penalty` and `strategy` that were declared.
         estimator: What an estimator says that it can solve.
-        offered: Further tasks and kernels that an estimator seems to offer, and may refuse.
-        other_labels: Whether to offer it labels other than ±1.
+        optional: Further tasks and kernels that an estimator has parameters for, but may refuse.
+        other_labels: Whether to try it with labels other than ±1, which it may also refuse.
     """
 
     tasks: tuple[str, ...]
@@ -84,7 +69,7 @@ class Scope:
     max_features: int | None = None
     max_rows: int | None = None
     estimator: Capabilities | None = None
-    offered: tuple[tuple[str, str], ...] = ()
+    optional: tuple[tuple[str, str], ...] = ()
     other_labels: bool = False
 
     @classmethod
@@ -105,7 +90,7 @@ class Scope:
             choices["approximate"] = choices.get("approximate") or estimator.approximate
         usual_kernels = ["linear"] if choices.get("approximate") else DEFAULT_KERNELS
         usual_kernels = [k for k in usual_kernels if not estimator or k in estimator.kernels]
-        given = _listed(usual_kernels if kernels is None else kernels)
+        given = _as_list(usual_kernels if kernels is None else kernels)
         drawn = [kernel for kernel in given if not isinstance(kernel, Kernel)]
         drawn_names = kernel_names(drawn) if drawn else ()
         scope = cls(
@@ -116,7 +101,7 @@ class Scope:
             estimator=estimator,
             **choices,
         )
-        return scope._with_offers(tasks is None, kernels is None) if estimator else scope
+        return scope._with_optional(tasks is None, kernels is None) if estimator else scope
 
     def __post_init__(self) -> None:
         for name in ("weights", "approximate", "separable"):
@@ -138,7 +123,7 @@ class Scope:
     def _require_possible(self, task: str) -> None:
         """Raise `InvalidInput` unless the other choices make sense for this task."""
         kind, estimator = TASKS[task], self.estimator
-        more_classes = kind is Multiclass and estimator and estimator.classifies
+        more_classes = kind.is_multiclass and estimator and estimator.classifies
         if estimator and task != estimator.task and not more_classes:
             raise InvalidInput(f"{estimator.name} does {estimator.task} only")
         if estimator and self.weights and not estimator.weights:
@@ -152,33 +137,33 @@ class Scope:
         y: dict[str, Any] = {} if kind.is_one_class else {"y": [-1, 1]}
         kind([[0], [1]], **y, **self.settings(task))  # A problem checks its own settings.
 
-    def _with_offers(self, more_tasks: bool, more_kernels: bool) -> Scope:
+    def _with_optional(self, more_tasks: bool, more_kernels: bool) -> Scope:
         """This scope, and whatever else the estimator has the parameters for."""
         assert self.estimator is not None
-        task, offered = self.estimator.task, []
+        task, optional = self.estimator.task, []
         if self.tasks != (task,):
             return self
         if more_kernels and "poly" in self.estimator.kernels:
-            offered.append((task, "poly"))
+            optional.append((task, "poly"))
         if more_tasks and self.estimator.classifies:
-            offered += [("multiclass", kernel) for kernel in self.kernels]
-        return replace(self, offered=tuple(offered), other_labels=self.estimator.classifies)
+            optional += [("multiclass", kernel) for kernel in self.kernels]
+        return replace(self, optional=tuple(optional), other_labels=self.estimator.classifies)
 
     @property
-    def kinds(self) -> list[tuple[str, str]]:
+    def combinations(self) -> list[tuple[str, str]]:
         """Each pair of a task and a kernel that was chosen."""
         return list(product(self.tasks, self.kernels))
 
     def scalar_names(self, task: str) -> list[str]:
         """Which of C, nu and epsilon a problem of this task has."""
-        if TASKS[task] is Multiclass:
+        if TASKS[task].is_multiclass:
             task = self.estimator.task if self.estimator else "classification"
         return list(TASKS[task].scalar_names())
 
     def settings(self, task: str) -> dict[str, Any]:
         """The arguments that every problem of this task gets."""
         fixed = self.objective | ({} if self.C is None else {"C": self.C})
-        return {k: v for k, v in fixed.items() if k != "strategy" or TASKS[task] is Multiclass}
+        return {k: v for k, v in fixed.items() if k != "strategy" or TASKS[task].is_multiclass}
 
     def fixed_as(self, name: str) -> list[Kernel]:
         """The fixed kernels that have this name."""
@@ -190,7 +175,7 @@ class Scope:
         changed = {k: v for k, v in chosen.items() if v != getattr(Scope, k) and k not in DERIVED}
         kernels = [*self.fixed, *(name for name in self.kernels if not self.fixed_as(name))]
         named = {"tasks": list(self.tasks), "kernels": kernels}
-        return ({} if self.offered else named) | self.objective | changed
+        return ({} if self.optional else named) | self.objective | changed
 
     def to_json(self) -> dict[str, Any]:
         """The choices, as a dict."""
@@ -204,6 +189,7 @@ class Scope:
         if (
             n > (self.max_rows or n)
             or (problem.kernel.takes_features and not right_width)
+            or (problem.is_multiclass and len(problem.labels) < 3)
             or (fixed and problem.kernel not in fixed)
             or self.C not in (None, problem.scalars.get("C"))
         ):
@@ -213,7 +199,9 @@ class Scope:
                 optimum, constant = reference_values(problem)
                 if optimum > MAX_OPTIMUM_OVER_CONSTANT * constant:
                     return False
-            return all(map(self._suits_the_level, _machines(problem)))
+            # One class against the rest stands in for a joint strategy, which is slow to solve.
+            separate = problem.but(strategy="one-vs-rest") if problem.joint else problem
+            return all(self._suits_the_level(machine) for _, machine in separate.machines())
         except SvmrefError:
             return False
 
@@ -224,7 +212,7 @@ class Scope:
             return bool(solve(problem, max_iter=MAX_HARD_STEPS))
         if self.approximate:
             return True
-        return (self.C is not None or _suits_liblinear(problem)) and is_ordinary(problem)
+        return (self.C is not None or suits_liblinear(problem)) and is_ordinary(problem)
 
 
 def _usual_task(estimator: Capabilities | None, objective: dict[str, Any]) -> str:
@@ -235,55 +223,6 @@ def _usual_task(estimator: Capabilities | None, objective: dict[str, Any]) -> st
     return (Regression if objective.get("loss") in Regression.losses else Classification).task
 
 
-def _machines(problem: Problem) -> list[Problem]:
-    """The two-class problems that it consists of. One-vs-rest stands in for a joint strategy."""
-    if not isinstance(problem, Multiclass):
-        return [problem]
-    if len(problem.classes) < 3:
-        raise InvalidInput("a multiclass campaign poses three classes or more")
-    separate = replace(problem, strategy="one-vs-rest") if problem.joint else problem
-    return [machine for _, machine in separate.machines()]
-
-
-def is_ordinary(problem: Problem) -> bool:
-    """Whether a right solver passes even with float32 kernels and LIBSVM's default tolerance."""
-    if problem.scalars.get("nu", 0) > MAX_SHARE_OF_NU * getattr(problem, "max_nu", 1):
-        return False
-    if isinstance(problem, NuClassification) and problem.nu <= 1.001 * _least_nu(problem):
-        return False
-    # Whatever float64 cannot certify is far from ordinary, so no higher precision is asked for.
-    K, solution = problem.kernel(problem.X), solve(problem, tol=10)
-    c = solution.coef.astype(float)
-    f = K @ c + float(solution.bias)
-    # Where f hardly varies, the audit holds to their labels even rows that the tolerance can flip.
-    near = function_tolerance(TOL) * variation(problem, f, noise=1e-9)
-    flips = (np.abs(f) > near / 2) & (np.abs(f) < 2 * LIBSVM_TOLERANCE)
-    if flips.any() and not problem.is_regression:
-        return False
-    if problem.is_one_class and c.sum() * np.median(centred(K).diagonal()) < MIN_ONE_CLASS_SPREAD:
-        return False
-    u, noise = problem.unit(K @ c), FLOAT32_ROUNDING * (np.abs(K) @ np.abs(c)).max()
-    return bool(u * STOPPING_ALLOWANCE >= LIBSVM_TOLERANCE and u * FLOAT32_ALLOWANCE >= noise)
-
-
-def _suits_liblinear(problem: Problem) -> bool:
-    """Whether LIBLINEAR's methods converge at their default settings, if it is their problem."""
-    if not (problem.kernel.linear and problem.bias_penalty):
-        return True
-    curvatures = squared_norms(problem.X) + 1 / problem.bias_penalty
-    return bool(problem.scalars["C"] * problem.weights @ curvatures <= MAX_LINEAR_CONDITION)
-
-
-def _least_nu(problem: NuClassification) -> float:
-    """The least ν whose margin ρ is wide enough, as LIBSVM's error is its tolerance over ρ.
-
-    A ν-SVC is the C-SVC with C = 1/ρ and ν = Σ|c| / (CΣv), and this ν falls as C grows.
-    """
-    C, v = STOPPING_ALLOWANCE / LIBSVM_TOLERANCE, problem.weights
-    twin = Classification(problem.X, problem.y, kernel=problem.kernel, sample_weight=v, C=C)
-    return float(np.abs(solve(twin).coef).sum() / (C * v.sum()))
-
-
 def as_count(value: Any, name: str, least: int = 1) -> int:
     """value, which must be a whole number of at least `least`."""
     if not isinstance(value, int | np.integer) or value < least:
@@ -291,23 +230,20 @@ def as_count(value: Any, name: str, least: int = 1) -> int:
     return int(value)
 
 
-def as_limit(timeout: float | None) -> float:
-    """A time limit in seconds. None means no limit."""
-    return math.inf if timeout is None else as_number(timeout, "timeout", above=0, infinite=True)
-
-
 def task_names(tasks: Names) -> tuple[str, ...]:
     """The tasks that are named in a list, or in a text with commas. "all" is LIBSVM's five."""
-    return _names([getattr(task, "task", task) for task in _listed(tasks)], "task", TASKS, PROBLEMS)
+    return _names(
+        [getattr(task, "task", task) for task in _as_list(tasks)], "task", TASKS, PROBLEMS
+    )
 
 
 def kernel_names(kernels: Kernels) -> tuple[str, ...]:
     """The names of kernels that are given by name, by class or as objects."""
-    names = [_kernel_name(kernel) for kernel in _listed(kernels)]
+    names = [_kernel_name(kernel) for kernel in _as_list(kernels)]
     return _names(names, "kernel", CONVEX_KERNELS, CONVEX_KERNELS)
 
 
-def _listed(given: Any) -> list[Any]:
+def _as_list(given: Any) -> list[Any]:
     return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 

@@ -7,7 +7,8 @@ is strictly simpler, so the search ends.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -19,11 +20,21 @@ import numpy as np
 from svmref.errors import InvalidInput
 from svmref.kernels import Linear
 from svmref.numerics.arrays import Array
+from svmref.oracle.campaign.scope import Scope
+from svmref.oracle.campaign.trial import AFTER_HANG_SECONDS, Subject, Trial
 from svmref.problems import Problem
+from svmref.progress import progress
 
 T = TypeVar("T")
+R = TypeVar("R")
 Changes = dict[str, Any]
+#: Runs a trial under a short time limit, and returns it if it fails in the way that is shrunk.
+Retry = Callable[[Trial, float], Trial | None]
 
+#: Shrinking starts from this many of the smallest cases, until one gets down to a few rows.
+STARTS, SMALL_ENOUGH = 4, 3
+#: The seconds after which shrinking settles for the case that it has, and those for each run.
+SHRINK_SECONDS, SHRINKING_RUN_SECONDS = 8.0, 3.0
 #: With this few rows left, every smaller subset of them is tried.
 FEW_ROWS = 6
 #: An array with more entries than this is not rounded one entry at a time.
@@ -31,23 +42,32 @@ FEW_ENTRIES = 48
 ROUND_PARAMETERS = [1, 2, 0.5, 10, 0.1, 0, 3, 5, 0.2, 100, 0.01]
 
 
-def descend(
+def simplify(
     case: T,
     moves: Iterable[Callable[[T], Iterable[T]]],
     size: Callable[[T], tuple[Any, ...]],
-    fails: Callable[[T], bool],
-) -> T:
-    """Repeat each move while it gives a smaller failing case, until no move does."""
-    least, stalled = size(case), False
+    attempt: Callable[[T], R | None],
+) -> Iterator[R]:
+    """Repeat each move while it gives a smaller failing case, until no move does.
+
+    Args:
+        attempt: What shows that a case fails, or None if it does not.
+
+    Yields:
+        That result for each case that is kept, so the last is for the simplest.
+    """
+    stalled = False
     while not stalled:
         stalled = True
         for move in moves:
             while True:
-                better = next((v for v in move(case) if size(v) < least and fails(v)), None)
-                if better is None:
+                least = size(case)
+                results = ((v, attempt(v)) for v in move(case) if size(v) < least)
+                case, result = next((pair for pair in results if pair[1] is not None), (case, None))
+                if result is None:
                     break
-                case, least, stalled = better, size(better), False
-    return case
+                stalled = False
+                yield result
 
 
 def complexity(x: float) -> float:
@@ -64,7 +84,7 @@ def total_complexity(values: Any) -> float:
     return round(sum(map(complexity, np.ravel(values).tolist())), 6)
 
 
-def rounder(x: float) -> list[float]:
+def rounder_numbers(x: float) -> list[float]:
     """Numbers to try in place of x, the simplest first."""
     near = [float(f"{x:.{figures}g}") for figures in (1, 2, 3, 5)]
     whole = [math.floor(x), math.ceil(x), math.trunc(x / 2)] if math.isfinite(x) else []
@@ -101,31 +121,43 @@ def rounded_in_turn(values: Array) -> Iterator[Array]:
     if values.size > FEW_ENTRIES:
         return
     for position in sorted(np.ndindex(values.shape), key=lambda at: -total_complexity(values[at])):
-        for value in rounder(float(values[position])):
+        for value in rounder_numbers(float(values[position])):
             variant = values.copy()
             variant[position] = value
             yield variant
 
 
-def shrink(problem: Problem, fails: Callable[[Problem], bool], linear: bool) -> Problem:
-    """The simplest failing problem that the moves reach. It may turn linear if `linear` is set."""
+def smallest(subject: Subject, scope: Scope, starts: Sequence[Trial], retry: Retry) -> Trial:
+    """The simplest failed trial that the moves reach from these, of which the first is smallest."""
+    second_calls = [trial for trial in starts if trial.after]
+    starts = max([trial for trial in starts if not trial.after], second_calls, key=len)[:STARTS]
+    found, deadline = [starts[0]], time.monotonic() + SHRINK_SECONDS
+    short_limit = AFTER_HANG_SECONDS if starts[0].kind == "hang" else SHRINKING_RUN_SECONDS
     tried: set[str] = set()
 
-    def untried_and_fails(variant: Problem) -> bool:
-        key = repr([a.tolist() for a in variant.arrays.values()] + _parameters(variant))
-        if (key := key + variant.kernel.name) in tried:
-            return False
+    def attempt(start: Trial, problem: Problem) -> Trial | None:
+        arrays = [a.tolist() for a in problem.arrays.values()]
+        if (key := repr([arrays, _parameters(problem), problem.kernel.name])) in tried:
+            return None
         tried.add(key)
-        return fails(variant)
+        if time.monotonic() > deadline or subject.program.is_stuck():
+            raise TimeoutError
+        tick(f"{found[-1].problem.n} rows")
+        trial = Trial(problem, after=start.after)
+        return retry(trial, short_limit) if scope.admits(problem) else None
 
-    def linear_kernel(problem: Problem) -> Iterator[Changes]:
-        if linear and problem.kernel.takes_features:
-            yield {"kernel": Linear()}
-
-    proposals = [_fewer_rows, _fewer_columns, linear_kernel, _rounder_arrays, _rounder_parameters]
-    proposals += [_other_rows_at_another_cost, _rounder_entries]
+    proposals = [_fewer_rows, _fewer_columns, *([_linear] if "linear" in scope.kernels else [])]
+    proposals += [_rounder_arrays, _rounder_parameters, _other_rows_and_C, _rounder_entries]
     moves = [partial(_valid_variants, propose) for propose in proposals]
-    return descend(problem, moves, size, untried_and_fails)
+    with progress("shrinking", "cases") as tick, suppress(TimeoutError):
+        for start in starts:
+            tried.clear()
+            last = start
+            for last in simplify(start.problem, moves, size, partial(attempt, start)):
+                found.append(last)
+            if last.problem.n <= SMALL_ENOUGH or start.kind == "hang":
+                break
+    return min(found, key=lambda trial: size(trial.problem))
 
 
 def size(problem: Problem) -> tuple[Any, ...]:
@@ -163,7 +195,7 @@ def _fewer_rows(problem: Problem) -> Iterator[Changes]:
             yield changes | {"X": problem.kernel.subset(problem.X, np.array(rows))}
 
 
-def _other_rows_at_another_cost(problem: Problem) -> Iterator[Changes]:
+def _other_rows_and_C(problem: Problem) -> Iterator[Changes]:
     """Dropping or moving a row frees or caps other multipliers, which another C can undo."""
     if problem.n <= 2 * FEW_ROWS and "C" in problem.scalars:
         rolls = range(1, problem.n) if problem.kernel.takes_features else ()
@@ -175,6 +207,11 @@ def _fewer_columns(problem: Problem) -> Iterator[Changes]:
     if problem.X.shape[1] > 1 and problem.kernel.takes_features:
         yield from ({"X": X} for X in narrower(problem.X))
         yield {"X": np.arange(problem.n)[:, None]}
+
+
+def _linear(problem: Problem) -> Iterator[Changes]:
+    if problem.kernel.takes_features:
+        yield {"kernel": Linear()}
 
 
 def _rounder_arrays(problem: Problem) -> Iterator[Changes]:
@@ -191,9 +228,9 @@ def _rounder_entries(problem: Problem) -> Iterator[Changes]:
 
 def _rounder_parameters(problem: Problem) -> Iterator[Changes]:
     for name, value in problem.scalars.items():
-        yield from ({name: option} for option in ROUND_PARAMETERS + rounder(value))
+        yield from ({name: option} for option in ROUND_PARAMETERS + rounder_numbers(value))
     kernel: Any = problem.kernel
     for name, value in vars(kernel).items():
-        for option in ROUND_PARAMETERS + rounder(value):
+        for option in ROUND_PARAMETERS + rounder_numbers(value):
             with suppress(InvalidInput):
                 yield {"kernel": replace(kernel, **{name: option})}

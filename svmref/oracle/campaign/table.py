@@ -89,7 +89,7 @@ def check_many(programs: Iterable[Any] | Mapping[str, Any], **options: Any) -> T
     results: list[tuple[str, Outcome | InvalidInput]] = []
     for name, program in named:
         try:
-            results.append((name, campaign(program, offers=False, **options)))
+            results.append((name, campaign(program, optional=False, **options)))
         except InvalidInput as error:
             results.append((name, error))
     errors = [str(result) for _, result in results if isinstance(result, InvalidInput)]

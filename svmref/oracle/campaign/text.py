@@ -72,8 +72,8 @@ def _summary(outcome: Outcome) -> Iterator[str]:
     if outcome.scope is not None:
         header = ["task", "kernel", "passed", *(["undecided"] if outcome.undecided else [])]
         rows = [
-            [*kind, f"{n['pass']} of {n.total()}", str(n["inconclusive"])][: len(header)]
-            for kind, n in outcome.tally.items()
+            [*key, f"{n['pass']} of {n.total()}", str(n["inconclusive"])][: len(header)]
+            for key, n in outcome.tally.items()
         ]
         yield table([header, *rows])
         yield "\n".join(labelled(*pair) for pair in _coverage(outcome))
@@ -97,7 +97,7 @@ def _coverage(outcome: Outcome) -> Iterator[tuple[str, str]]:
     objective = {k: v for p in problems for k, v in p.settings.items() if k not in SCALARS}
     if objective:
         yield "Objective", ", ".join(_settings(objective))
-    shown = outcome.shown
+    shown = outcome.answer_fields
     parts = ", ".join(part for part, names in PARTS.items() if shown.intersection(names))
     if shares := outcome.missed_share:
         median = f"median {percent(shares['median'])} ({percent(MEDIAN_LIMIT)} allowed)"
@@ -142,7 +142,7 @@ def _case(failure: Failure, title: str) -> Iterator[str]:
         terms = ", ".join([str(after.kernel), *_settings(after.scalars)])
         yield f"It comes straight after a call on the same rows with {terms}."
     if n <= SHOWN_ROWS and d <= 4 and isinstance(problem.X, np.ndarray):
-        y = getattr(problem, "y", None)
+        y = problem.arrays.get("y")
         columns = {"row": np.arange(n), "x": problem.X, "y": y, "weight": problem.sample_weight}
         cells = [[k, *map(literal, values)] for k, values in columns.items() if values is not None]
         yield table(list(zip(*cells, strict=True)))
@@ -150,7 +150,7 @@ def _case(failure: Failure, title: str) -> Iterator[str]:
 
 def _answers(failure: Failure) -> Iterator[str]:
     if failure.answer:
-        yield _listed("Its answer", _numbers(failure.answer))
+        yield _on_lines("Its answer", _numbers(failure.answer))
     if (right := failure.right_answer) is None:
         return
     problem, interval = failure.problem, right.pop("bias_interval")
@@ -164,7 +164,7 @@ def _answers(failure: Failure) -> Iterator[str]:
         items["bias"] += f" (or any from {least} to {greatest})" if least != greatest else ""
         if problem.n <= SHOWN_ROWS:
             items["f"] = f"f = {_short(failure.solution.decision_function(problem.X))}"
-    yield _listed("Right answer", list(items.values()))
+    yield _on_lines("Right answer", list(items.values()))
 
 
 def _findings(failure: Failure) -> Iterator[str]:
@@ -248,6 +248,11 @@ def literal(values: Any, indent: int = 0, figures: int = 17, as_typed: bool = Fa
     return f"[{text}]"
 
 
+def assignment(name: str, values: Any, figures: int = 17) -> str:
+    """An indented line of Python, or several, that gives a name these values."""
+    return f"    {name} = {literal(values, len(name) + 7, figures)}"
+
+
 def _settings(settings: dict[str, Any]) -> list[str]:
     return [f"{k} = {v if isinstance(v, str) else f'{v:.12g}'}" for k, v in settings.items()]
 
@@ -256,7 +261,7 @@ def _numbers(fields: dict[str, Any]) -> list[str]:
     return [f"{name} = {_short(values)}" for name, values in fields.items()]
 
 
-def _listed(label: str, items: list[str]) -> str:
+def _on_lines(label: str, items: list[str]) -> str:
     """The items on one line if they fit, and otherwise on one each."""
     line = labelled(label, ", ".join(items))
     labels = [label, *[""] * (len(items) - 1)]

@@ -1,4 +1,4 @@
-"""Run the program on one problem, and judge what comes of it."""
+"""One trial: pose a problem to the program under test, and audit its answer."""
 
 from __future__ import annotations
 
@@ -7,50 +7,75 @@ import sys
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import Any
 
 from svmref.errors import InvalidInput
 from svmref.oracle.audit.approximate import Share, judge_share
 from svmref.oracle.audit.assessment import TOL, Assessment, as_tolerance, assess
 from svmref.oracle.campaign.command import Command
-from svmref.oracle.campaign.generate import Purpose
-from svmref.oracle.campaign.in_process import InProcess
-from svmref.oracle.campaign.isolated import Isolated
-from svmref.oracle.campaign.program import TIMEOUT, Fault, Program
-from svmref.oracle.campaign.scope import as_limit
+from svmref.oracle.campaign.program import TIMEOUT, Fault, Program, as_limit
+from svmref.oracle.campaign.python_program import InProcess, Isolated
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Finding, Report
 from svmref.problems import Problem
 
 #: A shortened time limit is at least this many times the slowest answer so far.
-PATIENCE = 4
-#: The shortened limit once the program has hung, and while any other failure is shrunk.
-AFTER_HANG_SECONDS, SHRINKING_RUN_SECONDS = 0.2, 3.0
+TIME_MARGIN = 4
+#: The shortened limit once the program has hung.
+AFTER_HANG_SECONDS = 0.2
+NOT_RUN = Report(doubts=("The problem has not been posed yet.",))
+
+
+class Purpose(Enum):
+    """What a problem is there to try, in the words of a report. They are posed in this order."""
+
+    SMALL = "small problems"
+    ZERO_ONE = "labels 0 and 1"
+    ONE_TWO = "labels 1 and 2"
+    TEXT = "text labels"
+    POLY = "the poly kernel"
+    MULTICLASS = "three or more classes"
+    SAME_ROWS = "the same rows twice"
+    NEAR_DUPLICATES = "near-duplicate rows"
+    WIDE = "more than 32 features"
+    MANY_STEPS = "problems that take over 5,000 steps"
+    MANY_ROWS = "several hundred rows"
+
+
+LABELS: dict[Purpose, list[Any]] = {
+    Purpose.ZERO_ONE: [0, 1],
+    Purpose.ONE_TWO: [1, 2],
+    Purpose.TEXT: ["no", "yes"],
+}
+#: An estimator may refuse the optional problems, and any program may be too slow for large ones.
+OPTIONAL = (*LABELS, Purpose.POLY, Purpose.MULTICLASS)
+LARGE = (Purpose.WIDE, Purpose.MANY_STEPS, Purpose.MANY_ROWS)
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A problem, the program's answer and the verdict on it.
+    """A problem to pose and, once it has been run, the program's answer and the verdict on it.
 
     Attributes:
+        purpose: What the problem is there to try.
+        after: A problem on the same rows that is posed just before, to test a second call.
         assessment: The audit's working, from which a failure is explained.
         share: How far the answer of an inexact solver is from the optimum.
         fault: Why there was no answer to judge, if there was none.
         output: The end of what the program printed, where that is worth showing.
-        purpose: What the problem is there to try.
-        after: The problem on the same rows that was posed just before, to test a second call.
         accepted: The known cause that explains this failure, if the user accepts it.
     """
 
     problem: Problem
-    report: Report
+    purpose: Purpose = Purpose.SMALL
+    after: Problem | None = None
+    report: Report = NOT_RUN
     candidate: Candidate | None = None
     assessment: Assessment | None = None
     share: Share | None = None
     fault: Fault | None = None
     output: str = ""
-    purpose: Purpose = Purpose.SMALL
-    after: Problem | None = None
     accepted: str = ""
 
     def adding(self, **more: Iterable[Any]) -> Trial:
@@ -98,35 +123,31 @@ class Subject:
             return cls(given, Command(given.command), tol, limit)
         return cls(given, Isolated(given, limit) if isolate else InProcess(given), tol, limit)
 
-    def run(
-        self,
-        problem: Problem,
-        after: Problem | None = None,
-        short_limit: float | None = None,
-        seed: int = 0,
-    ) -> Trial:
-        """One trial.
+    def run(self, trial: Trial, short_limit: float | None = None, seed: int = 0) -> Trial:
+        """The trial with a new answer and its verdict.
 
         Args:
-            after: A problem whose kernel and parameters are posed first, on the same rows.
             short_limit: About how many seconds to allow, in place of the full limit.
             seed: The seed of the global generators of a Python program.
         """
+        problem, after = trial.problem, trial.after
+        # Only its kernel and parameters count, so that it follows the rows as they are shrunk.
+        after = after and problem.but(kernel=after.kernel, **after.scalars)
+        trial = Trial(problem, trial.purpose, after)
         limit = self._shortened(short_limit) if short_limit else self.limit
         try:
-            if after is not None:
-                after = problem.but(kernel=after.kernel, **after.scalars)
+            if after:
                 self._fit(after, limit, seed)
-            return replace(self._judge(problem, self._fit(problem, limit, seed)), after=after)
+            return self._audited(trial, self._fit(problem, limit, seed))
         except Fault as fault:
-            return replace(self._faulty(problem, fault), after=after)
+            return self._faulty(trial, fault)
 
     def finish(self, last: Trial) -> Trial | None:
         """End the program's process, and give the failure that this shows, if any."""
         try:
             self.program.finish()
         except Fault as fault:
-            return self._faulty(last.problem, fault)
+            return self._faulty(Trial(last.problem), fault)
         return None
 
     def _fit(self, problem: Problem, limit: float, seed: int) -> Candidate:
@@ -135,24 +156,26 @@ class Subject:
         self._seconds.append(time.monotonic() - start)
         return candidate
 
-    def _judge(self, problem: Problem, candidate: Candidate) -> Trial:
+    def _audited(self, trial: Trial, candidate: Candidate) -> Trial:
         try:
-            assessment = assess(problem, candidate, self.tol)
+            assessment = assess(trial.problem, candidate, self.tol)
         except InvalidInput as error:
             raise Fault("malformed", f"Its answer cannot be used: {error}.") from None
         report, share = judge_share(assessment) if self.approximate else (assessment.report, None)
+        trial = replace(trial, report=report, share=share)
         if not report.findings:  # Only a failure needs its steps and its working, which are large.
-            return Trial(problem, report, replace(candidate, steps=None), share=share)
-        return Trial(problem, report, candidate, assessment, share)
+            return replace(trial, candidate=replace(candidate, steps=None))
+        return replace(trial, candidate=candidate, assessment=assessment)
 
-    def _faulty(self, problem: Problem, fault: Fault) -> Trial:
+    def _faulty(self, trial: Trial, fault: Fault) -> Trial:
         report = Report(findings=(Finding(fault.kind, fault.message),))
-        return Trial(problem, report, fault=fault, output=self.program.output())
+        return replace(trial, report=report, fault=fault, output=self.program.output())
 
     def _shortened(self, seconds: float) -> float:
+        """At least so many seconds, and enough for an answer like those so far."""
         first, *later = self._seconds or [0.25]
         start_up = 2 * first if self.program.starts or not self._seconds else 0
-        return min(self.limit, max(seconds, PATIENCE * max(later, default=0) + start_up))
+        return min(self.limit, max(seconds, TIME_MARGIN * max(later, default=0) + start_up))
 
     @property
     def name(self) -> str:

@@ -79,13 +79,13 @@ def test_a_rare_fault_gets_a_cause_that_is_not_certain(caught):
     assert not failure.certain
 
 
-def test_wrong_answers_are_still_found_after_a_hang(caught):
+def test_wrong_answers_are_still_found_after_a_hang(caught, hang):
     def fit(problem):
-        while problem.n == 2:
-            pass
+        if problem.n == 2:
+            hang()
         return zoo.labels_flipped(problem) if problem.n > 4 else right(problem)
 
-    failed = caught(fit, timeout=0.5, examples=10, kernels="linear")
+    failed = caught(fit, examples=10, kernels="linear")
     assert [kind for kind, _ in kinds(failed)] == ["wrong", "hang"]
 
 
@@ -156,14 +156,14 @@ def test_an_unusable_answer_is_a_finding(fit, kind, words, caught):
     assert words in str(failed)
 
 
-def test_a_hang_is_stopped_and_shrunk(caught):
+def test_a_hang_is_stopped_and_shrunk(caught, hang):
     def fit(problem):
-        while problem.n > 3:
-            pass
+        if problem.n > 3:
+            hang()
         return right(problem)
 
     threads = threading.active_count()
-    failed = caught(fit, timeout=1, kernels="linear")
+    failed = caught(fit, kernels="linear")
     assert kinds(failed) == [("hang", 4)]
     assert "in fit" in failed.outcome.failures[0].traceback
     assert threading.active_count() <= threads + 1
@@ -206,16 +206,16 @@ def test_it_runs_inside_hypothesis_and_writes_nothing(tmp_path, monkeypatch):
     inner()
 
 
-def test_a_call_that_cannot_be_stopped_ends_the_campaign(caught):
+def test_a_call_that_cannot_be_stopped_ends_the_campaign(caught, hang):
     release, entered = threading.Event(), []
 
     def fit(problem):
         if problem.n > 2:
             entered.append(problem)
-            release.wait()
+            hang(until=release)
         return right(problem)
 
-    failed = caught(fit, timeout=1, kernels="linear")
+    failed = caught(fit, kernels="linear")
     release.set()
     assert [kind for kind, _ in kinds(failed)] == ["hang"]
     assert len(entered) == 1 and "isolate=True" in str(failed)
@@ -227,12 +227,12 @@ def test_a_program_too_slow_for_the_large_problems_passes_and_is_told_so():
     def fit(problem):
         if problem.n > 100:
             asked.append(problem)
-            raise Hang(10)
+            raise Hang(99)
         return right(problem)
 
-    outcome = svmref.check(fit, examples=64)
+    outcome = svmref.check(fit, examples=64, timeout=99)
     assert (outcome.posed, len(outcome.passed), len(asked)) == (64, 62, 1)
-    assert "several hundred rows (too slow: no answer to 277 rows within 10 s)" in outcome.not_tried
+    assert "several hundred rows (too slow: no answer to 277 rows within 99 s)" in outcome.not_tried
     assert "62 of 64 problems, and failed none" in str(outcome)
 
 
@@ -253,7 +253,7 @@ def test_the_counts_do_not_depend_on_the_clock(caught, monkeypatch):
         return value["tally"], [failure[key] for key in ("cases", "agreeing", "others", "certain")]
 
     quick = counts()
-    monkeypatch.setattr(time, "monotonic", itertools.count(step=100).__next__)
+    monkeypatch.setattr(time, "monotonic", itertools.count(step=10**9).__next__)
     assert counts() == quick
 
 
@@ -326,6 +326,20 @@ def test_only_failures_with_an_accepted_cause_are_accepted(caught):
 
     failed = caught(regressed, accept="bias-all-support", examples=30)
     assert failed.report.causes[0].id == "labels-flipped"
+
+
+def test_state_from_the_last_call_can_be_accepted_and_hides_no_other_fault(caught):
+    def keeps_state():
+        return remembering(lambda problem: (problem.X.tobytes(), problem.y.tobytes()))
+
+    options = {"accept": "second-call", "examples": 16}
+    assert svmref.check(keeps_state(), **options).accepted.keys() == {"second-call"}
+
+    fit, calls = keeps_state(), itertools.count()
+    always = caught(lambda p: zoo.labels_flipped(p) if p.n > 30 else fit(p), **options)
+    assert always.report.causes[0].id == "labels-flipped"
+    once = caught(lambda p: zoo.labels_flipped(p) if next(calls) == 5 else right(p), **options)
+    assert not once.outcome.accepted
 
 
 def test_a_pass_lists_what_was_not_tried():

@@ -128,10 +128,18 @@ def test_extra_lines_are_not_taken_for_wrong_answers(caught):
 
 
 @pytest.mark.parametrize("then", [each(f"echo {RIGHT}"), "sleep 600", "exit 1", "yes"])
-def test_no_process_is_left_behind(tmp_path, then):
-    command = Command(f"sleep 600 >/dev/null 2>&1 & echo $! $$ > {tmp_path}/pids; {then}")
+def test_no_process_is_left_behind(tmp_path, then, monkeypatch):
+    def launch_and_wait(command):
+        """The time limit starts only once the program has said which processes it has."""
+        child = launch(command)
+        child.stdout.readline()
+        return child
+
+    launch = Command.launch
+    monkeypatch.setattr(Command, "launch", launch_and_wait)
+    command = Command(f"sleep 600 >/dev/null 2>&1 & echo $! $$ > {tmp_path}/pids; echo; {then}")
     try:
-        svmref.check_one(command, TWO_POINTS, timeout=1)
+        svmref.check_one(command, TWO_POINTS, timeout=0.3 if "sleep" in then else None)
     except svmref.CheckFailed:
         assert "echo" not in then
     assert all(map(ends, (tmp_path / "pids").read_text().split()))

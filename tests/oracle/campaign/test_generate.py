@@ -10,12 +10,13 @@ from sklearn.svm import SVC
 import svmref
 from svmref import Candidate
 from svmref.formats.problem_json import problem_to_json
-from svmref.oracle.campaign.generate import Purpose, campaign_examples
+from svmref.oracle.campaign.generate import draw_trials
 from svmref.oracle.campaign.scope import Scope
+from svmref.oracle.campaign.trial import Purpose
 
 
 def examples(count=200, seed=0, **choices):
-    return list(campaign_examples(Scope.of(**choices), count, seed))
+    return list(draw_trials(Scope.of(**choices), count, seed))
 
 
 def problems(count=200, seed=0, **choices):
@@ -130,7 +131,7 @@ def test_the_same_solvers_pass_them_without_the_faults(drawn):
 
 def test_the_default_problems_are_plain_classification_of_every_shape(drawn):
     posed = [example.problem for example in drawn(0)]
-    assert {(p.task, p.kernel.name) for p in posed} == set(Scope.of().kinds)
+    assert {(p.task, p.kernel.name) for p in posed} == set(Scope.of().combinations)
     assert all(set(p.y) == {-1, 1} and p.sample_weight is None for p in posed)
     assert all(problem_to_json(p).keys() == {"task", "X", "y", "kernel", "C"} for p in posed)
     assert (min(p.C for p in posed), max(p.C for p in posed)) == (0.001, 1000)

@@ -1,4 +1,4 @@
-"""A Python program in a child process, so that native code which crashes or hangs is a finding.
+"""A Python function as the program under test: in this process, or isolated in a child process.
 
 The child is a fresh interpreter that imports the program itself, since the threads that an import
 starts do not survive a fork. Requests go to it as pickles. Its replies are JSON, because nothing
@@ -7,33 +7,55 @@ that a program under test has written is unpickled.
 
 from __future__ import annotations
 
+import copy
 import faulthandler
 import io
 import json
 import multiprocessing
 import os
 import pickle
+import random
 import sys
+import threading
 from base64 import b64decode, b64encode
-from contextlib import suppress
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, astuple, replace
 from fractions import Fraction
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.numerics.arrays import dense, is_sparse
+from svmref.numerics.arrays import Matrix, dense, is_sparse
 from svmref.numerics.precision import Precision
-from svmref.oracle.adapters.sklearn_fit import Capabilities
+from svmref.oracle.adapters.sklearn_fit import (
+    Capabilities,
+    EstimatorFit,
+    fit_function,
+    is_estimator,
+)
 from svmref.oracle.campaign.command import STEPS_BYTES, Process, piped
-from svmref.oracle.campaign.in_process import InProcess
-from svmref.oracle.campaign.program import Fault, Hang, guarded
-from svmref.oracle.candidate import Candidate
+from svmref.oracle.campaign.program import (
+    Fault,
+    Hang,
+    Program,
+    call,
+    guarded,
+    load,
+    require_unchanged,
+)
+from svmref.oracle.candidate import Candidate, plain_array
 from svmref.problems import Problem
 
+INPUTS = ("X", "y", "sample_weight", "signs", "weights")
+EXAMPLE = """\
+    def fit(problem):
+        alpha, b = train(problem.X, problem.y, problem.C, problem.kernel)
+        return svmref.Candidate(alpha=alpha, bias=b)"""
 #: The seconds that importing the program may take, on top of the limit for a problem.
 IMPORT_SECONDS = 30.0
 CHILD = (
@@ -41,8 +63,109 @@ CHILD = (
 )
 
 
+class InProcess(Program):
+    """A function in this process, where a debugger and a test's fixtures can reach it.
+
+    Args:
+        given: A function of a problem, an estimator, or the name of either.
+    """
+
+    def __init__(self, given: Any) -> None:
+        self.function = _as_function(load(given) if isinstance(given, str) else given)
+        self._overran: threading.Thread | None = None
+
+    def capabilities(self) -> Capabilities | None:
+        return self.function.capabilities if isinstance(self.function, EstimatorFit) else None
+
+    def is_stuck(self) -> bool:
+        return self._overran is not None and self._overran.is_alive()
+
+    def fit(self, problem: Problem, limit: float, seed: int = 0) -> Candidate:
+        given = _writable(problem)
+        with _seeded(seed):
+            answer = self._call(self.function, limit, given)
+        for name in INPUTS:
+            if isinstance(before := getattr(problem, name, None), np.ndarray):
+                require_unchanged(f"problem.{name}", before, vars(given).get(name, ()))
+        candidate = _as_candidate(answer)
+        functions = {name: f for name, f in vars(candidate).items() if callable(f)}
+        timed = {name: partial(self._predict, f, limit) for name, f in functions.items()}
+        return replace(candidate, **timed)
+
+    def _predict(self, function: Callable[[Any], Any], limit: float, Z: Matrix) -> Any:
+        try:
+            return plain_array(self._call(function, limit, Z.copy()))
+        except Fault as fault:
+            fault.refusal = ""  # It has accepted the problem already.
+            raise
+
+    def _call(self, function: Callable[[Any], Any], limit: float, argument: Any) -> Any:
+        try:
+            return call(function, argument, limit=limit)
+        except Hang as hang:
+            self._overran = hang.thread
+            raise
+
+
+def _as_function(given: Any) -> Callable[[Any], Any]:
+    if is_estimator(given) or (callable(given) and not _takes(given, 1) and _takes(given, 0)):
+        return fit_function(given)
+    if callable(given) and _takes(given, 1):
+        return given
+    found = f"a function of {signature(given)}" if callable(given) else f"a {type(given).__name__}"
+    raise InvalidInput(
+        f"the program must be a function of one problem, an estimator or a Command, not {found}. "
+        f"For example:\n{EXAMPLE}"
+    )
+
+
+def _as_candidate(answer: Any) -> Candidate:
+    try:
+        return Candidate.of(answer)
+    except InvalidInput:
+        what = "None" if answer is None else f"a {type(answer).__name__}"
+        message = f"It returned {what}, not svmref.Candidate(coef=..., bias=...)."
+        raise Fault("malformed", message) from None
+
+
+def _takes(function: Any, count: int) -> bool:
+    """Whether it can be called with this many arguments, as far as its signature tells."""
+    try:
+        signature(function).bind(*range(count))
+    except ValueError:
+        return True
+    except TypeError:
+        return False
+    return True
+
+
+def _writable(problem: Problem) -> Problem:
+    """A twin with writable arrays, as a program would get from its own callers."""
+    twin = copy.copy(problem)
+    for name in INPUTS:
+        if (array := getattr(problem, name, None)) is not None:
+            vars(twin)[name] = array.copy()
+    return twin
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators, so that a solver that picks pairs at random repeats itself."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
 class Isolated(Process):
-    """The parent's side. `given` is as for `InProcess`, and `limit` is the time for a problem."""
+    """A function in a child process, so that native code which crashes or hangs is a finding.
+
+    `given` is as for `InProcess`, and `limit` is the time for a problem.
+    """
 
     def __init__(self, given: Any, limit: float) -> None:
         self.given, self.limit = given, limit
@@ -104,7 +227,7 @@ class Isolated(Process):
         if "invalid" in reply:
             raise InvalidInput(reply["invalid"])
         if "fault" in reply:
-            raise Fault(**reply["fault"])
+            raise Fault(*reply["fault"])
         return reply["value"]
 
 
@@ -140,8 +263,7 @@ def serve(given: Any = None) -> None:
                 value = getattr(candidate, name)(argument)
             reply = json.dumps({"value": value}, default=_encoded)
         except Fault as fault:
-            fields = {name: v for name, v in vars(fault).items() if name != "thread"}
-            reply = json.dumps({"fault": fields, "stuck": program.is_stuck()})
+            reply = json.dumps({"fault": astuple(fault), "stuck": program.is_stuck()})
         send(reply)
 
 
