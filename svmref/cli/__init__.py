@@ -150,7 +150,7 @@ def _print_error(error: Exception, as_json: bool) -> None:
     """Print an error's cause. Under --json it is also the result, with any witness."""
     from svmref.formats.data import NeedsChoice
 
-    message = error.reworded(_as_option) if isinstance(error, NeedsChoice) else str(error)
+    message = error.reworded(as_option) if isinstance(error, NeedsChoice) else str(error)
     print(f"svmref: error: {message}", file=sys.stderr)
     if as_json:
         witness = getattr(error, "witness", None)
@@ -158,8 +158,8 @@ def _print_error(error: Exception, as_json: bool) -> None:
         print_json({"error": name, "message": message, "witness": witness})
 
 
-def _as_option(name: str, value: object) -> str:
-    """An argument of `read_data` as it is typed on the command line."""
+def as_option(name: str, value: object) -> str:
+    """An argument of the library as it is typed on the command line."""
     option = name.replace("_", "-")
     if name == "precomputed":
         return "--kernel precomputed"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from contextlib import contextmanager, redirect_stdout
 from inspect import signature
 from typing import Any
 
-from svmref.cli import EXIT, STDERR, STDOUT, print_report, print_result
+from svmref.cli import EXIT, STDERR, STDOUT, as_option, print_notes, print_report, print_result
 from svmref.cli.options import add_data_options, add_objective_options, load_data
 from svmref.errors import InvalidInput
 from svmref.formats.text import about, read_lines, write_text
@@ -25,6 +26,9 @@ from svmref.oracle.campaign.table import check_many
 from svmref.oracle.loss import judge_loss
 from svmref.oracle.vectors import as_text, vectors
 from svmref.problems import PROBLEMS, OneClass
+
+#: A keyword argument in a message, with its name and its value.
+ARGUMENT = re.compile(r'((\w+)=("[^"]*"|\w+(?:\.\w+)?))')
 
 
 def add_check(parser: argparse.ArgumentParser) -> None:
@@ -95,7 +99,10 @@ def _check(args: argparse.Namespace) -> int:
     options = _arguments_for(check, args)
     with _unwinding_on_signals():
         if len(programs) == 1 and not args.csv:
-            return print_report(campaign(programs[0], isolate=True, **options), args.json)
+            outcome = campaign(programs[0], isolate=True, **options)
+            reports = [failure.report for failure in outcome.failures]
+            advice = [str(text) for report in reports for text in (*report.causes, *report.notes)]
+            return _print_with_options(outcome, " ".join(advice), args)
         table = check_many(programs, **options)
     if not args.csv:
         return print_report(table, args.json)
@@ -148,7 +155,7 @@ def _kernel(args: argparse.Namespace) -> int:
     options = _arguments_for(check_kernel, args)
     with _printing_to_stderr():
         report = check_kernel(load(args.target), _points(args), **options)
-    return print_report(report, args.json)
+    return _print_with_options(report, report.message, args)
 
 
 def _points(args: argparse.Namespace) -> Any:
@@ -190,6 +197,16 @@ def _add_search_options(parser: argparse.ArgumentParser, case: str) -> None:
 def _arguments_for(function: Callable[..., Any], args: argparse.Namespace) -> dict[str, Any]:
     """The options that are named like the function's parameters."""
     return {name: x for name, x in vars(args).items() if name in signature(function).parameters}
+
+
+def _print_with_options(report: Any, advice: str, args: argparse.Namespace) -> int:
+    """Print a report, and then the option for each Python argument that its advice names."""
+    status = print_report(report, args.json)
+    for argument, name, value in dict.fromkeys(ARGUMENT.findall(advice)):
+        if name in args and not args.json:
+            option = as_option(name, value == "True" or value.strip('"').removeprefix("math."))
+            print_notes([f"on the command line, {argument} is {option}"])
+    return status
 
 
 @contextmanager

@@ -58,7 +58,10 @@ def run(args: argparse.Namespace) -> int:
         predicted = model.predict(Z)
         rows = _rows(predicted, np.empty((len(predicted), 0)))
 
-    score, summary = _score(model, predicted, data.y)
+    if model.labels and data.y is not None:
+        _note_unknown_labels(model, data.y)
+    score = model.score(predicted, data.y)
+    summary = _in_words(score, len(predicted))
     if args.output:
         _write(args.output, rows)
     if args.json:
@@ -85,22 +88,18 @@ def _write(path: str, rows: list[list[Any]]) -> None:
     write_text(path, csv_text(rows, tables[-1]) if tables else _lines(rows) + "\n")
 
 
-def _score(model: TrainedModel, predicted: Array, y: Array | None) -> tuple[dict[str, Any], str]:
-    """How the predictions compare with the file's own targets: as figures, and in words."""
-    rows = len(predicted)
-    if model.kind.is_one_class:
-        outliers = int((predicted < 0).sum())
-        return {"outliers": outliers}, f"{outliers} of {rows} rows are outliers"
-    if y is None:
-        return {}, ""
-    if model.kind.is_regression:
-        error = float(np.mean((predicted - y) ** 2))
-        return {"mean_squared_error": error}, f"mean squared error {error:g} on {rows} rows"
+def _note_unknown_labels(model: TrainedModel, y: Array) -> None:
     known = {*model.labels, *map(str, model.labels)}
-    unseen = [label for label in np.unique(y).tolist() if not {label, str(label)} & known]
-    print_notes(f"the model has no class {shown(c)}; its rows count as wrong" for c in unseen[:3])
-    if "U" in (y.dtype.kind, predicted.dtype.kind):
-        y, predicted = y.astype(str), predicted.astype(str)
-    correct = int((predicted == y).sum())
-    summary = f"accuracy {100 * correct / rows:g}% ({correct} of {rows} rows)"
-    return {"accuracy": correct / rows, "correct": correct}, summary
+    unknown = [label for label in np.unique(y).tolist() if not {label, str(label)} & known]
+    print_notes(f"the model has no class {shown(c)}; its rows count as wrong" for c in unknown[:3])
+
+
+def _in_words(score: dict[str, Any], rows: int) -> str:
+    match score:
+        case {"outliers": outliers}:
+            return f"{outliers} of {rows} rows are outliers"
+        case {"mean_squared_error": error}:
+            return f"mean squared error {error:g} on {rows} rows"
+        case {"correct": correct}:
+            return f"accuracy {100 * correct / rows:g}% ({correct} of {rows} rows)"
+    return ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -130,6 +130,12 @@ class Data:
         return None if weights is None else as_weights(weights, self.X.shape[0])
 
     @cached_property
+    def weights(self) -> Array:
+        """Each row's own weight times its class's."""
+        v = np.ones(self.X.shape[0]) if self.sample_weight is None else self.sample_weight
+        return class_weighted(self.class_weight, self.targets, v) if self.class_weight else v
+
+    @cached_property
     def targets(self) -> Array:
         """y, checked. Every task but one-class needs it."""
         if self.y is None:
@@ -147,11 +153,14 @@ class Data:
         many = self.classes is not None and len(self.classes) > 2
         return many or self.settings.get("strategy", Multiclass.strategy) != Multiclass.strategy
 
+    def stating(self, **settings: Any) -> Data:
+        """The same data with these settings too. One that is None is not stated."""
+        stated = {name: value for name, value in settings.items() if value is not None}
+        return replace(self, settings=self.settings | stated)
+
     def problem(self) -> Problem:
         """The problem on this data, with the library's defaults for what is not stated."""
-        weights = self.sample_weight
-        if self.class_weight:
-            weights = class_weighted(self.class_weight, self.targets, weights)
+        weights = self.weights if self.class_weight else self.sample_weight
         arguments = {name: getattr(self.kind, name) for name in self.kind.scalar_names()}
         arguments |= {**self.parameters, "kernel": self.kernel, "sample_weight": weights}
         arguments |= {} if self.kind.is_one_class else {"y": self.targets}

@@ -28,6 +28,8 @@ INDEX = rf"\+?[0-9]{{1,{INDEX_DIGITS}}}+"
 FIRST_PAIR = re.compile(
     r"\s*+(?:(?:[^\s,;:]++|[\d,]++)\s++)?(?:qid|[-+]?\d++):[^\s,;]*+(?:,\d++)?(?!\S)"
 )
+#: A Matrix Market file has one number on each line, and no plus signs.
+ONE_TO_A_LINE = str.maketrans(": \t\v\f\x1c\x1d\x1e\x1f", 9 * "\n", "+")
 QUERY_ID = re.compile(r"(?<=\s)qid:-?\d+(?!\S)")
 
 
@@ -115,7 +117,7 @@ def _content(line: str, reading: Reading) -> str:
     text = line.partition("#")[0]
     if reading.precomputed and reading.like:
         text = text.replace("0:?", "0:0", 1)  # LIBSVM's README writes test rows in this way.
-    return (QUERY_ID.sub("", text, count=1) if "qid:" in text else text).strip()
+    return (QUERY_ID.sub("", text, count=1) if "q" in text else text).strip()
 
 
 def _refuse_gaps(lines: Sequence[str], body: Sequence[Line]) -> None:
@@ -204,7 +206,7 @@ def _convert(texts: list[str], leading: int, counts: Array) -> tuple[Array, Arra
     if not all(map(shape.fullmatch, texts)):
         raise ValueError("malformed line")
     sizes = leading + 2 * counts
-    numbers = _floats(" ".join(texts).replace(":", " "), sizes.sum())
+    numbers = _floats(" ".join(texts), sizes.sum())
     head = (np.cumsum(sizes) - sizes)[:, None] + np.arange(leading)
     pairs = np.delete(numbers, head.ravel()).reshape(-1, 2)
     row = np.repeat(np.arange(len(texts)), counts)
@@ -215,15 +217,14 @@ def _convert(texts: list[str], leading: int, counts: Array) -> tuple[Array, Arra
 
 
 def _floats(text: str, count: int) -> Array:
-    """The `count` numbers in a text that holds nothing else but blanks."""
-    if count < MANY_NUMBERS or not text.isprintable():  # It may have tabs.
-        return np.array(text.split(), dtype=float)
+    """The `count` numbers in a text that holds nothing else but blanks and colons."""
+    if count < MANY_NUMBERS or not text.isascii():
+        return np.array(text.replace(":", " ").split(), dtype=float)
     from scipy.io import mmread
 
     # Its Matrix Market reader is five times as fast as NumPy's parsers, and as exact.
-    column = text.replace("+", "").replace(" ", "\n")
-    file = f"%%MatrixMarket matrix array real general\n{count} 1\n{column}\n"
-    return mmread(io.BytesIO(file.encode())).ravel()
+    header = f"%%MatrixMarket matrix array real general\n{count} 1\n"
+    return mmread(io.BytesIO(f"{header}{text.translate(ONE_TO_A_LINE)}\n".encode())).ravel()
 
 
 def parse_number(word: str, what: str) -> float:

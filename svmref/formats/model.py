@@ -156,6 +156,19 @@ class TrainedModel:
         pairs = zip(self.sigmoids, f.reshape(len(f), -1).T, strict=True)
         return couple(np.column_stack([sigmoid(values) for sigmoid, values in pairs]))
 
+    def score(self, predicted: Array, y: Array | None) -> dict[str, Any]:
+        """The number of outliers among its predictions, or how far they agree with any targets."""
+        if self.kind.is_one_class:
+            return {"outliers": int((predicted < 0).sum())}
+        if y is None:
+            return {}
+        if self.kind.is_regression:
+            return {"mean_squared_error": float(np.mean((predicted - y) ** 2))}
+        if "U" in (y.dtype.kind, predicted.dtype.kind):
+            y, predicted = y.astype(str), predicted.astype(str)
+        correct = int((predicted == y).sum())
+        return {"accuracy": correct / len(y), "correct": correct}
+
     def aligned(self, Z: Matrix, first_index: int | None) -> tuple[TrainedModel, Matrix]:
         """The model and some data with the same columns. A sparse file leaves out what is zero.
 

@@ -35,6 +35,16 @@ def test_the_example_with_a_mean_bias_fails_on_a_few_points(svmref):
         module["test_bias_all_support"]()
 
 
+def test_advice_in_python_is_also_given_as_an_option(svmref):
+    Path("p.py").write_text(
+        "import svmref\nfit = lambda p: svmref.solve(p.but(bias_penalty=float('inf')))\n"
+        "k = lambda x, z: (x * z).sum() ** 0.5"
+    )
+    run = svmref("check p.py:fit --examples 8 --kernels linear")
+    assert "bias_penalty=math.inf is --bias-penalty inf" in run.err
+    assert "positive=True is --positive" in svmref("kernel p.py:k").err
+
+
 def test_options_choose_the_problems_and_printing_does_not_spoil_the_json(svmref):
     Path("noisy.py").write_text(
         "import svmref\nprint('loading')\n"

@@ -18,8 +18,7 @@ from svmref.kernels import RBF, squared_norms
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT32_ROUNDING
 from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.audit.function import function_tolerance
-from svmref.oracle.audit.residuals import variation
+from svmref.oracle.audit.residuals import function_tolerance, variation
 from svmref.problems import Classification, Problem
 from svmref.psd import centred
 from svmref.solvers import solve

@@ -14,12 +14,12 @@ import numpy as np
 
 from svmref.numerics.arrays import spaced
 from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.audit.function import Optimum, optimum_of
+from svmref.oracle.audit.function import quick_optimum
 from svmref.oracle.campaign.generate import MAX_SMALL_ROWS
 from svmref.oracle.campaign.trial import LARGE, OPTIONAL, Purpose, Trial
-from svmref.oracle.diagnosis.causes import CAUSES, TELLING_ROWS, Suspect, leading, suspects_of
-from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank, as_options, steps_of
-from svmref.oracle.report import Cause
+from svmref.oracle.diagnosis import CAUSES, TELLING_ROWS, Suspect, leading, suspects_of
+from svmref.oracle.diagnosis.hypothesis import MISTAKES, Rank, infeasible, steps_of
+from svmref.oracle.report import Cause, as_arguments
 from svmref.problems import Problem
 from svmref.progress import progress
 
@@ -37,14 +37,14 @@ RULES = ("support", "box", "balance", "optimality", "bias", "w", "predictions")
 INEXACT = (
     "A solver that is not meant to reach the optimum fails in this way too: gradient descent, SGD, "
     "Pegasos, or any with a loose stopping rule. Tighten that rule, or test the program with "
-    "approximate=True (--approximate)."
+    "approximate=True."
 )
 GIVE_STEPS = (
     "An SMO that returns Candidate(..., steps=[...]), with a copy of α at the start and after "
     "each step, is shown the first step that goes wrong."
 )
-ONLY_LINEAR = f"If the program is linear only, say so with {as_options(kernels='linear')}."
-ONLY_LARGE = f"If it is for small problems only, say {as_options(max_rows=60, max_features=8)}."
+ONLY_LINEAR = f"If the program is linear only, say so with {as_arguments(kernels='linear')}."
+ONLY_LARGE = f"If it is for small problems only, say {as_arguments(max_rows=60, max_features=8)}."
 
 #: The mistakes that fit each of some failed trials.
 Fits = dict[Trial, list[Suspect]]
@@ -248,7 +248,7 @@ def in_common(failed: Sequence[Trial], trials: Sequence[Trial]) -> Iterator[str]
 def _has_no_free_support(problem: Problem) -> bool:
     if problem.n > LARGE_ROWS or problem.is_multiclass:
         return False
-    if not isinstance(ours := optimum_of(problem, TOL, quick=True), Optimum):
+    if (ours := quick_optimum(problem, TOL)) is None:
         return False
     dual, c = problem.variables(ours.solution.coef.astype(float))
     return not (np.minimum(c - dual.lo, dual.hi - c) > 1e-9 * np.abs(c).max()).any()
@@ -267,8 +267,7 @@ def next_to_try(failed: Sequence[Trial], trials: Sequence[Trial], found: Explana
     if shown[0].answer.coef is None:
         has_values = any(output.labels is None for output in shown[0].outputs)
         return [INEXACT] if has_values and found.agreeing <= 0.8 * found.tried else []
-    infeasible = sum(bool(a.broken & {"box", "balance"}) for a in shown)
-    notes = [INEXACT] if 3 * infeasible > 2 * len(trials) else []
+    notes = [INEXACT] if 3 * sum(map(infeasible, shown)) > 2 * len(trials) else []
     return notes if explained else [*notes, GIVE_STEPS]
 
 

@@ -27,7 +27,7 @@ from svmref.oracle.campaign.shrinking import size, smallest
 from svmref.oracle.campaign.text import KINDS_OF_FAILURE
 from svmref.oracle.campaign.trial import AFTER_HANG_SECONDS, Subject, Trial
 from svmref.oracle.candidate import Candidate
-from svmref.oracle.diagnosis.causes import CAUSES, causes_that_fit, diagnose
+from svmref.oracle.diagnosis import CAUSES, causes_that_fit, diagnose
 from svmref.oracle.diagnosis.hypothesis import Rank
 from svmref.oracle.report import Cause
 

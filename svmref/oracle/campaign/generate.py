@@ -122,7 +122,7 @@ def _many_steps(rng: Sampler, scope: Scope) -> Trial | None:
 
 def _earlier(rng: Sampler, scope: Scope, problem: Problem, turn: int) -> Problem:
     """The same rows with, in turn, another kernel, another C or ν, and another γ."""
-    kernel: Any = problem.kernel
+    kernel, parameters = problem.kernel, vars(problem.kernel)
     changes: list[dict[str, Any]] = []
     others = [k for k in scope.kernels if k != kernel.name and KERNELS[k].takes_features]
     if others and kernel.takes_features:
@@ -131,8 +131,8 @@ def _earlier(rng: Sampler, scope: Scope, problem: Problem, turn: int) -> Problem
     if scope.C is None:
         name = "nu" if problem.has_nu else "C"
         changes.append({name: problem.scalars[name] * (0.5 if problem.has_nu else 4)})
-    if hasattr(kernel, "gamma") and not scope.fixed_as(kernel.name):
-        changes.append({"kernel": replace(kernel, gamma=kernel.gamma / 2)})
+    if "gamma" in parameters and not scope.fixed_as(kernel.name):
+        changes.append({"kernel": type(kernel)(**parameters | {"gamma": parameters["gamma"] / 2})})
     variants = [replace(problem, **change) for change in changes]
     first = turn % max(len(variants), 1)
     return next(filter(scope.admits, variants[first:] + variants[:first]), problem)
@@ -210,8 +210,7 @@ def _kernel(rng: Sampler, name: str, scale: float) -> Kernel:
         return RBF(gamma=round(rng.pick(GAMMAS) / scale**2, 6))
     if kind is Polynomial:
         return Polynomial(rng.pick([2, 3, 1, 4]), rng.pick(GAMMAS[2:]), rng.pick([1, 0, 2, 0.5]))
-    kernel: Kernel = kind()
-    return kernel
+    return kind()
 
 
 def _weights(rng: Sampler, labels: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.numerics.arrays import Array, as_matrix, dense, is_sparse
+from svmref.numerics.arrays import Array, Matrix, as_matrix, dense, is_sparse
 from svmref.oracle.campaign.datasets import Sampler
 from svmref.oracle.campaign.program import TIMEOUT, Fault, as_limit, guarded, within
 from svmref.oracle.campaign.scope import as_count
@@ -36,8 +36,8 @@ FLOAT64_ERROR, FLOAT32_ERROR = 1e-11, 1e-6
 #: What to try if the kernel fails in these ways on made-up points.
 ADVICE = {
     "crash": "If it takes a fixed number of features, only positive ones, or other objects, say "
-    "so with features=, positive=True or X (--features, --positive, --lines, --objects).",
-    "not-finite": "If it is meant for positive features only, pass positive=True (--positive).",
+    "so with features=D or positive=True, or give it points of your own.",
+    "not-finite": "If it is meant for positive features only, pass positive=True.",
 }
 
 #: The user's kernel as a function of two sets of points, which raises only `Fault`.
@@ -150,7 +150,7 @@ def check_kernel(
     return KernelReport("inconclusive" if doubt else "pass", doubt or message, tried - overflows)
 
 
-def _as_points(X: Any) -> Any:
+def _as_points(X: Any) -> Matrix:
     """A checked matrix, if X is a table of numbers; otherwise a vector of its objects."""
     if isinstance(X, str) or not (is_sparse(X) or isinstance(X, Iterable)):
         raise InvalidInput("X must be rows of numbers, or a list of the objects to compare")
@@ -181,7 +181,7 @@ def _lattices(features: int | None) -> Iterator[Array]:
             yield from (grid * round(2 ** (k / 2), 2) for k in range(-6, 5))
 
 
-def _draw(rng: Sampler, share: float, data: Any, features: int | None, positive: bool) -> Array:
+def _draw(rng: Sampler, share: float, data: Matrix, features: int | None, positive: bool) -> Array:
     """Distinct points of the data, or vectors with no zero in them. Small sets come first."""
     n = rng.roll(2, 3 + round((MAX_POINTS - 3) * share**3))
     if data is not None:

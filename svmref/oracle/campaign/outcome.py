@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from svmref.errors import SvmrefError
 from svmref.formats.json_text import plain
 from svmref.formats.problem_json import problem_to_json
 from svmref.kernels import KERNELS
+from svmref.multiclass import MulticlassModel
 from svmref.oracle.audit.approximate import typical_shares
 from svmref.oracle.campaign.scope import Scope
 from svmref.oracle.campaign.text import describe, regression_test
 from svmref.oracle.campaign.trial import LABELS, Purpose, Subject, Trial
 from svmref.oracle.report import Report
 from svmref.problems import PROBLEMS, Problem
+from svmref.solution import Solution
 from svmref.solvers import solve
+
+if TYPE_CHECKING:
+    from svmref.oracle.loss import LossOutcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +67,7 @@ class Failure:
         return cls(*found, cases, answer, where, trial.output, after=trial.after)
 
     @cached_property
-    def solution(self) -> Any:
+    def solution(self) -> Solution | MulticlassModel | None:
         """What `solve` gives for `problem`, or None if it has no answer."""
         try:
             return solve(self.problem)
@@ -75,7 +80,7 @@ class Failure:
         if (solution := self.solution) is None:
             return None
         names = ["coef", "bias", "bias_interval", *(["w"] if self.problem.kernel.linear else [])]
-        if self.problem.is_multiclass:
+        if isinstance(solution, MulticlassModel):
             return {name: [getattr(s, name) for s in solution.solutions] for name in names}
         return {name: getattr(solution, name) for name in names}
 
@@ -277,7 +282,7 @@ class CheckFailed(AssertionError):
         outcome: The whole result, with each way in which the program fails.
     """
 
-    def __init__(self, outcome: Any) -> None:
+    def __init__(self, outcome: Outcome | LossOutcome) -> None:
         super().__init__(str(outcome))
         self.outcome, self.problem, self.report = outcome, outcome.problem, outcome.report
 

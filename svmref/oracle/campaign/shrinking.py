@@ -229,8 +229,8 @@ def _rounder_entries(problem: Problem) -> Iterator[Changes]:
 def _rounder_parameters(problem: Problem) -> Iterator[Changes]:
     for name, value in problem.scalars.items():
         yield from ({name: option} for option in ROUND_PARAMETERS + rounder_numbers(value))
-    kernel: Any = problem.kernel
-    for name, value in vars(kernel).items():
+    parameters = vars(problem.kernel)
+    for name, value in parameters.items():
         for option in ROUND_PARAMETERS + rounder_numbers(value):
             with suppress(InvalidInput):
-                yield {"kernel": replace(kernel, **{name: option})}
+                yield {"kernel": type(problem.kernel)(**parameters | {name: option})}

@@ -14,7 +14,7 @@ import numpy as np
 from svmref.kernels import Kernel
 from svmref.numerics.arrays import dense
 from svmref.oracle.audit.approximate import MEDIAN_LIMIT, TAIL_LIMIT, percent
-from svmref.oracle.audit.function import function_tolerance
+from svmref.oracle.audit.residuals import function_tolerance
 from svmref.oracle.report import encodable
 from svmref.problems import SCALARS, Problem
 from svmref.quoting import printable
@@ -130,7 +130,7 @@ def _failure(outcome: Outcome, failure: Failure) -> Iterator[str]:
         yield "A regression test to paste:"
         yield textwrap.indent(regression_test(outcome, failure), "    ")
     elif outcome.scope is not None:
-        yield "Its regression test is too long to show here; --json and to_json() hold it."
+        yield "Its regression test is too long to show here; the outcome's JSON holds it."
 
 
 def _case(failure: Failure, title: str) -> Iterator[str]:
@@ -151,7 +151,8 @@ def _case(failure: Failure, title: str) -> Iterator[str]:
 def _answers(failure: Failure) -> Iterator[str]:
     if failure.answer:
         yield _on_lines("Its answer", _numbers(failure.answer))
-    if (right := failure.right_answer) is None:
+    solution, right = failure.solution, failure.right_answer
+    if solution is None or right is None:
         return
     problem, interval = failure.problem, right.pop("bias_interval")
     if problem.n > SHOWN_ROWS:
@@ -163,7 +164,7 @@ def _answers(failure: Failure) -> Iterator[str]:
         least, greatest = map(_short, interval)
         items["bias"] += f" (or any from {least} to {greatest})" if least != greatest else ""
         if problem.n <= SHOWN_ROWS:
-            items["f"] = f"f = {_short(failure.solution.decision_function(problem.X))}"
+            items["f"] = f"f = {_short(solution.decision_function(problem.X))}"
     yield _on_lines("Right answer", list(items.values()))
 
 

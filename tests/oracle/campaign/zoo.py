@@ -195,7 +195,7 @@ def plane_through_the_origin(problem):
 # Another member of the family.
 
 
-@faulty("bias-regularised", mend=declare("bias_penalty=1 (--bias-penalty 1)", bias_penalty=1))
+@faulty("bias-regularised", mend=declare("bias_penalty=1", bias_penalty=1))
 def bias_as_a_feature(problem):
     return programs.coordinate_descent(problem)
 
