@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import InvalidInput, NotCertified, SvmrefError
+from svmref.formats.data import Data
 from svmref.formats.model import TrainedModel
 from svmref.joint import row_losses
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.adapters.l1 import l1_norm, l1_optimum
-from svmref.oracle.adapters.training import Training, parts_of
+from svmref.oracle.adapters.training import parts_of
 from svmref.oracle.audit.answer import read_answer
 from svmref.oracle.diagnosis import fitting
 from svmref.oracle.diagnosis.fitting import SYMBOLS
@@ -29,23 +30,23 @@ PLACEHOLDERS = {"C": 1.0, "nu": 1e-12, "epsilon": 0.0}
 SEARCH_ROUNDS, SEARCH_STEPS = 60, 200
 
 #: Settings to try, and the note that tells the reader of them.
-Guess = tuple[Training, str]
+Guess = tuple[Data, str]
 
 
-def guesses(model: TrainedModel, training: Training, missing: Sequence[str]) -> Iterator[Guess]:
+def guesses(model: TrainedModel, data: Data, missing: Sequence[str]) -> Iterator[Guess]:
     """Values for the missing settings, the likeliest first. The last may add class weights."""
     if model.only_planes:
-        return _from_planes(model, training, missing)
-    return _from_coefficients(model, training, missing)
+        return _from_planes(model, data, missing)
+    return _from_coefficients(model, data, missing)
 
 
-def likely_C(model: TrainedModel, training: Training) -> list[float]:
+def likely_C(model: TrainedModel, data: Data) -> list[float]:
     """Round values of C that suit the first few planes of a LIBLINEAR model."""
     few = model if model.joint else replace(model, machines=model.machines[:3])
     if model.l1 or model.joint:
-        found = _costs(few, training, by_class=False)
+        found = _costs(few, data, by_class=False)
     else:
-        parts = parts_of(few, training.stating(C=1.0))
+        parts = parts_of(few, data.stating(C=1.0))
         each = (
             fitting.fitted_C_of_plane(p.problem, p.candidate.w, p.candidate.bias) for p in parts
         )
@@ -54,13 +55,11 @@ def likely_C(model: TrainedModel, training: Training) -> list[float]:
     return list(dict.fromkeys(C for values in rounded for C in values))
 
 
-def _from_coefficients(
-    model: TrainedModel, training: Training, missing: Sequence[str]
-) -> Iterator[Guess]:
+def _from_coefficients(model: TrainedModel, data: Data, missing: Sequence[str]) -> Iterator[Guess]:
     """The least C whose box holds the coefficients, and then the ν or ε that goes with it."""
 
     def answers(**values: float) -> Iterator[tuple[Problem, Array, Any]]:
-        guess = training.stating(**{name: PLACEHOLDERS[name] for name in missing} | values)
+        guess = data.stating(**{name: PLACEHOLDERS[name] for name in missing} | values)
         for _, _, problem, candidate in parts_of(model, guess):
             if model.joint or (answer := read_answer(problem, candidate)).coef is None:
                 raise InvalidInput(f"this answer does not show {' or '.join(missing)}; give it")
@@ -73,61 +72,59 @@ def _from_coefficients(
         sizes = [np.abs(FLOAT64.lift(coef)).max(initial=0) for coef in given if coef is not None]
         box = float(max(sizes, default=0))
         box = box if 1e-100 < box < 1e100 else 1.0
-        found["C"] = max(_least_C(problem, coef, training) for problem, coef, _ in answers(C=box))
+        found["C"] = max(_least_C(problem, coef, data) for problem, coef, _ in answers(C=box))
     if "nu" in missing:
         found["nu"] = min(_feasible_nu(problem, coef) for problem, coef, _ in answers(**found))
     if "epsilon" in missing:
         found["epsilon"] = fitting.fitted_epsilon(*next(answers(**found)))
-    yield _with_values(training, found)
+    yield _with_values(data, found)
 
-    if _may_have_class_weights(model, training) and model.by_votes:
+    if _may_have_class_weights(model, data) and model.by_votes:
         costs = dict.fromkeys(model.labels, 0.0)
         for machine, (problem, coef, _) in zip(model.machines, answers(**found), strict=True):
             pair = fitting.class_costs(problem, coef)
             for label, cost in zip(sorted(machine.classes), pair, strict=True):
                 costs[label] = max(costs[label], cost)
         if 0 < min(costs.values()) < max(costs.values()) * (1 - 1e-6):
-            yield _with_costs(training, costs)
+            yield _with_costs(data, costs)
 
 
-def _least_C(problem: Problem, coef: Array, training: Training) -> float:
+def _least_C(problem: Problem, coef: Array, data: Data) -> float:
     """In ν-regression with a known ν, C must also allow the sum of the coefficients' sizes."""
     C = fitting.fitted_C(problem, coef)
-    if problem.has_nu and training.settings.get("nu"):
+    if problem.has_nu and data.settings.get("nu"):
         C = max(C, problem.scalars["C"] * fitting.fitted_nu(problem, coef) / problem.scalars["nu"])
     return C or 1.0
 
 
 def _feasible_nu(problem: Problem, coef: Array) -> float:
-    nu = min(fitting.fitted_nu(problem, coef), getattr(problem, "max_nu", 1.0))
+    nu = min(fitting.fitted_nu(problem, coef), problem.max_nu)
     return max(nu, PLACEHOLDERS["nu"])
 
 
-def _from_planes(
-    model: TrainedModel, training: Training, missing: Sequence[str]
-) -> Iterator[Guess]:
+def _from_planes(model: TrainedModel, data: Data, missing: Sequence[str]) -> Iterator[Guess]:
     """The usual values of ε or ν, each with the values of C that suit it, and the default C."""
     usual = [{name: value} for name in missing for value in USUAL.get(name, ())]
     for values in usual or [{}]:
         if "C" not in missing:
-            yield _with_values(training, values)
+            yield _with_values(data, values)
             continue
-        for C in dict.fromkeys([*likely_C(model, training.stating(**values)), 1.0]):
-            yield _with_values(training, {"C": C, **values})
-    if not _may_have_class_weights(model, training):
+        for C in dict.fromkeys([*likely_C(model, data.stating(**values)), 1.0]):
+            yield _with_values(data, {"C": C, **values})
+    if not _may_have_class_weights(model, data):
         return
     against_rest = len(model.machines) > 1 and not model.joint
     # Where no costs suit the first machine, the search over all of them is spared.
-    if against_rest and not _costs(replace(model, machines=model.machines[:1]), training):
+    if against_rest and not _costs(replace(model, machines=model.machines[:1]), data):
         return
-    if costs := _costs(model, training):
+    if costs := _costs(model, data):
         if against_rest:
-            yield _with_costs(training, dict(zip(model.labels, costs[1:], strict=True)), costs[0])
+            yield _with_costs(data, dict(zip(model.labels, costs[1:], strict=True)), costs[0])
         else:
-            yield _with_costs(training, dict(zip(sorted(model.labels), costs, strict=True)))
+            yield _with_costs(data, dict(zip(sorted(model.labels), costs, strict=True)))
 
 
-def _costs(model: TrainedModel, training: Training, by_class: bool = True) -> list[float]:
+def _costs(model: TrainedModel, data: Data, by_class: bool = True) -> list[float]:
     """The C for each group of rows under which a classifier's planes are optimal, if any.
 
     The groups are all rows; or each class; or, against the rest, the rest and then each class.
@@ -137,7 +134,7 @@ def _costs(model: TrainedModel, training: Training, by_class: bool = True) -> li
     from scipy.optimize import minimize
 
     def planes() -> Iterator[tuple[Problem, Array, float, Array]]:
-        for m, (_, _, problem, plane) in enumerate(parts_of(model, training.stating(C=1.0))):
+        for m, (_, _, problem, plane) in enumerate(parts_of(model, data.stating(C=1.0))):
             groups = by_class * np.unique(problem.arrays["y"], return_inverse=True)[1]
             groups *= 1 if model.joint else m + 1
             yield problem, groups, *_terms(problem, plane.w, plane.bias, model.l1)
@@ -193,16 +190,16 @@ def _optimum(problem: Problem, l1: bool) -> tuple[Array, Any]:
     return model.w, float(model.bias)
 
 
-def _with_values(training: Training, values: Mapping[str, float]) -> Guess:
+def _with_values(data: Data, values: Mapping[str, float]) -> Guess:
     shown = (f"{SYMBOLS[k]} = {x:.{3 if k == 'epsilon' else 6}g}" for k, x in values.items())
-    return training.stating(**values), _note(" and ".join(shown), [SYMBOLS[k] for k in values])
+    return data.stating(**values), _note(" and ".join(shown), [SYMBOLS[k] for k in values])
 
 
-def _with_costs(training: Training, costs: Mapping[Any, float], C: float = 1.0) -> Guess:
+def _with_costs(data: Data, costs: Mapping[Any, float], C: float = 1.0) -> Guess:
     each = ", ".join(f"{cost:.6g} for class {label}" for label, cost in sorted(costs.items()))
-    weighted = replace(training, class_weight={label: cost / C for label, cost in costs.items()})
+    factors = {label: cost / C for label, cost in costs.items()}
     note = _note(f"No single C fits. With class weights, C = {each}", ["C", "the weights"])
-    return weighted.stating(C=C), note
+    return data.stating(C=C, class_weight=factors), note
 
 
 def _note(values: str, names: Sequence[str]) -> str:
@@ -213,5 +210,5 @@ def _note(values: str, names: Sequence[str]) -> str:
     )
 
 
-def _may_have_class_weights(model: TrainedModel, training: Training) -> bool:
-    return bool(model.labels) and not model.has_nu and (training.weights() == 1).all()
+def _may_have_class_weights(model: TrainedModel, data: Data) -> bool:
+    return bool(model.labels) and not model.has_nu and (data.weights == 1).all()

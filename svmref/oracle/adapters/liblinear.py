@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from svmref.errors import InvalidInput
+from svmref.formats.data import Data
 from svmref.formats.model import TrainedModel
 from svmref.numerics.arrays import as_matrix
 from svmref.oracle.adapters.inference import likely_C
 from svmref.oracle.adapters.libsvm import as_the_tool_reads
 from svmref.oracle.adapters.model import audit_model, objective_note, with_early_stop
-from svmref.oracle.adapters.training import Training, wrong_data
+from svmref.oracle.adapters.training import wrong_data
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.report import Cause, Finding, Report
 
@@ -67,9 +68,9 @@ def audit_liblinear(
     if X.shape[1] > width and abs(X[:, width:]).sum():
         raise wrong_data(f"the data has {X.shape[1]} features, but the model has only {width}")
     settings = {"C": C, "nu": nu, "epsilon": epsilon}
-    training, notes = as_the_tool_reads(model, model.aligned(X, 1)[1], y, settings, class_weight)
+    data, notes = as_the_tool_reads(model, model.aligned(X, 1)[1], y, settings, class_weight)
     if model.kind.is_one_class:  # This solver does minimise the SVM's objective.
-        return audit_model(model, training, tol).adding(notes=notes)
+        return audit_model(model, data, tol).adding(notes=notes)
 
     recorded = model.settings["bias_penalty"]
     if bias_penalty == 0 and recorded < math.inf:
@@ -79,16 +80,16 @@ def audit_liblinear(
             f"The model was trained with {_flag(recorded)}, but {_flag(bias_penalty)} was stated."
         )
         return Report(findings=(Finding("settings", message),))
-    report = audit_model(model, training, tol)
+    report = audit_model(model, data, tol)
     may_be_free = bias_penalty is None and recorded == 1 and model.solver in PRIMAL_SOLVERS
-    if not report and may_be_free and audit_model(_unpenalised(model), training, tol):
+    if not report and may_be_free and audit_model(_unpenalised(model), data, tol):
         doubt = (
             "The model is optimal if its bias was not penalised, which the file does not record. "
             "If it was trained with -R, give that too (in Python, bias_penalty=0)."
         )
         return Report(doubts=(doubt,), notes=tuple(notes))
     if report.findings and C is not None and (model.l1 or model.joint):
-        report = _with_other_C(report, model, training, tol)
+        report = _with_other_C(report, model, data, tol)
     report = with_early_stop(report, _advice(model))
     if not all(cause.tested for cause in report.causes) and C and model.labels and not class_weight:
         notes.append("If the model was trained with -w, give the audit the same.")
@@ -106,10 +107,10 @@ def _flag(bias_penalty: float) -> str:
     return "-B -1" if bias_penalty == math.inf else f"-B {bias_penalty**-0.5:g}"
 
 
-def _with_other_C(report: Report, model: TrainedModel, training: Training, tol: float) -> Report:
+def _with_other_C(report: Report, model: TrainedModel, data: Data, tol: float) -> Report:
     """The diagnosis tries other values of C only for the problems that SMO solves."""
-    for C in likely_C(model, training):
-        if audit_model(model, training.stating(C=C), tol):
+    for C in likely_C(model, data):
+        if audit_model(model, data.stating(C=C), tol):
             cause = Cause("other-C", f"The model is optimal for another C, about {C:g}.", C)
             return replace(report, causes=(cause,))
     return report

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import InvalidInput
-from svmref.formats.data import Layout
+from svmref.formats.data import Data, Layout
 from svmref.formats.model import TrainedModel
-from svmref.labels import as_labels, class_factors
-from svmref.numerics.arrays import Matrix, as_matrix, as_vector
+from svmref.labels import class_factors
+from svmref.numerics.arrays import Matrix, as_matrix
 from svmref.oracle.adapters.model import audit_model, audit_part, unused_note, with_early_stop
-from svmref.oracle.adapters.training import Part, Training, require_labels, wrong_data
+from svmref.oracle.adapters.training import Part, require_labels, training_data, wrong_data
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.diagnosis.fitting import rounding_error
 from svmref.oracle.report import Report
@@ -72,10 +72,10 @@ def audit_libsvm(
     else:
         model = _with_rows(model, X, serials)
     settings = {"C": C, "nu": nu, "epsilon": epsilon, "loss": loss, "bias_penalty": bias_penalty}
-    training, notes = as_the_tool_reads(model, X, y, settings, class_weight)
+    data, notes = as_the_tool_reads(model, X, y, settings, class_weight)
     audit_one = partial(_audit_rounded, digits=BIAS_DIGITS[model.source])
     advice = "Its tolerance -e is absolute, so train with a smaller one, such as 0.00001."
-    return with_early_stop(audit_model(model, training, tol, audit_one), advice).adding(notes=notes)
+    return with_early_stop(audit_model(model, data, tol, audit_one), advice).adding(notes=notes)
 
 
 def as_the_tool_reads(
@@ -84,29 +84,25 @@ def as_the_tool_reads(
     y: Any,
     settings: Mapping[str, Any],
     class_weight: Mapping[Any, float] | None,
-) -> tuple[Training, list[str]]:
-    """The training as LIBSVM and LIBLINEAR understand it, and notes on what they ignore."""
-    n, notes, factors = X.shape[0], [], {}
-    if y is None and not model.kind.is_one_class:
-        raise InvalidInput(f"the audit of a {model.task} model needs the labels or targets")
-    if model.kind.is_regression:
-        y = as_vector(y, "y", n)
-    elif model.labels:
-        y = as_labels(y, n)
+) -> tuple[Data, list[str]]:
+    """The data and settings as LIBSVM and LIBLINEAR take them, and notes on what they ignore."""
+    data, notes = training_data(model.kind, X, y, **settings), []
+    if model.labels:
+        y = data.targets
         if y.dtype.kind == "f" and (y != np.trunc(y)).any():
             y = np.trunc(y)
             notes.append("The labels were cut to whole numbers, as the training tool does.")
         require_labels(model.labels, y)
-        y = y.astype(np.int64)
+        data = replace(data, y=y.astype(np.int64))
     if isinstance(class_weight, Mapping) and model.labels:
         absent = [label for label in class_weight if label not in model.labels]
         notes += [f"There is no class {label}, so its weight is ignored." for label in absent]
         class_weight = {label: x for label, x in class_weight.items() if label not in absent}
     if class_weight and model.labels and not model.has_nu:
-        factors = class_factors(class_weight, y)
+        data = data.stating(class_weight=class_factors(class_weight, data.targets))
     elif class_weight:
         notes.append(unused_note("A class weight", f"the tool's {model.task}"))
-    return Training(X, y, settings, class_weight=factors, weighs_rest=False), notes
+    return data, notes
 
 
 def _audit_rounded(part: Part, tol: float, seek_cause: bool, digits: int) -> Report:

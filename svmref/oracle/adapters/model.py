@@ -8,26 +8,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmref.formats.data import Layout
-from svmref.formats.model import Machine, TrainedModel
-from svmref.kernels import Kernel
+from svmref.formats.data import Data
+from svmref.formats.model import TrainedModel
 from svmref.numerics.arrays import Array
 from svmref.oracle.adapters.inference import guesses
 from svmref.oracle.adapters.l1 import audit_l1
 from svmref.oracle.adapters.training import (
     Part,
-    Training,
     known_settings,
     parts_of,
     require_labels,
     wrong_data,
 )
 from svmref.oracle.audit.assessment import as_tolerance, assess
-from svmref.oracle.candidate import Candidate
 from svmref.oracle.diagnosis import diagnose
 from svmref.oracle.diagnosis.fitting import SYMBOLS
 from svmref.oracle.report import WORST_ROWS, Cause, Finding, Report, Unusable
-from svmref.problems import SCALARS, Problem
+from svmref.problems import SCALARS
 from svmref.progress import progress
 
 #: `audit_part`, or a function that stands in for it.
@@ -38,7 +35,7 @@ DIAGNOSED = 4
 
 
 def audit_model(
-    model: TrainedModel, training: Training, tol: float, audit_one: PartAudit | None = None
+    model: TrainedModel, data: Data, tol: float, audit_one: PartAudit | None = None
 ) -> Report:
     """Judge whether every machine of a model solves its training problem.
 
@@ -46,7 +43,7 @@ def audit_model(
 
     Args:
         model: The model.
-        training: Its data and settings.
+        data: What it was trained on. Its settings overrule the model's own.
         tol: As in `audit`.
         audit_one: The audit of each machine. By default `audit_part`, or else `audit_l1`.
 
@@ -54,20 +51,19 @@ def audit_model(
         InvalidInput: If the data cannot be the model's.
     """
     tol, audit_one = as_tolerance(tol), audit_one or (audit_l1 if model.l1 else audit_part)
-    if (width := training.X.shape[1]) != (own := model.layout.width):
+    if (width := data.X.shape[1]) != (own := model.layout.width):
         raise wrong_data(f"X has {width} features, but the model was fitted on {own}")
     if model.labels:  # It may leave out a class that has no weight.
-        counted = (training.weights() > 0) | np.isin(training.y, model.labels)
-        require_labels(model.labels, training.y[counted])
-    if len(rows := _support_in_other_classes(model, training)):
+        counted = (data.weights > 0) | np.isin(data.targets, model.labels)
+        require_labels(model.labels, data.targets[counted])
+    if len(rows := _support_in_other_classes(model, data)):
         return unmatched_support("have another label in the data than in the model", rows)
-    needed, known = model.kind.scalar_names(), known_settings(model, training)
-    stated = [name for name in SCALARS if training.settings.get(name) is not None]
+    needed, known = model.kind.scalar_names(), known_settings(model, data)
     if missing := [name for name in needed if name not in known]:
-        report = _audit_inferring(model, training, missing, tol, audit_one)
+        report = _audit_inferring(model, data, missing, tol, audit_one)
     else:
-        report = _audit_machines(model, training, tol, audit_one)
-    unused = [SYMBOLS[name] for name in stated if name not in needed]
+        report = _audit_machines(model, data, tol, audit_one)
+    unused = [SYMBOLS[name] for name in SCALARS if name in data.settings and name not in needed]
     return report.adding(notes=[unused_note(symbol, model.task) for symbol in unused])
 
 
@@ -76,22 +72,6 @@ def audit_part(part: Part, tol: float, seek_cause: bool) -> Report:
     assessment = assess(part.problem, part.candidate, tol, row_numbers=part.rows)
     report = assessment.report
     return report + diagnose(assessment) if seek_cause and report.findings else report
-
-
-def candidate_model(
-    candidate: Candidate, kind: type[Problem], kernel: Kernel, classes: Array | None, layout: Layout
-) -> TrainedModel:
-    """One machine's answer as a model, so that its C, ν and ε can be inferred."""
-    labels = () if classes is None else tuple(classes.tolist())
-    given = {name: value for name, value in vars(candidate).items() if value is not None}
-    return TrainedModel(
-        source="candidate",
-        task=kind.task,
-        kernel=kernel,
-        labels=labels,
-        machines=(Machine(classes=labels[::-1], extra=given),),
-        layout=layout,
-    )
 
 
 def unused_note(option: str, task: str) -> str:
@@ -152,16 +132,16 @@ def with_early_stop(report: Report, advice: str) -> Report:
     return replace(report, causes=(Cause("stopped-early", message, tested=False),))
 
 
-def _support_in_other_classes(model: TrainedModel, training: Training) -> Array:
+def _support_in_other_classes(model: TrainedModel, data: Data) -> Array:
     """The support rows that are not among the rows of their machine."""
-    n, indexed = training.X.shape[0], (m for m in model.machines if m.support is not None)
-    strays = [np.setdiff1d(np.asarray(m.support), m.rows(training.y, n)) for m in indexed]
+    n, indexed = data.X.shape[0], (m for m in model.machines if m.support is not None)
+    strays = [np.setdiff1d(np.asarray(m.support), m.rows(data.y, n)) for m in indexed]
     return np.unique(np.concatenate([np.empty(0, int), *strays]))
 
 
 def _audit_machines(
     model: TrainedModel,
-    training: Training,
+    data: Data,
     tol: float,
     audit_one: PartAudit,
     seek_causes: bool = True,
@@ -171,7 +151,7 @@ def _audit_machines(
     diagnosed: dict[str, Report] = {}
     rows_of = {}
     with progress("Auditing", "machines", len(model.machines)) as tick:
-        for part in parts_of(model, training):
+        for part in parts_of(model, data):
             seek_cause = seek_causes and len(diagnosed) < DIAGNOSED
             reports[part.name] = report = audit_one(part, tol, seek_cause)
             rows_of[part.name] = part.rows
@@ -185,7 +165,7 @@ def _audit_machines(
 
 def _audit_inferring(
     model: TrainedModel,
-    training: Training,
+    data: Data,
     missing: Sequence[str],
     tol: float,
     audit_one: PartAudit,
@@ -197,7 +177,7 @@ def _audit_inferring(
     """
     tried = []
     try:
-        for guess, note in guesses(model, training, missing):
+        for guess, note in guesses(model, data, missing):
             report = _audit_machines(model, guess, tol, audit_one, seek_causes=False)
             if not report.findings:
                 return report.adding(notes=[note])
@@ -210,4 +190,4 @@ def _audit_inferring(
         doubt = f"The file does not record {assumed[0]}, and the usual values do not fit. Give it."
         return Report(doubts=(doubt,))
     note = "C was not given, and no C fits. The findings are for the default, C = 1."
-    return _audit_machines(model, training.stating(C=1.0), tol, audit_one).adding(notes=[note])
+    return _audit_machines(model, data.stating(C=1.0), tol, audit_one).adding(notes=[note])

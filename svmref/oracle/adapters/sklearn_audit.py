@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from copy import copy, deepcopy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from svmref.errors import InvalidInput
+from svmref.formats.data import Data
 from svmref.labels import as_labels, class_factors
-from svmref.numerics.arrays import Array, as_matrix, as_vector, dense
+from svmref.numerics.arrays import as_matrix, dense
 from svmref.oracle.adapters.sklearn_attributes import (
     KERNEL_ATTRIBUTES,
     LINEAR_ATTRIBUTES,
@@ -24,10 +24,10 @@ from svmref.oracle.adapters.sklearn_machines import (
     audit_linear_estimator,
     choice_report,
 )
-from svmref.oracle.adapters.training import Training, require_labels
+from svmref.oracle.adapters.training import require_labels, training_data
 from svmref.oracle.audit.assessment import TOL, as_tolerance
 from svmref.oracle.report import Finding, Report
-from svmref.problems import Problem, as_weights
+from svmref.problems import Problem
 from svmref.sklearn_terms import function_values, has_function_kernel
 
 Steps = list[tuple[str, Any]]
@@ -81,27 +81,22 @@ def audit_estimator(
 def _audit(estimator: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> Report:
     if is_one_vs_rest(estimator):
         return _audit_one_vs_rest(estimator, X, y, sample_weight, tol)
-    kind, name = _fitted_kind(estimator), type(estimator).__name__
+    kind = _fitted_kind(estimator)
     _require_columns(estimator, X)
     by_function = has_function_kernel(estimator)
-    data = function_values(estimator, X, X) if by_function else as_matrix(X)
-    n = data.shape[0]
-    weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
-    if y is None and not kind.is_one_class:
-        raise InvalidInput(f"the audit of {name} needs the y that it was fitted on")
-    if kind.is_regression:
-        y = as_vector(y, "y", n)
-    elif kind.is_classification and (lost := _lost_class(estimator, y := as_labels(y, n), weights)):
-        return Report(findings=(lost,))
+    rows = function_values(estimator, X, X) if by_function else as_matrix(X)
+    given = training_data(kind, rows, y, sample_weight=sample_weight)
+    if kind.is_classification and (lost := _lost_class(estimator, given)):
+        return Report((lost,))
     # It is asked for predictions on bare arrays, where it would warn that the names are missing.
     estimator = copy(estimator)
     vars(estimator).pop("feature_names_in_", None)
     failures = []
-    for training, notes in _class_weightings(estimator, Training(data, y, sample_weight=weights)):
+    for data, notes in _class_weightings(estimator, given):
         if is_linear_model(estimator):
-            report = audit_linear_estimator(estimator, training, tol)
+            report = audit_linear_estimator(estimator, data, tol)
         else:
-            report = audit_kernel_estimator(estimator, X if by_function else data, training, tol)
+            report = audit_kernel_estimator(estimator, X if by_function else rows, data, tol)
         if not report.findings:
             return report.adding(notes=notes)
         failures.append(report.adding(notes=notes))
@@ -131,34 +126,31 @@ def _audit_one_vs_rest(fitted: Any, X: Any, y: Any, sample_weight: Any, tol: flo
     return report + choice_report(fitted, X, f, np.arange(len(f)), by_votes=len(classes) == 2)
 
 
-def _class_weightings(estimator: Any, training: Training) -> list[tuple[Training, list[str]]]:
+def _class_weightings(estimator: Any, data: Data) -> list[tuple[Data, list[str]]]:
     """What `class_weight` may have meant to the estimator, each with a note if it is a surprise.
 
     Libraries and their versions differ here, and a model that fits any of the meanings passes.
     """
     if getattr(estimator, "class_weight", None) is None or not kind_of(estimator).is_classification:
-        return [(training, [])]
-    repeated = class_factors(estimator.class_weight, training.y, training.sample_weight)
-    plain = class_factors(estimator.class_weight, training.y)
+        return [(data, [])]
+    repeated = class_factors(estimator.class_weight, data.targets, data.weights)
+    plain = class_factors(estimator.class_weight, data.targets)
     ours = bool(solutions_of(estimator))
-
-    def meaning(factors: dict[Any, float], *notes: str) -> tuple[Training, list[str]]:
-        return replace(training, class_weight=factors, weighs_rest=False), list(notes)
-
-    meanings = [meaning(repeated)]
+    meanings: list[tuple[Data, list[str]]] = [(data.stating(class_weight=repeated), [])]
     if not ours and not np.allclose([*repeated.values()], [*plain.values()]):
         note = (
             f'class_weight="balanced" gave {_rounded(plain)}, which ignores the sample weights, '
             f"and the model is judged with that. Repeating the rows would give "
             f"{_rounded(repeated)}."
         )
-        meanings.insert(0 if hasattr(estimator, "class_weight_") else 1, meaning(plain, note))
+        position = 0 if hasattr(estimator, "class_weight_") else 1
+        meanings.insert(position, (data.stating(class_weight=plain), [note]))
     if not ours and "nu" in kind_of(estimator).scalar_names():
         note = (
             "class_weight had no effect: scikit-learn's NuSVC ignores it, so the model is judged "
             "against the problem without class weights. Use sample_weight instead."
         )
-        meanings.insert(0, (training, [note]))
+        meanings.insert(0, (data, [note]))
     return meanings
 
 
@@ -190,9 +182,10 @@ def _require_columns(estimator: Any, X: Any) -> None:
         )
 
 
-def _lost_class(estimator: Any, y: Array, weights: Array) -> Finding | None:
+def _lost_class(estimator: Any, data: Data) -> Finding | None:
     """scikit-learn trains without a class of weight zero, but keeps its place in `classes_`."""
-    listed, left = np.asarray(estimator.classes_).tolist(), np.unique(y[weights > 0]).tolist()
+    listed, y = np.asarray(estimator.classes_).tolist(), data.targets
+    left = np.unique(y[data.weights > 0]).tolist()
     factors = getattr(estimator, "class_weight", None)
     unweighted = [k for k in left if isinstance(factors, dict) and factors.get(k) == 0]
     if listed in (left, [k for k in left if k not in unweighted]):

@@ -20,7 +20,7 @@ from svmref.oracle.adapters.sklearn_attributes import (
     svm_of,
 )
 from svmref.oracle.candidate import Candidate
-from svmref.problems import Multiclass, Problem
+from svmref.problems import Problem
 from svmref.sklearn_terms import KERNELS, kernel_parameters, parameters_of
 
 
@@ -69,8 +69,8 @@ class EstimatorFit:
         )
 
     def __call__(self, problem: Problem) -> Candidate:
-        own, many_classes = self.capabilities, isinstance(problem, Multiclass)
-        if problem.task != own.task and not (many_classes and own.classifies):
+        own = self.capabilities
+        if problem.task != own.task and not (problem.is_multiclass and own.classifies):
             raise InvalidInput(f"{own.name} does {own.task}, not {problem.task}")
         rows, fitted = self._last
         if not np.array_equal(rows, dense(problem.X)):
@@ -83,7 +83,7 @@ class EstimatorFit:
         data += [writable(problem.y)] if hasattr(problem, "y") else []
         v = problem.sample_weight
         fitted.fit(*data, **({} if v is None else {"sample_weight": writable(v)}))
-        if many_classes and "strategy" not in own.objective:
+        if problem.is_multiclass and "strategy" not in own.objective:
             return Candidate(predict=fitted.predict)  # Its numbers could be laid out in any way.
         return candidate_of(fitted, problem)
 
@@ -93,7 +93,7 @@ class EstimatorFit:
         if "kernel" in names or not problem.kernel.linear:
             parameters |= kernel_parameters(problem.kernel)
         strategy = self.capabilities.objective.get("strategy")
-        if strategy == "crammer-singer" and not isinstance(problem, Multiclass):
+        if strategy == "crammer-singer" and not problem.is_multiclass:
             parameters["C"] /= 2  # With two classes, its planes are ±w/2, so it pays ¼‖w‖².
         if is_sgd(machine):
             parameters["alpha"] = 1 / (parameters.pop("C") * problem.n)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import InvalidInput, SvmrefError
+from svmref.formats.data import Data
 from svmref.formats.model import TrainedModel
 from svmref.numerics.arrays import Array, Matrix, dense, is_sparse, spaced, stacked
 from svmref.oracle.adapters.model import (
@@ -25,7 +26,7 @@ from svmref.oracle.adapters.sklearn_attributes import (
     stored_vectors,
     support_rows,
 )
-from svmref.oracle.adapters.training import Part, Training, parts_of
+from svmref.oracle.adapters.training import Part, parts_of
 from svmref.oracle.audit.approximate import audit_approximate
 from svmref.oracle.audit.matching import agree
 from svmref.oracle.audit.probes import possible_labels
@@ -38,20 +39,21 @@ ASKED_ROWS = 128
 COMPARED_ROWS, COMPARED_STEPS = 2_000, 200_000
 
 
-def audit_kernel_estimator(fitted: Any, given: Any, training: Training, tol: float) -> Report:
+def audit_kernel_estimator(fitted: Any, given: Any, data: Data, tol: float) -> Report:
     """Judge a fitted SVC, NuSVC, SVR, NuSVR or OneClassSVM.
 
     Args:
         fitted: A copy of the estimator.
         given: The rows as its `predict` takes them. With a plain function as the kernel they may
-            be any objects, and `training.X` is their Gram matrix.
-        training: The data and the weights.
+            be any objects, and `data.X` is their Gram matrix.
+        data: The rows, their targets and their weights.
         tol: As in `audit`.
     """
-    X, weights = training.X, np.asarray(training.sample_weight)
+    X = data.X
+    weights = np.ones(X.shape[0]) if data.sample_weight is None else data.sample_weight
     _require_shape(fitted, X, has_columns=given is X)
     gamma, notes = _gamma(fitted, X, weights)
-    model = kernel_model(fitted, kernel_of(fitted, gamma), X, training.y, weights)
+    model = kernel_model(fitted, kernel_of(fitted, gamma), X, data.y, weights)
     support = support_rows(fitted, X, weights)
     vectors = stored_vectors(fitted, X)
     if vectors is not None and len(rows := support[~agree(vectors, X[support])]):
@@ -65,8 +67,8 @@ def audit_kernel_estimator(fitted: Any, given: Any, training: Training, tol: flo
             notes[-1] += (
                 " Its predictions then read the wrong kernel columns, so remove those rows."
             )
-    model, votes = _with_own_predictions(fitted, given, model, training)
-    report = audit_model(model, training, tol) + votes
+    model, votes = _with_own_predictions(fitted, given, model, data)
+    report = audit_model(model, data, tol) + votes
     if report.findings and (cause := _early_stop(fitted, model, report)):
         report = replace(report, causes=(cause,))
     elif known := tuple(cause for cause in report.causes if cause.id == "float32"):
@@ -77,27 +79,27 @@ def audit_kernel_estimator(fitted: Any, given: Any, training: Training, tol: flo
     return report.adding(notes=notes)
 
 
-def audit_linear_estimator(fitted: Any, training: Training, tol: float) -> Report:
+def audit_linear_estimator(fitted: Any, data: Data, tol: float) -> Report:
     """Judge a fitted LinearSVC, LinearSVR or SGD estimator against its own objective."""
-    model, n = linear_model(fitted), training.X.shape[0]
+    model, n = linear_model(fitted), data.X.shape[0]
     if is_sgd(fitted):
         if not fitted.alpha > 0:
             raise InvalidInput("with alpha = 0 there is no penalty, so this is not an SVM")
-        training = training.stating(C=1 / (fitted.alpha * n))
-        report = audit_model(model, training, tol, _audit_inexact)
+        data = data.stating(C=1 / (fitted.alpha * n))
+        report = audit_model(model, data, tol, _audit_inexact)
     else:
-        training = training.stating(C=fitted.C)
+        data = data.stating(C=fitted.C)
         report = with_early_stop(
-            audit_model(model, training, tol),
+            audit_model(model, data, tol),
             "Standardise the features, raise max_iter, or lower tol.",
         )
     report = report.adding(notes=[objective_note(model, model.settings.get("epsilon"))])
     if any(finding.id == "not-finite" for finding in report.findings):
         return report
-    f = model.decision_function(training.X)
+    f = model.decision_function(data.X)
     if len(model.machines) == 1 and n <= COMPARED_ROWS and not is_sgd(fitted):
-        report = report.adding(notes=_distance_from_the_svm(model, training, f))
-    return report + _linear_predictions(fitted, model, training.X, f, tol)
+        report = report.adding(notes=_distance_from_the_svm(model, data, f))
+    return report + _linear_predictions(fitted, model, data.X, f, tol)
 
 
 def choice_report(fitted: Any, Z: Any, f: Array, rows: Array, by_votes: bool) -> Report:
@@ -147,10 +149,10 @@ def _linear_predictions(
 
 
 def _with_own_predictions(
-    fitted: Any, given: Any, model: TrainedModel, training: Training
+    fitted: Any, given: Any, model: TrainedModel, data: Data
 ) -> tuple[TrainedModel, Report]:
     """The model with the estimator's values shown, and the report on how it counts its votes."""
-    X, n = training.X, training.X.shape[0]
+    X, n = data.X, data.X.shape[0]
     rows = spaced(n, ASKED_ROWS)
     Z = X[rows]
     if given is X:
@@ -160,7 +162,7 @@ def _with_own_predictions(
     else:
         asked = _some(given, rows)
     if len(model.machines) == 1:
-        points = model.kernel.for_subset(Z, model.machines[0].rows(training.y, n))
+        points = model.kernel.for_subset(Z, model.machines[0].rows(data.y, n))
         own = {"predict": fitted.predict(asked), "points": points}
         if hasattr(fitted, "decision_function"):
             own["decision_function"] = fitted.decision_function(asked)
@@ -174,7 +176,7 @@ def _with_own_predictions(
         return model, Report(doubts=(doubt,))
     machines = []
     for machine, values in zip(model.machines, f.T, strict=True):
-        points = model.kernel.for_subset(Z, machine.rows(training.y, n))
+        points = model.kernel.for_subset(Z, machine.rows(data.y, n))
         machines.append(replace(machine, extra={"decision_function": values, "points": points}))
     rows = np.append(rows, np.full(len(f) - len(rows), -1))
     return replace(model, machines=tuple(machines)), choice_report(fitted, asked, f, rows, True)
@@ -246,14 +248,14 @@ def _early_stop(fitted: Any, model: TrainedModel, report: Report) -> Cause | Non
     )
 
 
-def _distance_from_the_svm(model: TrainedModel, training: Training, f: Array) -> list[str]:
+def _distance_from_the_svm(model: TrainedModel, data: Data, f: Array) -> list[str]:
     """How far this model is from the SVM with the same C, if that is quick to find."""
     from svmref.solvers import solve
 
-    svm = training.stating(loss=model.kind.losses[0], bias_penalty=0.0)
+    svm = data.stating(loss=model.kind.losses[0], bias_penalty=0.0)
     problem = next(parts_of(model, svm)).problem
     try:
-        g = solve(problem, max_iter=COMPARED_STEPS).decision_function(training.X)
+        g = solve(problem, max_iter=COMPARED_STEPS).decision_function(data.X)
     except SvmrefError:
         return []
     note = (

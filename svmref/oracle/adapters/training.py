@@ -2,51 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmref.errors import InvalidInput
+from svmref.formats.data import Data, Layout
 from svmref.formats.model import Machine, TrainedModel
-from svmref.labels import class_weighted
-from svmref.numerics.arrays import Array, Matrix
+from svmref.labels import as_labels
+from svmref.numerics.arrays import Array, Matrix, as_vector
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Multiclass, Problem
 from svmref.quoting import listed
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """What a model is said to have been trained on.
-
-    Attributes:
-        X: The rows, checked; or their Gram matrix.
-        y: Their labels or targets, checked; None in one-class.
-        settings: Those of a problem's `settings` that are known. They overrule the model's.
-        sample_weight: The rows' own weights.
-        class_weight: A factor for the weights of each label's rows, 1 where none is given.
-        weighs_rest: Whether those factors also act on the rest, in one class against the rest.
-            In LIBLINEAR they do not.
-    """
-
-    X: Matrix
-    y: Any
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    sample_weight: Array | None = None
-    class_weight: Mapping[Any, float] = field(default_factory=dict)
-    weighs_rest: bool = True
-
-    def weights(self, only: tuple[Any, ...] = ()) -> Array:
-        """Each row's own weight times its class's. If classes are named, `only` theirs count."""
-        v = np.ones(self.X.shape[0]) if self.sample_weight is None else self.sample_weight
-        factors = {c: factor for c, factor in self.class_weight.items() if not only or c in only}
-        return class_weighted(factors, self.y, v) if factors else v
-
-    def stating(self, **settings: Any) -> Training:
-        """The same training, with these settings too."""
-        return replace(self, settings={**self.settings, **settings})
 
 
 class Part(NamedTuple):
@@ -58,34 +27,35 @@ class Part(NamedTuple):
     candidate: Candidate
 
 
-def known_settings(model: TrainedModel, training: Training) -> dict[str, Any]:
-    """The arguments of each machine's problem that are stated, or that the model records."""
-    stated = {name: value for name, value in training.settings.items() if value is not None}
-    known, wanted = model.settings | stated, (*model.kind.scalar_names(), "loss", "bias_penalty")
-    return {name: known[name] for name in wanted if name in known}
+def known_settings(model: TrainedModel, data: Data) -> dict[str, Any]:
+    """The arguments of each machine's problem that are stated, or else that the model records."""
+    known, wanted = model.settings | data.parameters, model.kind.scalar_names()
+    return {name: known[name] for name in (*wanted, "loss", "bias_penalty") if name in known}
 
 
-def parts_of(model: TrainedModel, training: Training) -> Iterator[Part]:
+def parts_of(model: TrainedModel, data: Data) -> Iterator[Part]:
     """Each machine's problem and answer. A joint model is one part."""
-    X, n, settings = training.X, training.X.shape[0], known_settings(model, training)
+    X, n, settings = data.X, data.X.shape[0], known_settings(model, data)
     if model.joint:
-        v, settings["strategy"] = training.weights(), model.settings["strategy"]
-        joint = Multiclass(X, training.y, kernel=model.kernel, sample_weight=v, **settings)
+        v, settings["strategy"] = data.weights, model.settings["strategy"]
+        joint = Multiclass(X, data.targets, kernel=model.kernel, sample_weight=v, **settings)
         answer = stacked_candidate(model.machines, n)
         if not model.only_planes:  # It predicts from its own copy of the support vectors.
             answer = replace(answer, decision_function=model.decision_function)
         yield Part("", np.arange(n), joint, answer)
         return
     for machine in model.machines:
-        rows, against_rest = machine.rows(training.y, n), len(machine.classes) == 1
-        data = [X if len(rows) == n else model.kernel.subset(X, rows)]
-        if against_rest:
-            data.append(np.where(training.y == machine.classes[0], 1, -1))
+        rows, v = machine.rows(data.y, n), data.weights
+        arrays = [X if len(rows) == n else model.kernel.subset(X, rows)]
+        if len(machine.classes) == 1:
+            (label,) = machine.classes
+            arrays.append(np.where(data.y == label, 1, -1))
+            if model.source != "svmref":  # LIBLINEAR gives the rest no class weights.
+                v = data.stating(class_weight={label: data.class_weight.get(label, 1)}).weights
         elif not model.kind.is_one_class:
-            data.append(training.y[rows])
-        v = training.weights(machine.classes if against_rest and not training.weighs_rest else ())
+            arrays.append(data.targets[rows])
         weights = None if (v == 1).all() else v[rows]
-        problem = model.kind(*data, kernel=model.kernel, sample_weight=weights, **settings)
+        problem = model.kind(*arrays, kernel=model.kernel, sample_weight=weights, **settings)
         sides = [*sorted(machine.classes, key=model.labels.index), "the rest"]
         name = "{} against {}".format(*sides) if machine.classes else ""
         yield Part(name, rows, problem, _candidate(machine, rows))
@@ -101,6 +71,17 @@ def stacked_candidate(machines: Sequence[Machine], n: int) -> Candidate:
     for row, machine in zip(coef, machines, strict=True):
         row[machine.support] = machine.coef
     return Candidate(coef=coef, bias=bias)
+
+
+def training_data(kind: type[Problem], X: Matrix, y: Any, **settings: Any) -> Data:
+    """The rows that a model was trained on, with the targets that its kind of problem needs."""
+    if kind.is_one_class:
+        y = None
+    elif y is None:
+        raise InvalidInput(f"the audit of a {kind.task} model needs the labels or targets y")
+    else:
+        y = as_vector(y, "y", X.shape[0]) if kind.is_regression else as_labels(y, X.shape[0])
+    return Data(X, y, Layout(X.shape[1])).stating(**settings)
 
 
 def wrong_data(difference: str) -> InvalidInput:

@@ -218,7 +218,7 @@ def _by_index(problem: Problem, candidate: Candidate, rows: Array) -> Array:
 
 
 def _by_vector(problem: Problem, candidate: Candidate, V: Matrix, answer: Answer) -> Answer:
-    if problem.machine_axis:
+    if problem.is_multiclass:
         raise InvalidInput("for a Multiclass problem, give the support vectors' rows as support")
     values = _multipliers(problem, candidate, V.shape[0], "support vector")
     found = match(V, problem.X)
@@ -248,7 +248,7 @@ def _steps(problem: Problem, candidate: Candidate) -> Array | None:
         ) from None
     if not steps.size:
         return None
-    if problem.machine_axis:
+    if problem.is_multiclass:
         raise InvalidInput("steps are read for one machine, not for a Multiclass problem")
     states = np.atleast_2d(steps).astype(float)
     states, n = states.reshape(len(states), -1), problem.n

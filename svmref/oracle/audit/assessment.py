@@ -176,7 +176,7 @@ class Assessment:
     @property
     def optimum(self) -> Optimum | None:
         """Our own solution of a problem that is one machine, if it was needed and there is one."""
-        return self.optima[0] if self.optima and not self.problem.machine_axis else None
+        return self.optima[0] if self.optima and not self.problem.is_multiclass else None
 
     @property
     def precision(self) -> Precision:
@@ -194,7 +194,7 @@ class Assessment:
         if answer.w is None:
             return answer.outputs
         Z, rows = problem.X, np.arange(problem.n)
-        if answer.coef is not None or not problem.weights.all() or problem.machine_axis:
+        if answer.coef is not None or not problem.weights.all() or problem.is_multiclass:
             Z, rows = probes(problem, MANY if answer.coef is None else FEW)
         return (replace(answer, coef=None).as_output(problem, Z, rows), *answer.outputs)
 

@@ -334,7 +334,3 @@ def _wrong_w(optimum: Optimum, w: Array, scale: float, tol: float) -> Finding | 
         f"where the optimum has {ours[j]:.6g}."
     )
     return Finding("w", message, "w-recovery", size, allowed)
-
-
-def optimum_of(problem: Problem, tol: float, quick: bool) -> Optimum | None:
-    return quick_optimum(problem, tol)

@@ -18,7 +18,6 @@ from svmref.oracle.audit.assessment import Assessment
 from svmref.oracle.audit.function import Optimum, quick_optimum
 from svmref.oracle.audit.outputs import Output
 from svmref.oracle.diagnosis.fitting import best_values
-from svmref.oracle.report import as_arguments
 from svmref.problems import (
     OneClass,
     Problem,
@@ -183,6 +182,3 @@ def search_parameter(
         return float(np.linalg.norm(output.errors(output.aligned(s * f + d, 0, shifts))))
 
     return best_values(distance, guess, points=11)
-
-
-as_options = as_arguments

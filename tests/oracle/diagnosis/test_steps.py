@@ -19,6 +19,12 @@ LINE = Classification([[0], [2], [1], [3]], [-1, 1, 1, -1], C=1)
 START, FIRST = [0, 0, 0, 0], [0.5, 0.5, 0, 0]
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """Platt's solver draws its partners from the global generator."""
+    np.random.seed(0)  # noqa: NPY002
+
+
 def cause_of(problem, *steps, form="alpha"):
     (cause,) = audit(problem, Candidate(**{form: steps[-1]}, bias=0, steps=steps)).causes
     return cause
@@ -73,9 +79,8 @@ def test_errors_that_were_never_refreshed():
 
 
 def test_a_cache_that_holds_platts_bias():
-    assert [cause.id for cause in audit(SVC, platt(SVC, refresh="pair", max_sweeps=20)).causes] == [
-        "stale-errors"
-    ]
+    report = audit(SVC, platt(SVC, refresh="pair", max_sweeps=20))
+    assert [cause.id for cause in report.causes] == ["stale-errors"]
 
 
 def test_steps_that_are_right_for_another_problem_are_not_blamed():
