@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmref.errors import Infeasible, InvalidInput, NotCertified
+from svmref.numerics.arrays import Array
 from svmref.oracle.audit.assessment import Assessment
 from svmref.oracle.diagnosis import fitting
 from svmref.oracle.diagnosis.hypothesis import (
@@ -52,12 +53,18 @@ def no_margin(problem: Problem, failed: Assessment) -> Hypotheses:
         return
     else:
         g = solution.decision_function(problem.X) - float(solution.bias)
-        if problem.is_one_class and np.abs(g).max() < 1e-3 * problem.unit(g):
+        if problem.is_one_class and _vanishes(problem, g):
+            # At ν = 1 every multiplier is on its bound, so w is the rows' weighted sum.
+            at_any_nu = _vanishes(problem.but(nu=1), problem.gram().matvec(problem.weights))
             yield Hypothesis(
                 "The problem has no margin: the origin lies among the rows in feature space, so "
                 "the optimal f is zero everywhere and any boundary is noise. "
-                "Use an RBF kernel, or a larger ν."
+                f"Use an RBF kernel{'' if at_any_nu else ', or a larger ν'}."
             )
+
+
+def _vanishes(problem: Problem, g: Array) -> bool:
+    return bool(np.abs(g).max() < 1e-3 * problem.unit(g))
 
 
 # Another loss, or another penalty on the bias.

@@ -1,5 +1,6 @@
 """Answers to problems of many classes, under each strategy."""
 
+import re
 from dataclasses import replace
 from itertools import permutations
 
@@ -61,6 +62,20 @@ def test_a_finding_names_its_machine_and_the_rows_of_the_whole_data():
     finding = audit(CLASSES, given, diagnose=False).findings[0]
     assert (finding.id, finding.where, finding.rows) == ("box", "classes 'c' and 'd'", (row,))
     assert f"row {row} is 9" in finding.message
+
+
+def test_every_message_of_a_pair_numbers_the_rows_as_the_whole_data_does():
+    """Only the last pair is wrong. Its rows are those of the classes c and d."""
+    model = solve(CLASSES)
+    right, last = Candidate.of(model), np.arange(6) == 5
+    wrong = [
+        replace(right, coef=right.coef * ~last[:, None]),
+        Candidate(decision_function=lambda Z: model.decision_function(Z) + last * np.sin(Z[:, :1])),
+    ]
+    for candidate, count in zip(wrong, (3, 1), strict=True):
+        rows = re.findall(r"(?:[Rr]ow|\b[ij] =) (\d+)", str(audit(CLASSES, candidate)))
+        assert len(rows) == count
+        assert set(CLASSES.y[list(map(int, rows))]) <= {"c", "d"}
 
 
 def test_a_pair_may_not_use_the_rows_of_another_class():

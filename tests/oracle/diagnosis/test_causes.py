@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from sklearn import svm
 
 import svmref
@@ -210,20 +211,37 @@ def fitted(model, problem):
     return Candidate(support=model.support_, coef=model.dual_coef_, bias=model.intercept_)
 
 
-def test_libsvms_float32_kernel_is_repeated_exactly():
-    problem = replace(LINEAR, X=X + 3000)
-    report = audit(problem, fitted(svm.SVC(kernel="linear", C=0.5), problem))
-    assert [(cause.id, cause.tested) for cause in report.causes] == [("float32", True)]
+def test_libsvms_float32_kernel_is_repeated_exactly_and_centring_mends_it():
+    problem, model = replace(LINEAR, X=X + 3000), svm.SVC(kernel="linear", C=0.5)
+    (cause,) = audit(problem, fitted(model, problem)).causes
+    assert (cause.id, cause.tested) == ("float32", True)
+    assert "Centre and scale X" in cause.message
+    centred = replace(problem, X=STANDARD)
+    assert audit(centred, fitted(model, centred))
 
 
-def test_distances_that_cancel():
-    problem = replace(SVC, X=X + 1e7)
-    assert "cancellation" in causes(problem, fitted(svm.SVC(gamma=0.3, C=3), problem))
+def test_distances_that_cancel_and_both_mends():
+    problem, model = replace(SVC, X=X + 1e7), svm.SVC(gamma=0.3, C=3)
+    said = {cause.id: cause.message for cause in audit(problem, fitted(model, problem)).causes}
+    assert "Centre X, or compute distances from the differences" in said["cancellation"]
+    centred = replace(problem, X=problem.X - problem.X.mean(axis=0))
+    assert audit(centred, fitted(model, centred))
+    by_differences = svm.SVC(kernel=lambda A, B: np.exp(-0.3 * cdist(A, B, "sqeuclidean")), C=3)
+    assert audit(problem, fitted(by_differences, problem))
 
 
-def test_a_one_class_problem_with_no_margin():
-    problem = replace(ONE_CLASS, X=STANDARD, kernel=svmref.Linear())
-    assert "no-margin" in causes(problem, fitted(svm.OneClassSVM(kernel="linear", nu=0.3), problem))
+@pytest.mark.parametrize(("shift", "larger_nu_helps"), [(0, False), (0.3, True)])
+def test_a_one_class_problem_with_no_margin_and_its_mends(shift, larger_nu_helps):
+    """Centred rows have the origin as their mean, which no ν takes out of their reduced hull."""
+    problem = replace(ONE_CLASS, X=STANDARD + shift, kernel=svmref.Linear())
+    report = audit(problem, fitted(svm.OneClassSVM(kernel="linear", nu=0.3), problem))
+    (advice,) = (cause.message for cause in report.causes if cause.id == "no-margin")
+    assert "Use an RBF kernel" in advice
+    curved = replace(problem, kernel=RBF(0.3))
+    assert audit(curved, fitted(svm.OneClassSVM(gamma=0.3, nu=0.3), curved))
+    larger = replace(problem, nu=0.95)
+    passes = bool(audit(larger, fitted(svm.OneClassSVM(kernel="linear", nu=0.95), larger)))
+    assert ("a larger ν" in advice) == passes == larger_nu_helps
 
 
 def test_two_mistakes_at_once():
@@ -339,7 +357,9 @@ def test_four_decimals_are_not_blamed_on_the_solver():
 def test_a_bias_of_six_digits_is_not_blamed_on_a_formula():
     problem = replace(SVR, y=SVR.y + 20200.34)
     right = answer(problem)
-    assert causes(problem, replace(right, bias=float(f"{right.bias:g}"))) == ["bias-rounded"]
+    (cause,) = audit(problem, replace(right, bias=float(f"{right.bias:g}"))).causes
+    assert (cause.id, "Keep all its digits" in cause.message) == ("bias-rounded", True)
+    assert audit(problem, replace(right, bias=float(f"{right.bias:.17g}")))
 
 
 def test_an_unknown_function_is_given_no_cause():

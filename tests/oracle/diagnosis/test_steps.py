@@ -145,3 +145,24 @@ def test_steps_that_were_not_copied_are_not_read():
     report = audit(LINE, Candidate(alpha=alpha, bias=0, steps=[alpha, alpha]))
     assert [cause.id for cause in report.causes] == ["unbalanced"]
     assert "Append a copy" in report.notes[0]
+
+
+def test_a_division_by_zero_curvature_and_its_mend():
+    """Rows 0 and 1 are equal, so their η is 0. Equal labels make their errors equal too."""
+    problem = Classification([[0], [0], [2]], [-1, -1, 1], C=1)
+    K, y = problem.kernel(problem.X), problem.signs
+
+    @np.errstate(invalid="ignore")
+    def sweep(guard):
+        steps = [np.zeros(3)]
+        for i, j in ((0, 2), (0, 1), (1, 2)):
+            c = steps[-1].copy()
+            E, eta = K @ c - y, guard(K[i, i] + K[j, j] - 2 * K[i, j])
+            c[[i, j]] += np.array([-1, 1]) * (E[i] - E[j]) / eta
+            steps.append(c)
+        return Candidate(coef=steps[-1], bias=-1, steps=steps)
+
+    (cause,) = audit(problem, sweep(lambda eta: eta)).causes
+    assert (cause.id, cause.tested) == ("step-not-finite", True)
+    assert "Use max(η, 1e-12)" in cause.message
+    assert audit(problem, sweep(lambda eta: max(eta, 1e-12)))
