@@ -14,7 +14,7 @@ import numpy as np
 
 from svmref.kernels import squared_norms
 from svmref.numerics.arrays import Array, is_sparse
-from svmref.oracle.adapters.training import Part
+from svmref.oracle.adapters.machines import Part
 from svmref.oracle.audit.residuals import function_tolerance
 from svmref.oracle.report import Finding, Report, worst
 from svmref.problems import Problem

@@ -11,10 +11,9 @@ from svmref.errors import InvalidInput
 from svmref.formats.data import Data
 from svmref.formats.model import TrainedModel
 from svmref.numerics.arrays import as_matrix
-from svmref.oracle.adapters.inference import likely_C
 from svmref.oracle.adapters.libsvm import as_the_tool_reads
-from svmref.oracle.adapters.model import audit_model, objective_note, with_early_stop
-from svmref.oracle.adapters.training import wrong_data
+from svmref.oracle.adapters.machines import objective_note, with_early_stop, wrong_data
+from svmref.oracle.adapters.model import audit_model, likely_C
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.report import Cause, Finding, Report
 

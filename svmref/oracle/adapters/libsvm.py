@@ -14,8 +14,16 @@ from svmref.formats.data import Data, Layout
 from svmref.formats.model import TrainedModel
 from svmref.labels import class_factors
 from svmref.numerics.arrays import Matrix, as_matrix
-from svmref.oracle.adapters.model import audit_model, audit_part, unused_note, with_early_stop
-from svmref.oracle.adapters.training import Part, require_labels, training_data, wrong_data
+from svmref.oracle.adapters.machines import (
+    Part,
+    audit_part,
+    require_labels,
+    training_data,
+    unused_note,
+    with_early_stop,
+    wrong_data,
+)
+from svmref.oracle.adapters.model import audit_model
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.diagnosis.fitting import rounding_error
 from svmref.oracle.report import Report

@@ -14,7 +14,7 @@ from svmref.formats.model import Machine, TrainedModel, bias_penalty_of, pair_ma
 from svmref.kernels import Kernel, Linear
 from svmref.numerics.arrays import Array, Matrix, as_matrix, dense
 from svmref.numerics.precision import FLOAT64
-from svmref.oracle.adapters.training import stacked_candidate
+from svmref.oracle.adapters.machines import stacked_candidate
 from svmref.oracle.candidate import Candidate
 from svmref.problems import Classification, Multiclass, Problem, Regression
 from svmref.sklearn_terms import LOSSES, parameters_of, problem_class_of

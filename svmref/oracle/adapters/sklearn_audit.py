@@ -11,6 +11,7 @@ from svmref.errors import InvalidInput
 from svmref.formats.data import Data
 from svmref.labels import as_labels, class_factors
 from svmref.numerics.arrays import as_matrix, dense
+from svmref.oracle.adapters.machines import require_labels, training_data
 from svmref.oracle.adapters.sklearn_attributes import (
     KERNEL_ATTRIBUTES,
     LINEAR_ATTRIBUTES,
@@ -24,7 +25,6 @@ from svmref.oracle.adapters.sklearn_machines import (
     audit_linear_estimator,
     choice_report,
 )
-from svmref.oracle.adapters.training import require_labels, training_data
 from svmref.oracle.audit.assessment import TOL, as_tolerance
 from svmref.oracle.report import Finding, Report
 from svmref.problems import Problem

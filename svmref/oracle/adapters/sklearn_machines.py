@@ -12,13 +12,15 @@ from svmref.errors import InvalidInput, SvmrefError
 from svmref.formats.data import Data
 from svmref.formats.model import TrainedModel
 from svmref.numerics.arrays import Array, Matrix, dense, is_sparse, spaced, stacked
-from svmref.oracle.adapters.model import (
-    audit_model,
+from svmref.oracle.adapters.machines import (
+    Part,
     is_only_inexact,
     objective_note,
+    parts_of,
     unmatched_support,
     with_early_stop,
 )
+from svmref.oracle.adapters.model import audit_model
 from svmref.oracle.adapters.sklearn_attributes import (
     is_sgd,
     kernel_model,
@@ -26,10 +28,11 @@ from svmref.oracle.adapters.sklearn_attributes import (
     stored_vectors,
     support_rows,
 )
-from svmref.oracle.adapters.training import Part, parts_of
-from svmref.oracle.audit.approximate import audit_approximate
+from svmref.oracle.audit.approximate import judge_share
+from svmref.oracle.audit.assessment import assess
 from svmref.oracle.audit.matching import agree
-from svmref.oracle.audit.probes import possible_labels
+from svmref.oracle.audit.optimum import possible_labels
+from svmref.oracle.diagnosis.inexact import explain_shares
 from svmref.oracle.report import Cause, Finding, Report, worst
 from svmref.sklearn_terms import gamma_of, kernel_of
 
@@ -126,7 +129,8 @@ def choice_report(fitted: Any, Z: Any, f: Array, rows: Array, by_votes: bool) ->
 
 def _audit_inexact(part: Part, tol: float, seek_cause: bool) -> Report:
     """An inexact solver is judged by its objective, under limits of its own."""
-    return audit_approximate(part.problem, part.candidate)
+    report, share = judge_share(assess(part.problem, part.candidate, quick=True))
+    return report.adding(causes=explain_shares([share])) if share and not report else report
 
 
 def _linear_predictions(

@@ -7,8 +7,8 @@ from contextlib import suppress
 from svmref.errors import InvalidInput, SvmrefError
 from svmref.numerics.arrays import Matrix
 from svmref.oracle.audit.assessment import TOL, as_tolerance, assess
-from svmref.oracle.audit.function import optima_of
-from svmref.oracle.audit.probes import boundary_probes, probes
+from svmref.oracle.audit.optimum import optima_of
+from svmref.oracle.audit.outputs import boundary_probes, probes
 from svmref.oracle.candidate import Candidate, Predictor
 from svmref.oracle.report import Report
 from svmref.problems import Problem

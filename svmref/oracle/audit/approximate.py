@@ -73,7 +73,7 @@ class Share:
         """P = ½‖w‖² + ½βb² + C Σ v·loss."""
         problem, squared_bias = self.problem, float(self.bias @ self.bias)
         penalty = problem.bias_penalty * squared_bias if squared_bias else 0.0
-        return (self.squared_norm + penalty) / 2 + _total_loss(problem, self.f)
+        return (self.squared_norm + penalty) / 2 + total_loss(problem, self.f)
 
     def under(self, changes: Sequence[Change]) -> float:
         """The share of the same answer, had the problem stated another objective."""
@@ -84,7 +84,7 @@ class Share:
             return math.inf
 
 
-def _total_loss(problem: Problem, f: Array) -> float:
+def total_loss(problem: Problem, f: Array) -> float:
     """C Σ v·loss over all machines, given f as machines × rows."""
     if isinstance(problem, Multiclass) and problem.joint:
         return float(problem.C * problem.weights @ row_losses(problem, f))
@@ -136,7 +136,7 @@ def _share_of(assessment: Assessment) -> Share | None:
 
 
 def _report(share: Share, limit: float) -> Report:
-    (optimum, constant), scale = share.references, _lambda(share.problem)
+    (optimum, constant), scale = share.references, lambda_of(share.problem)
     message = (
         f"On this problem λ = 1/(Cn) = {scale:.3g}, and ½λ‖w‖² + the mean loss is "
         f"{scale * share.objective:.5g}. The optimum has {scale * optimum:.5g} and the best "
@@ -150,23 +150,25 @@ def _report(share: Share, limit: float) -> Report:
 
 
 def typical_shares(shares: Sequence[Share]) -> tuple[float, float]:
-    """Their median and their 90th percentile."""
-    return _typical([share.value for share in shares])
+    """The `median_and_tail` of their values."""
+    return median_and_tail([share.value for share in shares])
 
 
-def _typical(values: Sequence[float] | Array) -> tuple[float, float]:
+def median_and_tail(values: Sequence[float] | Array) -> tuple[float, float]:
+    """The median and the 90th percentile."""
     median, tail = np.quantile(values, [0.5, 0.9], method="lower")
     return float(median), float(tail)
 
 
-def _passes(median: float, tail: float) -> bool:
+def within_limits(median: float, tail: float) -> bool:
+    """Whether a campaign with these shares passes."""
     return median <= MEDIAN_LIMIT and tail <= TAIL_LIMIT
 
 
 def judge_shares(shares: Sequence[Share]) -> tuple[Report, list[Report]]:
     """The verdict on a campaign's shares as a whole, with its causes, and then on each."""
     median, tail = typical_shares(shares)
-    if _passes(median, tail):
+    if within_limits(median, tail):
         return Report(), [_report(share, math.inf) for share in shares]
     message = (
         f"Over {len(shares)} problems, the median missed share is {percent(median)} "
@@ -183,7 +185,8 @@ def percent(share: float) -> str:
     return f"{float(f'{100 * share:.2g}'):g}%" if share >= 1e-6 else "0%"
 
 
-def _lambda(problem: Problem) -> float:
+def lambda_of(problem: Problem) -> float:
+    """λ = 1/(Cn), where n counts each row by its weight."""
     return 1 / (problem.scalars["C"] * float(problem.weights.sum()))
 
 
@@ -207,7 +210,7 @@ def explain_shares(shares: Sequence[Share]) -> tuple[Cause, ...]:
         return np.array([share.under(changes) for share in sample])
 
     def median(changes: tuple[Change, ...]) -> float:
-        return _typical(under(changes))[0]
+        return median_and_tail(under(changes))[0]
 
     def fitted(changes: tuple[Change, ...]) -> float:
         return float(np.mean((under(changes) <= MEDIAN_LIMIT) & (stated > 2 * TAIL_LIMIT)))
@@ -215,21 +218,23 @@ def explain_shares(shares: Sequence[Share]) -> tuple[Cause, ...]:
     problem = shares[0].problem
     singles = [(change,) for change in (*_other_lambdas(problem), *_other_objectives(problem))]
     ranked: list[tuple[Change, ...]] = sorted(singles, key=median)
-    if not _passes(*_typical(under(ranked[0]))):
+    if not within_limits(*median_and_tail(under(ranked[0]))):
         pairs = (a + b for a in ranked[:2] for b in singles if a[0].parameter != b[0].parameter)
         pair = min(pairs, key=median)
         ranked = [pair] if FAR_BETTER * median(pair) <= median(ranked[0]) else ranked
-    most = min(_typical(stated)[0] / FAR_BETTER, ABOUT_AS_GOOD * median(ranked[0]))
+    most = min(median_and_tail(stated)[0] / FAR_BETTER, ABOUT_AS_GOOD * median(ranked[0]))
     found = [changes for changes in ranked if median(changes) <= most]
     # Under a much larger λ the bias may hardly have moved, and then only some problems fit.
     if not found and fitted(partly := max(singles, key=fitted)) >= 0.2:
         found = [partly]
-    causes = [_other_objective(c, _typical(stated)[0], *_typical(under(c))) for c in found]
+    causes = [
+        _other_objective(c, median_and_tail(stated)[0], *median_and_tail(under(c))) for c in found
+    ]
     return tuple(causes or [_observation(shares)])
 
 
 def _other_objective(changes: Sequence[Change], stated: float, median: float, tail: float) -> Cause:
-    passes = _passes(median, tail)
+    passes = within_limits(median, tail)
     message = (
         f"It {'minimises' if passes else 'comes far nearer to minimising'} another objective, with "
         f"{' and '.join(change.words for change in changes)}. Under that one it misses "
@@ -280,7 +285,7 @@ def _other_lambdas(problem: Problem) -> Iterator[Change]:
     advice = "Use λ = 1/(Cn) with the mean loss, or C with the summed loss."
     yield times("mean-loss", lambda s: s.problem.n, "λ = 1/C, which is C/n in place of C", advice)
     yield times("other-C", lambda s: 1 / s.problem.n, "λ/n, which is nC in place of C", advice)
-    yield Change("other-C", "C", lambda s: _lambda(s.problem), "C itself as λ", advice)
+    yield Change("other-C", "C", lambda s: lambda_of(s.problem), "C itself as λ", advice)
     if isinstance(problem, TwoClasses):
         advice = "Shrink w at every step, whatever y·f is."
         words = "w shrunk only at the steps where y·f < 1"
@@ -317,8 +322,8 @@ def _ignores_margin(shares: Sequence[Share]) -> bool:
 
     def share_at_margin_zero(share: Share) -> float:
         # Magnified a thousandfold, f sees the margin of 1 as 0.001.
-        P = share.squared_norm / 2 + _total_loss(share.problem, 1000 * share.f) / 1000
+        P = share.squared_norm / 2 + total_loss(share.problem, 1000 * share.f) / 1000
         return P / (share.references[1] - share.references[0] or math.inf)
 
-    at_zero = _typical([share_at_margin_zero(share) for share in shares])[0]
+    at_zero = median_and_tail([share_at_margin_zero(share) for share in shares])[0]
     return 0 < FAR_BETTER * at_zero <= typical_shares(shares)[0]

@@ -24,10 +24,10 @@ from svmref.numerics.arrays import Array, Matrix, as_number
 from svmref.numerics.precision import FLOAT64, Precision, precision_of
 from svmref.oracle.audit.answer import Answer, read_answer
 from svmref.oracle.audit.coefficients import judge_by_effect, judge_conditions, with_caveats
-from svmref.oracle.audit.function import Optimum, judge_output, optima_of, without_optimum
+from svmref.oracle.audit.function import judge_output
 from svmref.oracle.audit.multiclass import judge_multiclass
-from svmref.oracle.audit.outputs import Output, read_outputs
-from svmref.oracle.audit.probes import FEW, MANY, boundary_probes, probes
+from svmref.oracle.audit.optimum import Optimum, optima_of, without_optimum
+from svmref.oracle.audit.outputs import FEW, MANY, Output, boundary_probes, probes, read_outputs
 from svmref.oracle.audit.residuals import Residuals, magnitude, product_to_tolerance, residuals_of
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.report import Finding, Report, Unusable

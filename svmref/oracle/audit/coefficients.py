@@ -16,9 +16,9 @@ from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array, spaced
 from svmref.numerics.gram import gram_operator
 from svmref.oracle.audit.answer import Answer
-from svmref.oracle.audit.function import Optimum, bias_finding, compare_values, shape_doubts
-from svmref.oracle.audit.outputs import NO_BIAS
-from svmref.oracle.audit.probes import MANY, ROWS_ONLY, probes
+from svmref.oracle.audit.function import bias_finding, compare_values, shape_doubts
+from svmref.oracle.audit.optimum import Optimum
+from svmref.oracle.audit.outputs import MANY, NO_BIAS, ROWS_ONLY, probes
 from svmref.oracle.audit.residuals import (
     RELATIVE,
     Residuals,

@@ -2,162 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from svmref.dual import best_biases, group_biases
-from svmref.errors import Infeasible, SvmrefError
-from svmref.numerics.arrays import Array, Matrix
+from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
+from svmref.oracle.audit.optimum import Optimum, quick_optimum  # noqa: F401
 from svmref.oracle.audit.outputs import Output
 from svmref.oracle.audit.residuals import (
-    BIAS_SLACK,
     NEGLIGIBLE,
     function_tolerance,
-    magnitude,
     spreads,
-    unit,
-    variation,
 )
 from svmref.oracle.report import Finding, Report, distinguishable, worst
-from svmref.problems import Problem
-from svmref.solution import Solution
-
-
-@dataclass(frozen=True, eq=False)
-class Optimum:
-    """A certified solution, and the other optimal functions that differ from it by a constant.
-
-    It sets the tolerances of a comparison, each as a distance in f: `allowed` for a value, and
-    `row_band` and `probe_band` for the label of a training row and of any other point.
-
-    Attributes:
-        problem: One machine's problem. For one class of a joint `Multiclass`, the whole problem.
-        solution: Its solution.
-        rows: Which of the whole problem's rows the machine has.
-    """
-
-    problem: Problem
-    solution: Solution
-    rows: Array
-
-    @cached_property
-    def f(self) -> Array:
-        """The decision values at the training rows."""
-        return self.solution.decision_function(self.problem.X)
-
-    def at(self, Z: Matrix) -> Array:
-        """The decision values at any points."""
-        return self.f if Z is self.problem.X else self.solution.decision_function(Z)
-
-    @cached_property
-    def u(self) -> float:
-        """The unit of the decision function."""
-        return unit(self.problem, self.f - float(self.solution.bias))
-
-    @cached_property
-    def noise(self) -> float:
-        """A difference in f that means nothing: our own error, and the seventh digit of b."""
-        certificate, largest = self.solution.certificate, float(np.abs(self.solution.coef).max())
-        rounding = certificate.rounding + math.ulp(np.abs(self.f).max())
-        ours = 10 * (certificate.kkt_violation + rounding) + self.problem.ridge * largest
-        return ours + 1e-6 * min(self.u, abs(float(self.solution.bias)))
-
-    @cached_property
-    def variation(self) -> float:
-        """How much f varies over typical rows."""
-        return variation(self.problem, self.f, self.noise)
-
-    def row_band(self, tol: float) -> float:
-        """The |f| below which a row is so near the boundary that it may have either label.
-
-        It is a share of f's variation. LIBSVM's own tolerance, tol / 10, may widen it fivefold.
-        """
-        width = function_tolerance(tol) * min(self.u, self.variation)
-        return max(width, min(tol / 10, 5 * width), self.noise)
-
-    def probe_band(self, tol: float) -> float:
-        """The same for a probe. It is placed at the boundary, so it needs a floor in units u."""
-        return max(self.row_band(tol), function_tolerance(tol) * self.u / 10)
-
-    def allowed(self, f: Array, tol: float) -> Array:
-        """How far a function may be from the optimal values f. Where they are large, further."""
-        return function_tolerance(tol) * np.maximum(self.u, magnitude(self.problem, f, self.f))
-
-    @cached_property
-    def edges(self) -> list[tuple[float, float]]:
-        """For each sum in the dual, the interval of its multiplier, measured from our bias."""
-        if self.problem.bias_penalty or self.problem.joint:
-            return [(0, 0)]
-        dual, coef = self.problem.dual(), FLOAT64.lift(self.solution.coef)
-        t = dual.residuals(self.f + self.problem.ridge * coef, [0])
-        if self.problem.has_nu and self.solution.epsilon == 0:
-            return [best_biases(t, dual.lo, dual.hi, 0, BIAS_SLACK)]
-        return group_biases(dual, t, BIAS_SLACK)
-
-    @property
-    def shifts(self) -> tuple[float, float]:
-        """The least and the most that can be added to f while it stays optimal."""
-        (a, b), (c, d) = self.edges[0], self.edges[-1]
-        return min((a + c) / 2, 0), max((b + d) / 2, 0)
-
-    def nearest(self, output: Output, f: Array) -> tuple[float, float, tuple[float, float]]:
-        """The optimal s·f + d that is most like the output: s, d, and the shifts still allowed.
-
-        Only ν-classification has a choice of s, when a class has no free support vector.
-        """
-        has_scale = self.problem.has_nu and self.problem.is_classification
-        if not has_scale or output.labels is not None:
-            return 1, 0, self.shifts
-        s, d = line_through(f, output.values, weights=1 / np.maximum(f**2, 1))
-        if not s > 0:
-            return 1, 0, (0, 0)
-        d = 0 if output.lacks_bias else d
-        low, high = (
-            min(max((d + side) / s, edge[0]), edge[1])
-            for side, edge in zip((-1, 1), self.edges, strict=True)
-        )
-        return 2 / (high - low), (high + low) / (high - low), (0, 0)
-
-
-def optima_of(problem: Problem, tol: float, quick: bool = False) -> list[Optimum]:
-    """The optimum of each of the problem's machines. If `quick`, give up soon on a hard one.
-
-    Raises:
-        SvmrefError: If there is none, or none that can be certified.
-    """
-    from svmref.solvers import solve
-    from svmref.solvers.certified import solve_by_smo
-
-    def solve_one(machine: Problem) -> Solution:
-        if not quick:
-            return solve(machine, tol=tol / 100)
-        steps = 10_000 + 50 * machine.n
-        return solve_by_smo(machine, tol / 10, steps, cache_size=128, max_precise_work=1_000_000)
-
-    if problem.joint:
-        return [Optimum(problem, s, np.arange(problem.n)) for s in solve(problem).solutions]
-    return [Optimum(machine, solve_one(machine), rows) for rows, machine in problem.machines()]
-
-
-def quick_optimum(problem: Problem, tol: float) -> Optimum | None:
-    """The optimum of one machine, if it has one that is soon found."""
-    try:
-        return optima_of(problem, tol, quick=True)[0]
-    except SvmrefError:
-        return None
-
-
-def without_optimum(error: SvmrefError) -> Report:
-    """The verdict on any answer to a problem for which `optima_of` raised this error."""
-    if isinstance(error, Infeasible):
-        message = "No plane separates the classes, so the hard margin has no solution to return."
-        return Report((Finding("infeasible", message, "hard-infeasible"),))
-    return Report(doubts=(f"There is no certified solution to compare with: {error}.",))
 
 
 def judge_output(optimum: Optimum, output: Output, tol: float, w: Array | None) -> Report:
@@ -175,7 +34,7 @@ def compare_values(
 ) -> Report:
     """Whether these values are an optimal f's. `row_factor` scales the tolerance at the rows."""
     problem, ours = optimum.problem, optimum.at(output.Z)
-    s, d, shifts = optimum.nearest(output, ours)
+    s, d, shifts = nearest_optimal(optimum, output, ours)
     ours = s * ours + d
     allowed = optimum.allowed(ours, tol) * np.where(output.rows >= 0, row_factor, 1) + optimum.noise
     claim = "svr-duality" if problem.is_regression else "uniqueness"
@@ -197,13 +56,34 @@ def compare_values(
     return Report(confirmed=(f"At {len(f)} points, {output.name} is {measured}.",)) + outliers
 
 
+def nearest_optimal(
+    optimum: Optimum, output: Output, f: Array
+) -> tuple[float, float, tuple[float, float]]:
+    """The optimal s·f + d that is most like the output: s, d, and the shifts still allowed.
+
+    Only ν-classification has a choice of s, when a class has no free support vector.
+    """
+    has_scale = optimum.problem.has_nu and optimum.problem.is_classification
+    if not has_scale or output.labels is not None:
+        return 1, 0, optimum.shifts
+    s, d = line_through(f, output.values, weights=1 / np.maximum(f**2, 1))
+    if not s > 0:
+        return 1, 0, (0, 0)
+    d = 0 if output.lacks_bias else d
+    low, high = (
+        min(max((d + side) / s, edge[0]), edge[1])
+        for side, edge in zip((-1, 1), optimum.edges, strict=True)
+    )
+    return 2 / (high - low), (high + low) / (high - low), (0, 0)
+
+
 def shape_doubts(optimum: Optimum, output: Output) -> tuple[str, ...]:
     """Where f is nearly constant, values within the tolerance may still have the wrong shape."""
     at_rows, spread = output.rows >= 0, optimum.variation
     if not at_rows.any() or not optimum.noise < spread < optimum.u:
         return ()
     f, values = optimum.f[output.rows[at_rows]], output.values[at_rows]
-    f = f * optimum.nearest(replace(output, values=values), f)[0]
+    f = f * nearest_optimal(optimum, replace(output, values=values), f)[0]
     error = np.abs(values - f - np.median(values - f))
     if (error <= np.maximum(spread, np.abs(f - np.median(f))) / 4 + optimum.noise).all():
         return ()

@@ -11,16 +11,15 @@ import numpy as np
 from svmref.joint import row_losses
 from svmref.numerics.arrays import Array
 from svmref.oracle.audit.answer import Answer
-from svmref.oracle.audit.function import Optimum, boundary_seen, shape_doubts
-from svmref.oracle.audit.outputs import Output
-from svmref.oracle.audit.probes import (
-    MANY,
+from svmref.oracle.audit.function import boundary_seen, shape_doubts
+from svmref.oracle.audit.optimum import (
+    Optimum,
     certain_labels,
     optimal_range,
     possible_labels,
-    probes,
     tied,
 )
+from svmref.oracle.audit.outputs import MANY, Output, probes
 from svmref.oracle.report import Finding, Report, worst
 from svmref.problems import Multiclass
 from svmref.progress import progress

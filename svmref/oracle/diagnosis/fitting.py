@@ -17,7 +17,7 @@ from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.audit.function import quick_optimum
+from svmref.oracle.audit.optimum import quick_optimum
 from svmref.oracle.audit.residuals import half_widths
 from svmref.problems import (
     Problem,

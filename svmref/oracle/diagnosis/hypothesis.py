@@ -15,7 +15,8 @@ from svmref.errors import InvalidInput
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.assessment import Assessment
-from svmref.oracle.audit.function import Optimum, quick_optimum
+from svmref.oracle.audit.function import nearest_optimal
+from svmref.oracle.audit.optimum import Optimum, quick_optimum
 from svmref.oracle.audit.outputs import Output
 from svmref.oracle.diagnosis.fitting import best_values
 from svmref.problems import (
@@ -178,7 +179,7 @@ def search_parameter(
             too_hard = value if value > guess else too_hard
             return np.inf
         f = other.at(output.Z)
-        s, d, shifts = other.nearest(output, f)
+        s, d, shifts = nearest_optimal(other, output, f)
         return float(np.linalg.norm(output.errors(output.aligned(s * f + d, 0, shifts))))
 
     return best_values(distance, guess, points=11)

@@ -9,7 +9,7 @@ import numpy as np
 
 from svmref.numerics.arrays import Array
 from svmref.oracle.audit.assessment import Assessment
-from svmref.oracle.audit.probes import optimal_range
+from svmref.oracle.audit.optimum import optimal_range
 from svmref.oracle.diagnosis.conventions import BIAS_MISUSES
 from svmref.oracle.diagnosis.hypothesis import (
     Hypotheses,

@@ -9,7 +9,7 @@ from sklearn.linear_model import SGDClassifier
 
 import svmref
 from svmref import Candidate
-from svmref.oracle.audit.approximate import audit_approximate, judge_share
+from svmref.oracle.audit.approximate import judge_share
 from svmref.oracle.audit.assessment import assess
 from svmref.oracle.report import as_arguments
 from tests.oracle.campaign.inexact import BUGS, SCHEDULES, solver
@@ -60,7 +60,7 @@ def test_the_share_of_a_worked_example(answer):
     ],
 )
 def test_one_answer(answer, verdict):
-    assert audit_approximate(TWO_POINTS, answer).verdict == verdict
+    assert judge_share(assess(TWO_POINTS, answer))[0].verdict == verdict
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)

@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from svmref import Candidate, Classification, Multiclass, audit, probe_points, solve
-from svmref.oracle.audit.probes import possible_labels
+from svmref.oracle.audit.optimum import possible_labels
 from svmref.pairs import votes
 from tests.oracle.audit.machines import CLASSES, LINEAR, NU_SVC, ONE_CLASS, SVC, SVR, X, broken
 
