@@ -161,7 +161,14 @@ def slackness(dual: Dual, c: Array, e: Array) -> Array:
 def dual_value(dual: Dual, c: Array, g: Array, biases: list[Any]) -> Any:
     """p·c − ½ cᵀ(K + D)c for a feasible c. The biases cancel, and take any offset in p along."""
     curved = dual.at_variables(g) + dual.diagonal * c
-    return c @ (dual.p - dual.spread(biases) - curved / 2) + np.dot(biases, dual.delta)
+    slope = dual.p - dual.spread(biases) - curved / 2
+    return np.vecdot(c, slope, axis=0) + np.dot(dual.delta, biases)
+
+
+def relative_gap(dual: Dual, c: Array, g: Array, biases: Any) -> float:
+    """The gap of a feasible c with g = Kc, as a share of the objective."""
+    gap = slackness(dual, c, dual.residuals(g, biases)).sum()
+    return _relative(gap, dual_value(dual, c, g, biases))
 
 
 def margin_scale(dual: Dual, g: Array, b: Any) -> Any:

@@ -148,15 +148,16 @@ def bias_limits(r: Array, c: Array, lo: Array, hi: Array, group: Any) -> tuple[A
     A variable that can rise needs r ≤ b, and one that can fall needs r ≥ b. The limits cross
     when c is not optimal, and the amount by which they cross is the violation.
     """
-    least = np.where(group & (c < hi), r, -math.inf).max()
-    greatest = np.where(group & (c > lo), r, math.inf).min()
+    least = np.where(group & (c < hi), r, -math.inf).max(axis=0)
+    greatest = np.where(group & (c > lo), r, math.inf).min(axis=0)
     return least, greatest
 
 
 def middle(least: Any, greatest: Any) -> Any:
     """The middle of an interval, or the finite end of a half-line."""
-    ends = [end for end in (least, greatest) if abs(end) != math.inf] or [0]
-    return (ends[0] + ends[-1]) / 2
+    if abs(least) == math.inf:
+        return 0.0 if abs(greatest) == math.inf else greatest
+    return least if abs(greatest) == math.inf else (least + greatest) / 2
 
 
 def group_limits(dual: Dual, c: Array, g: Array) -> list[tuple[Any, Any]]:

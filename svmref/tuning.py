@@ -16,12 +16,24 @@ from typing import NamedTuple
 MIN_COMPILED_ENTRIES = 10_000_000
 #: Below about half a millisecond of multiplications, waking a thread costs more than it saves.
 MIN_THREADED_WORK = 10_000_000
+#: A kernel's formula costs as much as so many features.
+FORMULA_COST = 8
+#: NumPy halves the work of A @ A.T, but copying the other half costs as much as so many features.
+MIRRORING_COST = 100
+#: In float64, picking out a row of X, or an entry of a stored K, costs as much as using so many.
+ROW_PICKING_COST, ENTRY_PICKING_COST = 4, 5
+#: Up to this degree, a polynomial kernel is quickest as a compiled loop of multiplications.
+MAX_LOOP_DEGREE = 8
 #: A stored entry of a sparse row costs as much as so many features of a dense one.
 SPARSE_ENTRY_COST = 4
 #: A value of a user's own kernel is taken to cost as much as so many features.
 CUSTOM_ENTRY_COST = 200
 #: A tile that is kept for later products is read from memory anyway, so it can be larger.
 KEPT_TILE_SIDE = 1024
+#: A strip is never taller than if it had so many columns. K's diagonal is read from tiles so wide.
+NARROWEST_TILE, DIAGONAL_SIDE = 16, 64
+#: A product uses K's symmetry from so many strips of support vectors on, and runs so many at once.
+SYMMETRIC_STRIPS, STRIPS_AT_ONCE = 3, 32
 #: Exponents are kept above this, since `exp` is fifty times slower when it underflows.
 LOWEST_EXPONENT = -60.0
 
@@ -29,6 +41,11 @@ LOWEST_EXPONENT = -60.0
 def most_densified(stored: int, is_linear: bool) -> int:
     """Sparse data with so many stored entries is made dense if it then has at most this many."""
     return min(1 << 24, max(1 << 18, (3 if is_linear else 24) * stored))
+
+
+def threads_pay(entries: int, entry_cost: int) -> bool:
+    """Whether so many kernel values are worth threads."""
+    return entries * (entry_cost + 32) >= MIN_THREADED_WORK
 
 
 def tile_side(entry_cost: int, is_slow_to_start: bool) -> int:
@@ -41,15 +58,15 @@ def tile_side(entry_cost: int, is_slow_to_start: bool) -> int:
 #: More digits are cheap if a product with the coefficients takes at most so many multiplications.
 CHEAP_PRODUCT = 500_000
 #: A dual of at most so many variables is solved whole: in float64, and beyond it.
-SMALL_DUAL, SMALL_PRECISE_DUAL = 800, 48
+SMALL_DUAL, SMALL_PRECISE_DUAL = 400, 48
 #: A violation that stalls within this factor of the rounding level is put down to rounding.
 NEAR_ROUNDING = 1000
 #: The polish takes the free variables, and so many violators on each side.
 VIOLATORS = 4
 #: Newton steps with one factor. All but the first mend the error that the ridge causes.
 REFINEMENTS = 4
-#: The columns of a large Cholesky factor that are made at once.
-PANEL = 192
+#: A Cholesky factor of more than so many columns is made in panels, of so many.
+SMALL_FACTOR, PANEL = 768, 192
 #: The polish copies so many entries of the Hessian at a time.
 STRIP_ENTRIES = 1 << 16
 
@@ -64,8 +81,39 @@ def smo_steps_before_polish(m: int) -> int:
     return 650 + m // 2
 
 
+# SMO on lazy rows
+
+#: The most entries of a Hessian that is made row by row. The C library reuses memory up to 32 MiB.
+LAZY_ENTRIES = 4_000_000
+#: SMO on all variables ends at this share of the first violation, if it has not ended before.
+LAZY_ROUGH = 1 / 50
+#: It has patience for so many steps, and each variable that leaves a bound renews so many.
+PATIENCE, STEPS_FOR_A_NEWCOMER = 20, 4
+#: Of more violators than this whose rows are yet to be made, a block takes those that have at
+#: least this share of the violation.
+MANY_NEWCOMERS, STEEP = 100, 0.3
+#: The most blocks, turns of SMO and the polish in one block, and free variables. Ctrl-C waits.
+LAZY_ROUNDS, LAZY_TURNS, LAZY_FREE = 30, 8, 600
+#: A pair of classes with at most so many rows may have its whole Gram matrix made.
+WHOLE_PAIR = 800
+#: The most rows in a stack of pairs, and the fewest that are worth threads.
+STACK_ENTRIES, THREADED_STACK = 100_000, 1_000
+
+
+def stacking_pays(classes: int, rows: int) -> bool:
+    """Whether to solve pairs together. A few tiny ones are not worth compiling more loops for."""
+    return classes >= 5 or (classes > 2 and rows > SMALL_DUAL)
+
+
+def lazy_rows_pay(m: int, features: int) -> bool:
+    """Whether to make single rows for m variables. Each reads all the data, which must be near."""
+    return m <= 5_000 and features <= 40
+
+
 # Working sets
 
+#: A large C multiplies each residual in the gap. Above this relative gap, another pass is made.
+CLOSED_GAP = 2e-11
 #: With fewer rows, looking for repeated ones costs more than it can save.
 MIN_ROWS_TO_MERGE = 2_000
 #: The largest block beyond float64, where factorising it takes some seconds, and its batch.

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial, wraps
+from functools import cache, partial, wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,7 +15,7 @@ from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, overload
 
-from svmref.numerics.arrays import Array
+from svmref.numerics.arrays import Array, frozen
 from svmref.tuning import LOWEST_EXPONENT
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,12 +23,25 @@ F = TypeVar("F", bound=Callable[..., Any])
 ENABLED = not numba.config.DISABLE_JIT
 
 
-class _OptionalCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache on disk, except that a failure to write costs only a later compilation."""
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache on disk, except that a failure to write costs only a later compilation.
+
+    Numba notices a change in a function's own file. This one also notices one in what it calls.
+    """
 
     def save_overload(self, signature: Any, data: Any) -> None:
         with suppress(OSError):
             super().save_overload(signature, data)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), _last_edit()
+
+
+@cache
+def _last_edit() -> float:
+    package = Path(__file__).parents[1]
+    patterns = "tuning.py", "dual.py", "numerics/compiled.py", "solvers/**/*.py"
+    return max((path.stat().st_mtime for p in patterns for path in package.glob(p)), default=0)
 
 
 def jit(function: F, **options: Any) -> F:
@@ -35,7 +49,7 @@ def jit(function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(function, **options)
     with suppress(RuntimeError):  # Neither the package's folder nor the user's cache is writable.
-        compiled._cache = _OptionalCache(function)  # `cache=True` does this with Numba's class.
+        compiled._cache = _Cache(function)  # `cache=True` does this with Numba's class.
     return compiled
 
 
@@ -47,6 +61,7 @@ def jit_for_floats(function: F) -> F:
     def either(first: Array, *rest: Any) -> Any:
         return (function if first.dtype == object else compiled)(first, *rest)
 
+    vars(either)["compiled"] = compiled  # This is the one that compiled code can call.
     return cast(F, either)
 
 
@@ -55,7 +70,8 @@ def gaussian(products: Array, left: Array, right: Array) -> Array:
 
     Without AVX-512, NumPy's `exp` takes one number at a time, and most of a solve's time with it.
     """
-    _gaussian(products, left, right, *_EXP_CONSTANTS[products.itemsize])
+    constants = EXP_IN_FLOAT64 if products.itemsize == 8 else EXP_IN_FLOAT32
+    gaussian_loop(products, left, right, *constants)
     return products
 
 
@@ -67,17 +83,17 @@ def _exp_constants(real: Any, integer: Any, degree: int) -> tuple[Any, ...]:
     shifter = 1.5 * 2**bits + np.finfo(real).maxexp - 1
     reals = np.array([LOWEST_EXPONENT, 1 / math.log(2), shifter, ln2_head, ln2_tail], real)
     taylor = tuple(real(1 / math.factorial(k)) for k in range(degree, -1, -1))
-    return reals, taylor, np.array([bits], integer)
+    return frozen(reals), taylor, frozen(np.array([bits], integer))
 
 
-_EXP_CONSTANTS = {
-    8: _exp_constants(np.float64, np.int64, 13),
-    4: _exp_constants(np.float32, np.int32, 6),
-}
+EXP_IN_FLOAT64 = _exp_constants(np.float64, np.int64, 13)
+EXP_IN_FLOAT32 = _exp_constants(np.float32, np.int32, 6)
 
 
 @partial(jit, fastmath={"contract"})
-def _gaussian(K: Array, left: Array, right: Array, reals: Array, taylor: Any, bits: Array) -> None:
+def gaussian_loop(
+    K: Array, left: Array, right: Array, reals: Array, taylor: Any, bits: Array
+) -> None:
     """eˣ = 2ᵏ·eᵗ, where k is the whole number nearest to x / ln 2, and eᵗ is a Taylor sum.
 
     Adding `shifter` rounds to k and leaves k plus the exponent's bias in the low bits. Shifting
@@ -114,6 +130,13 @@ def polynomial(products: Array, gamma: float, coef0: float, degree: int) -> Arra
             for j in range(len(row)):
                 row[j] *= base[j]
     return products
+
+
+@partial(jit, fastmath={"contract"})
+def subtract(y: Array, t: float, x: Array) -> None:
+    """y −= t·x, with no temporary array."""
+    for k in range(len(y)):
+        y[k] -= t * x[k]
 
 
 @jit

@@ -198,6 +198,10 @@ class Problem(ABC):
     def dual(self, precision: Precision = FLOAT64) -> Dual:
         """The problem in the form of the one dual."""
 
+    def working_dual(self, precision: Precision) -> Dual:
+        """The dual that SMO maximises. It differs from `dual` only under a hard margin."""
+        return self.dual(precision)
+
     def variables(self, coef: Array, precision: Precision = FLOAT64) -> tuple[Dual, Array]:
         """The dual that judges an answer, and the answer's variables in it."""
         return self.dual(precision), self._with_origin(precision.lift(coef))

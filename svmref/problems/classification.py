@@ -120,6 +120,12 @@ class Classification(TwoClasses):
     def dual(self, precision: Precision = FLOAT64) -> Dual:
         return self.soft_margin_dual(precision.lift(self.C), precision)
 
+    def working_dual(self, precision: Precision) -> Dual:
+        """Under a hard margin, the hulls' nearest points: each class has mass 1 and no cap."""
+        if self.hard_margin:
+            return self.hull_dual(precision.lift(self.C), precision.lift(1.0), precision)
+        return self.dual(precision)
+
 
 @dataclass(frozen=True, eq=False)
 class NuClassification(TwoClasses):

@@ -135,23 +135,30 @@ class Multiclass(Problem):
         return np.where(self.membership, 0, 1 + f - own)
 
     def machines(self) -> Iterator[tuple[Array, TwoClasses]]:
-        """Each two-class problem, after the training rows that it has.
+        """Each two-class problem, after the training rows that it has."""
+        return ((rows, self.machine(k)) for k, rows in enumerate(self.machine_rows))
 
-        A pair keeps its labels and leaves out rows of weight zero. One class against the rest
-        has all rows, labelled +1 in that class and −1 elsewhere.
-        """
+    @cached_property
+    def machine_rows(self) -> list[Array]:
+        """Each machine's training rows: all of them or, for a pair, its own that have weight."""
         if self.joint:
             raise InvalidInput(f"strategy={self.strategy!r} is one problem, not several machines")
-        if self.strategy == "one-vs-rest":
-            for inside in self.membership:
-                y = np.where(inside, 1, -1)
-                yield frozen(np.arange(self.n)), self._machine(self.X, y, self.sample_weight)
-            return
-        members = [np.flatnonzero((self.y == c) & (self.weights > 0)) for c in self.classes]
-        for i, j in pairs_of(len(members)):
-            rows = frozen(np.sort(np.concatenate([members[i], members[j]])))
-            v = None if self.sample_weight is None else self.weights[rows]
-            yield rows, self._machine(self.kernel.subset(self.X, rows), self.y[rows], v)
+        if not self.by_votes:
+            return [frozen(np.arange(self.n))] * len(self.classes)
+        own = [np.flatnonzero((self.y == c) & (self.weights > 0)) for c in self.classes]
+        return [frozen(np.sort(np.concatenate([own[i], own[j]]))) for i, j in pairs_of(len(own))]
+
+    def machine(self, k: int) -> TwoClasses:
+        """The kth two-class problem. A pair keeps its labels."""
+        if not self.by_votes:
+            return self.against_rest(k)
+        rows = self.machine_rows[k]
+        v = None if self.sample_weight is None else self.weights[rows]
+        return self._machine(self.kernel.subset(self.X, rows), self.y[rows], v)
+
+    def against_rest(self, m: int) -> TwoClasses:
+        """The problem on all rows, labelled +1 in the mth class and −1 elsewhere."""
+        return self._machine(self.X, np.where(self.y == self.classes[m], 1, -1), self.sample_weight)
 
     @property
     def centre(self) -> None:

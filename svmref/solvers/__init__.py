@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from svmref.errors import IndefiniteKernel, InvalidInput, SvmrefError
 from svmref.multiclass import OnePerClass, OneVsOne
-from svmref.numerics.arrays import Array, as_number
+from svmref.numerics.arrays import as_number
 from svmref.numerics.precision import FLOAT64
 from svmref.numerics.threads import serial_blas
 from svmref.problems import Multiclass, Problem
 from svmref.progress import progress
-from svmref.solution import Solution
 from svmref.solvers.answers import without_proof
 
 
@@ -61,14 +58,7 @@ def solve(
     steps = None if max_iter is None else int(min(as_number(max_iter, "max_iter", above=-1), 2**62))
     cache_size = as_number(cache_size, "cache_size", above=0)
     if isinstance(problem, Multiclass):
-        if problem.joint:
-            from svmref.solvers.qp import solve_joint
-
-            return solve_joint(problem, tol, steps)
-        options: dict[str, Any] = {"cache_size": cache_size, "allow_indefinite": allow_indefinite}
-        return _solve_machines(
-            problem, partial(solve, method=method, tol=tol, max_iter=steps, **options)
-        )
+        return _solve_machines(problem, method, tol, steps, cache_size, allow_indefinite)
     if method == "qp":
         from svmref.solvers.qp import solve_by_qp
 
@@ -86,24 +76,42 @@ def solve(
 
 
 def _solve_machines(
-    problem: Multiclass, solve_one: Callable[[Problem], Solution]
+    problem: Multiclass,
+    method: Literal["smo", "qp"],
+    tol: float,
+    steps: int | None,
+    cache_size: float,
+    allow_indefinite: bool,
 ) -> OneVsOne | OnePerClass:
-    """In turn: small machines would only queue for the interpreter, and large ones use threads."""
-    names, solutions, rows_of_each = problem.machine_names, [], []
-    rows: Array | None = None
-    with serial_blas(), progress("Solving", "machines", len(names)) as tick:
-        try:
-            for rows, machine in problem.machines():
-                solutions.append(solve_one(machine))
-                rows_of_each.append(rows)
-                tick("")
-        except SvmrefError as error:
-            # The error should speak of the whole training set.
-            if (witness := vars(error).get("witness")) is not None and rows is not None:
-                vars(error)["witness"] = np.bincount(rows, FLOAT64.lift(witness), problem.n)
-            if len(names) > 1:
-                error.args = (f"for {names[len(solutions)]}: {error}",)
-            raise
-    if problem.strategy == "one-vs-one":
-        return OneVsOne(problem.classes, tuple(solutions), tuple(rows_of_each), problem.n)
-    return OnePerClass(problem.strategy, problem.classes, tuple(solutions))
+    """Small pairs are solved together. The other machines take turns, each with all the threads."""
+    if problem.joint:
+        from svmref.solvers.qp import solve_joint
+
+        return solve_joint(problem, tol, steps)
+    count, solved = len(problem.machine_rows), {}
+    options: dict[str, Any] = {"cache_size": cache_size, "allow_indefinite": allow_indefinite}
+    with serial_blas(), progress("Solving", "machines", count) as tick:
+        if method == "smo":
+            from svmref.solvers.large.pairs import solve_pairs
+
+            solved = solve_pairs(problem, tol, steps, cache_size, tick)
+        for k in (k for k in range(count) if k not in solved):
+            try:
+                solved[k] = solve(problem.machine(k), method, tol=tol, max_iter=steps, **options)
+            except SvmrefError as error:
+                _speak_of_the_whole(error, problem, k)
+                raise
+            tick("")
+    solutions = tuple(solved[k] for k in range(count))
+    if problem.by_votes:
+        return OneVsOne(problem.classes, solutions, tuple(problem.machine_rows), problem.n)
+    return OnePerClass(problem.strategy, problem.classes, solutions)
+
+
+def _speak_of_the_whole(error: SvmrefError, problem: Multiclass, k: int) -> None:
+    """Make the kth machine's error name that machine, and number its rows as the problem does."""
+    if (witness := vars(error).get("witness")) is not None:
+        rows = problem.machine_rows[k]
+        vars(error)["witness"] = np.bincount(rows, FLOAT64.lift(witness), problem.n)
+    if len(problem.machine_rows) > 1:
+        error.args = (f"for {problem.machine_names[k]}: {error}",)

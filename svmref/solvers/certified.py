@@ -48,15 +48,16 @@ def solve_by_smo(
     max_precise_work: int = MAX_PRECISE_WORK,
 ) -> Solution:
     """The optimum, with a KKT violation and a rounding error of at most tol·u together."""
-    max_steps = 10_000_000 + 2_000 * problem.n if max_steps is None else max_steps
-    budget = Budget(max_steps, max(int(cache_size * 2**17), 2 * 32**2), max_precise_work)
-    budget.least_margin = hulls.prepare(problem, tol, max_precise_work // 10)
+    budget = Budget.of(problem.n, max_steps, cache_size)
+    budget.max_precise_work = max_precise_work
+    if problem.solved_by_hulls:
+        budget.least_margin = hulls.prepare(problem, tol, max_precise_work // 10)
     attempts: list[Attempt] = []
     # Whatever overflows on the way shows in the certificate.
     with serial_blas(), np.errstate(all="ignore"):
         for precision in PRECISIONS:
             with precision.context():
-                dual = hulls.working_dual(problem, precision)
+                dual = problem.working_dual(precision)
                 gram = problem.gram(precision, problem.centre).compile()
                 c = _warm_start(dual, gram, attempts[-1].c) if attempts else feasible_start(dual)
                 if _is_small(dual, gram, budget):

@@ -6,23 +6,15 @@ is positive, dividing by ρ gives the classifier. If ρ is zero, the hulls meet 
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
-from svmref.dual import ULPS, Dual, middle
+from svmref.dual import ULPS, middle
 from svmref.errors import Infeasible, InvalidInput
 from svmref.numerics.arrays import Array, row_kinds
-from svmref.numerics.precision import FLOAT64, Precision
+from svmref.numerics.precision import FLOAT64
 from svmref.problems import NuClassification, Problem, TwoClasses
-
-
-def working_dual(problem: Problem, precision: Precision) -> Dual:
-    """The dual that the solver maximises. Under a hard margin each class has mass 1 and no cap."""
-    if isinstance(problem, TwoClasses) and problem.hard_margin:
-        return problem.hull_dual(precision.lift(math.inf), precision.lift(1.0), precision)
-    return problem.dual(precision)
 
 
 def margin(limits: list[tuple[Any, Any]]) -> Any:
@@ -58,8 +50,7 @@ def prepare(problem: Problem, tol: float, precise_work: int) -> float:
     That is zero, save for a ν-classifier that is too large for more digits and whose kernel leaves
     it some margin. Under the other kernels the solver must go on to show whether there is one.
     """
-    if not isinstance(problem, TwoClasses) or not problem.solved_by_hulls:
-        return 0.0
+    assert isinstance(problem, TwoClasses)
     # Under other kernels the least ν may be larger, so the solver must find the range to report.
     if problem.hard_margin or problem.kernel.separates_distinct_rows:
         refuse_overlap(problem, shared_weights(problem), slack=ULPS * FLOAT64.eps)

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dnrm2
 
 from svmref import tuning
 from svmref.dual import Dual, spread
 from svmref.numerics.arrays import Array, largest
+from svmref.numerics.compiled import jit
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64, MAX_PRECISE_WORK, Precision
 from svmref.solvers.polish import pivots, polish
@@ -32,27 +32,22 @@ def solve_small(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array
 
 def maximise(H: Array, p: Array, x: Point, rule: StoppingRule, budget: Budget) -> None:
     """Maximise p·c − ½ cᵀHc from the feasible point x, which is changed in place."""
-    burst = tuning.smo_steps_before_polish(len(p))
     for _ in range(100 + 20 * len(p)):
         x.r[:] = p - H @ x.c  # Afresh, since each update adds its rounding error.
         if rule.is_met(x) or budget.spent:
             return
+        x.r[:] -= spread(x.groups, rule.biases)  # Small numbers do not round tiny updates away.
         # SMO is compiled for float64. On a well-conditioned problem it needs no help.
-        if rule.precision == FLOAT64 and run_smo(H, x, rule.biases, rule.tolerance, burst, budget):
-            continue
+        if rule.precision == FLOAT64:
+            burst = min(tuning.smo_steps_before_polish(len(p)), budget.steps_left)
+            taken = smo(H, x.r, x.c, x.lo, x.hi, x.groups, float(rule.tolerance), burst)
+            budget.steps += taken
+            if taken < burst:
+                continue
         # Several violators can block each other at their bounds. A single pair always moves.
         if not run_polish(H, x, tuning.VIOLATORS, rule, budget):
             run_polish(H, x, 1, rule, budget)
-
-
-def run_smo(H: Array, x: Point, biases: list[Any], tol: float, steps: int, budget: Budget) -> bool:
-    """Take at most so many steps of SMO, and say whether the violation came down to tol."""
-    steps, b = min(steps, budget.steps_left), spread(x.groups, biases)
-    r = x.r - b  # This is small, so the many tiny updates to it are not rounded away.
-    taken = smo(H, r, x.c, x.lo, x.hi, x.groups, float(tol), steps)
-    np.add(r, b, out=x.r)
-    budget.steps += taken
-    return taken < steps
+    x.r[:] = p - H @ x.c
 
 
 def run_polish(H: Array, x: Point, violators: int, rule: StoppingRule, budget: Budget) -> bool:
@@ -96,9 +91,9 @@ class StoppingRule:
         If x has only some of the variables, `whole` is the c of them all.
         """
         self.violation, self.biases = x.violation()
-        size = np.abs(FLOAT64.lift(x.c if whole is None else whole))
-        terms = dnrm2(size * self.bounds) + max(map(abs, self.biases)) + self.violation
-        self.level = 2 * self.precision.eps * terms
+        c = FLOAT64.lift(x.c if whole is None else whole)
+        offset = float(max(map(abs, self.biases)) + self.violation)
+        self.level = rounding_level(c, self.bounds, offset, self.precision.eps)
         # The level is an estimate. It is raised while the violation stays near it and stalls.
         is_near = self.violation <= tuning.NEAR_ROUNDING * self._allowance * self.level
         stalled = is_near and self.violation > self._least / 2
@@ -109,9 +104,21 @@ class StoppingRule:
         else:
             # The gap is about the violation times the free variables' boxes: wide ones need less.
             widths = float((x.hi - x.lo)[x.free].sum())
-            share = tuning.share_of_level(size.sum() / widths) if 0 < widths < math.inf else 1
+            share = tuning.share_of_level(np.abs(c).sum() / widths) if 0 < widths < math.inf else 1
             self.tolerance = max(self.target, share * level)
         return self.violation <= max(self.tolerance, level if stalled else 0)
+
+
+@jit
+def rounding_level(c: Array, bounds: Array, offset: float, eps: float) -> float:
+    """The typical error of Kc + offset. Those of its terms add like random ones, to ε‖c·bounds‖."""
+    top, squares = 1e-300, 0.0
+    for k in range(len(c)):
+        top = max(top, abs(c[k]) * bounds[k])
+    for k in range(len(c)):
+        term = c[k] * bounds[k] * (1 / top)  # Unscaled, the squares could overflow.
+        squares += term * term
+    return 2 * eps * (top * math.sqrt(squares) + offset)
 
 
 @dataclass
@@ -135,6 +142,12 @@ class Budget:
     has_given_up: bool = False
     steps: int = 0
     precise_work: int = 0
+
+    @classmethod
+    def of(cls, rows: int, max_steps: int | None, cache_size: float) -> Budget:
+        """The budget that `solve`'s arguments give a problem with so many rows."""
+        max_steps = 10_000_000 + 2_000 * rows if max_steps is None else max_steps
+        return cls(max_steps, max(int(cache_size * 2**17), 2 * 32**2))
 
     @property
     def steps_left(self) -> int:

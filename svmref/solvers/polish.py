@@ -20,7 +20,7 @@ from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64, Precision
 from svmref.numerics.threads import even_slices, for_each
 from svmref.solvers.smo import Point
-from svmref.tuning import PANEL, REFINEMENTS, STRIP_ENTRIES
+from svmref.tuning import PANEL, REFINEMENTS, SMALL_FACTOR, STRIP_ENTRIES
 
 
 def polish(
@@ -109,7 +109,7 @@ class Newton:
             rows, j = K[chosen[i]] - K[pivot[i]], slice(i.stop + PANEL)
             H[i, j] = rows.take(chosen[j], 1) - rows.take(pivot[j], 1)
 
-        threaded = self.precision == FLOAT64 and len(H) > 4 * PANEL
+        threaded = self.precision == FLOAT64 and len(H) > SMALL_FACTOR
         for_each(fill, even_slices(len(H), 1 + STRIP_ENTRIES // len(K)), threaded)
         H.flat[:: len(H) + 1] += ridge
         return H
@@ -181,7 +181,7 @@ def cholesky(H: Array) -> Array | None:
     A large H is done a panel of columns at a time, so that threads share the products and
     Ctrl-C is heard. Nothing more than a panel's width above the diagonal is read.
     """
-    width = 1 if H.dtype == object else PANEL if len(H) > 4 * PANEL else len(H)
+    width = 1 if H.dtype == object else PANEL if len(H) > SMALL_FACTOR else len(H)
     for j in even_slices(len(H), width):
         _subtract_earlier_columns(H, j)
         if not _factor_panel(H[j.start :, j]):

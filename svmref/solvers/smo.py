@@ -37,13 +37,13 @@ def step_length(slope: float, eta: float, room: float) -> float:
 @jit
 def step(K: Array, r: Array, c: Array, lo: Array, hi: Array, i: int, j: int) -> float:
     """Raise cᵢ and lower cⱼ as far as pays and the box allows. Update r, and give the length."""
-    room_i, room_j = hi[i] - c[i], c[j] - lo[j]
-    eta = curvature(K[i, i], K[j, j], K[i, j])
+    K_i, K_j, room_i, room_j = K[i], K[j], hi[i] - c[i], c[j] - lo[j]
+    eta = curvature(K_i[i], K_j[j], K_i[j])
     t = step_length(r[i] - r[j], eta, min(room_i, room_j))
     c[i] = hi[i] if t == room_i else c[i] + t
     c[j] = lo[j] if t == room_j else c[j] - t
     for k in range(len(r)):
-        r[k] -= t * (K[i, k] - K[j, k])
+        r[k] -= t * (K_i[k] - K_j[k])
     return t
 
 
@@ -60,13 +60,13 @@ def select_pair(
     score = np.empty(len(r))
     for g in range(len(groups)):
         for k in range(len(r)):
-            can_rise = groups[g, k] & (c[k] < hi[k])
-            score[k] = r[k] if can_rise else -math.inf
+            r_k, can_rise = r[k], groups[g, k] & (c[k] < hi[k])
+            score[k] = r_k if can_rise else -math.inf
         i = argmax(score)
-        r_i, K_ii = score[i], diagonal[i]
+        r_i, K_i, K_ii = score[i], K[i], diagonal[i]
         for k in range(len(r)):
             slope = r_i - r[k]
-            gain = slope * slope / max(curvature(K_ii, diagonal[k], K[i, k]), MIN_CURVATURE)
+            gain = slope * slope / max(curvature(K_ii, diagonal[k], K_i[k]), MIN_CURVATURE)
             violates = groups[g, k] & (c[k] > lo[k]) & (slope > tol)
             score[k] = gain if violates else 0.0
         j = argmax(score)
@@ -131,7 +131,7 @@ class Point:
 
     def violation(self) -> tuple[Any, list[Any]]:
         """rᵢ − rⱼ of the maximal violating pair, or 0; and each group's least violating bias."""
-        limits = [_limits(self.r, self.c, self.lo, self.hi, group) for group in self.groups]
+        limits = [extremes(self.r, self.c, self.lo, self.hi, group) for group in self.groups]
         return max(0, *[a - b for a, b in limits]), [middle(a, b) for a, b in limits]
 
     def slopes(self) -> tuple[Array, Array]:
@@ -148,10 +148,11 @@ class Point:
 
 
 @jit_for_floats
-def _limits(r: Array, c: Array, lo: Array, hi: Array, group: Array) -> tuple[Any, Any]:
+def extremes(r: Array, c: Array, lo: Array, hi: Array, group: Array) -> tuple[Any, Any]:
     """In a group, the largest r of a variable that can rise, and the least that can fall."""
     top, bottom = -math.inf, math.inf
     for k in range(len(r)):
-        top = max(top, r[k] if group[k] & (c[k] < hi[k]) else -math.inf)
-        bottom = min(bottom, r[k] if group[k] & (c[k] > lo[k]) else math.inf)
+        r_k, can_rise, can_fall = r[k], group[k] & (c[k] < hi[k]), group[k] & (c[k] > lo[k])
+        top = max(top, r_k if can_rise else -math.inf)
+        bottom = min(bottom, r_k if can_fall else math.inf)
     return top, bottom

@@ -1,9 +1,9 @@
 """The solver in the process around it: no compiler, no writable folder, Ctrl-C, BLAS threads."""
 
+import itertools
 import json
 import shutil
 import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limi
 
 import svmref
 from svmref.numerics import threads
+from svmref.numerics.gram import GaussianGram
 from tests.samples import TASKS, run_python, sample
 
 
@@ -70,19 +71,23 @@ def test_a_full_disk_under_the_compilers_cache_costs_only_time(tmp_path):
     assert not list(tmp_path.rglob("*.nbc"))
 
 
-def test_ctrl_c_ends_a_long_solve_and_leaves_nothing_behind():
-    small, long = sample("classification"), sample("regression", 50_000, 20, kernel=svmref.RBF(1))
-    expected = svmref.solve(small).coef.tolist()
-    ctrl_c = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+def test_ctrl_c_ends_a_long_solve_and_leaves_nothing_behind(monkeypatch):
+    small, long = sample("classification"), sample("regression", 8_000, 20, kernel=svmref.RBF(1))
+    expected, tile, tiles = svmref.solve(small).coef.tolist(), GaussianGram.tile, itertools.count()
+
+    def tile_with_ctrl_c(*arguments):
+        if next(tiles) == 20:
+            signal.raise_signal(signal.SIGINT)
+        return tile(*arguments)
+
+    monkeypatch.setattr(GaussianGram, "tile", tile_with_ctrl_c)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with threadpool_limits(2):
         before = threadpool_info()
         try:
-            ctrl_c.start()
             with pytest.raises(KeyboardInterrupt):
                 svmref.solve(long)
         finally:
-            ctrl_c.cancel()
             signal.signal(signal.SIGINT, handler)
         assert threadpool_info() == before
     assert svmref.solve(small).coef.tolist() == expected

@@ -82,7 +82,8 @@ def test_sparse_rows_with_no_entries_can_be_solved_beyond_float64(kernel):
 def test_pure_noise_is_given_up_in_float64_after_few_steps(monkeypatch):
     rng, budgets = np.random.default_rng(0), []
     X, y = rng.normal(size=(2000, 2)), rng.random(2000) < 0.5
-    monkeypatch.setattr(certified, "Budget", lambda *a: budgets.append(Budget(*a)) or budgets[-1])
+    create = Budget.__init__
+    monkeypatch.setattr(Budget, "__init__", lambda *a: budgets.append(a[0]) or create(*a))
     with pytest.raises(NotCertified, match=r"use nu above 0\.9"):
         solve(NuClassification(X, y, kernel=RBF(0.5), nu=0.6))
     assert (budgets[0].has_given_up, budgets[0].precise_work) == (True, 0)

@@ -98,8 +98,8 @@ class FormulaGram(Gram):
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Between support vectors K is symmetric, so with many of them each tile serves twice."""
-        side = self.tile_side
-        if self.Z is not self.X or c.ndim > 1 or c.dtype == object or len(used_rows(c)) < 3 * side:
+        many = tuning.SYMMETRIC_STRIPS * self.tile_side
+        if self.Z is not self.X or c.ndim > 1 or c.dtype == object or len(used_rows(c)) < many:
             return super().matvec(c, rows)
         rows, asked = self.all_rows if rows is None else rows, np.zeros(len(c), bool)
         asked[rows] = True
@@ -114,19 +114,20 @@ class FormulaGram(Gram):
         return _in_range(self.kernel, super().column_bounds)
 
     def work(self, columns: int | np.integer) -> int:
-        return super().work(columns) * (self.features + 8)
+        return super().work(columns) * (self.features + tuning.FORMULA_COST)
 
     @cached_property
     def entry_cost(self) -> int:
         if not is_sparse(self.X):
-            return 8 + self.features
-        return 8 + tuning.SPARSE_ENTRY_COST * self.X.nnz // max(self.X.shape[0], 1)
+            return tuning.FORMULA_COST + self.features
+        rows = max(self.X.shape[0], 1)
+        return tuning.FORMULA_COST + tuning.SPARSE_ENTRY_COST * self.X.nnz // rows
 
     def _inner_products(self, rows: Array, columns: Array) -> Array:
         if not is_sparse(self.left):
             A = self.left.take(rows, axis=0)
-            # NumPy halves the work of A @ A.T, but copying the other half costs 100 features.
-            same = self.features > 100 and self.left is self.right and np.array_equal(rows, columns)
+            wide = self.features > tuning.MIRRORING_COST
+            same = wide and self.left is self.right and np.array_equal(rows, columns)
             return A @ (A if same else self.right.take(columns, axis=0)).T
         if not self.loops:
             return inner_products(self.left[rows], self.right[columns])
@@ -152,7 +153,7 @@ class InnerProductGram(FormulaGram):
 
     def tile(self, rows: Array, columns: Array) -> Array:
         s, k = self._inner_products(rows, columns), self.kernel
-        if self.loops and isinstance(k, Polynomial) and 2 <= k.degree <= 8:
+        if self.loops and isinstance(k, Polynomial) and 2 <= k.degree <= tuning.MAX_LOOP_DEGREE:
             return self.loops.polynomial(s, s.dtype.type(k.gamma), s.dtype.type(k.coef0), k.degree)
         return k.of_inner_product(s)
 
@@ -184,8 +185,7 @@ class LinearGram(InnerProductGram):
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         columns = used_rows(c)
-        # In float64, picking out a row costs as much as multiplying several.
-        few = len(self.all_rows) if c.dtype == object else len(self.all_rows) / 4
+        few = len(self.all_rows) / (1 if c.dtype == object else tuning.ROW_PICKING_COST)
         w = self.X[columns].T @ c[columns] if len(columns) <= few else self.X.T @ c
         if rows is None:
             return self.Z @ w
@@ -235,8 +235,8 @@ class GaussianGram(FormulaGram):
 
     def tile(self, rows: Array, columns: Array) -> Array:
         K = self._inner_products(rows, columns)
-        left = self.z_size[rows].astype(K.dtype, copy=False)
-        right = self.x_size[columns].astype(K.dtype, copy=False)
+        left = self.z_size[rows].astype(K.dtype)
+        right = self.x_size[columns].astype(K.dtype)
         if self.has_far_pairs and min(left.max(initial=0), right.max(initial=0)) > self.FAR:
             self._mend_far_pairs(K, rows, columns, left, right)
         if self.loops:

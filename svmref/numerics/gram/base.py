@@ -98,7 +98,7 @@ class Gram:
         It keeps as many tiles for later products as fit in so many bytes.
         """
         side = max(self.tile_side, tuning.KEPT_TILE_SIDE if memory else 0)
-        strips, shares = even_slices(len(rows), side), 32
+        strips, shares = even_slices(len(rows), side), tuning.STRIPS_AT_ONCE
         kept: dict[tuple[int, int], Array] = {}
 
         def tile(i: slice, j: slice) -> Array:
@@ -116,9 +116,9 @@ class Gram:
                 i, total = strips[k], sums[k % shares]
                 for j in strips[: k + 1]:
                     K = tile(i, j)
-                    total[i] += K @ c[j].astype(K.dtype, copy=False)
+                    total[i] += K @ c[j].astype(K.dtype)
                     if j is not i:
-                        total[j] += c[i].astype(K.dtype, copy=False) @ K
+                        total[j] += c[i].astype(K.dtype) @ K
 
             for stop in range(len(strips), 0, -shares):
                 for_each(add_strip, range(stop)[::-1][:shares], self.threaded(len(rows) ** 2 // 2))
@@ -128,7 +128,7 @@ class Gram:
 
     def diagonal(self) -> Array:
         """k(x, x) for each training row."""
-        pieces = np.array_split(self.all_rows, len(self.all_rows) // 64 + 1)
+        pieces = (self.all_rows[i] for i in even_slices(len(self.all_rows), tuning.DIAGONAL_SIDE))
         return np.concatenate([self.tile(rows, rows).diagonal() for rows in pieces])
 
     def rounding(self, c: Array, enough: float = 0.0) -> float:
@@ -148,8 +148,9 @@ class Gram:
         if self.kernel.psd:
             lengths = np.sqrt(np.abs(FLOAT64.lift(self.diagonal())))
             return lengths * lengths.max()
-        pieces = np.array_split(self.all_rows, len(self.all_rows) ** 2 // self.tile_side**2 + 1)
-        tiles = (self.tile(self.all_rows, columns) for columns in pieces if len(columns))
+        rows = self.all_rows
+        strips = even_slices(len(rows), 1 + self.tile_side**2 // len(rows))
+        tiles = (self.tile(rows, rows[j]) for j in strips)
         return FLOAT64.lift(np.concatenate([np.abs(K).max(axis=0) for K in tiles]))
 
     @property
@@ -179,7 +180,7 @@ class Gram:
     def threaded(self, entries: int) -> bool:
         """Whether threads should make so many entries. Precise numbers are not safe in them."""
         safe = self.thread_safe and self.precision == FLOAT64
-        return safe and entries * (self.entry_cost + 32) >= tuning.MIN_THREADED_WORK
+        return safe and tuning.threads_pay(entries, self.entry_cost)
 
     def _magnitudes(self, size: Array) -> Array:
         """|K||c|, given size = |c|."""
@@ -192,14 +193,14 @@ class Gram:
 
         def add(i: slice, j: slice) -> None:
             K = tile(rows[i], columns[j])
-            product[i] += K @ c[j].astype(K.dtype, copy=False)
+            product[i] += K @ c[j].astype(K.dtype)
 
         self._each_tile(add, len(rows), len(columns))
         return product
 
     def _each_tile(self, work: Callable[[slice, slice], None], rows: int, columns: int) -> None:
         """Visit every tile. One thread does a whole strip of rows, so sums keep their order."""
-        width = min(max(columns, 16), 2 * self.tile_side)
+        width = min(max(columns, tuning.NARROWEST_TILE), 2 * self.tile_side)
         across, strips = even_slices(columns, width), even_slices(rows, self.tile_side**2 // width)
 
         def do_strip(i: slice) -> None:
@@ -225,7 +226,8 @@ class StoredGram(Gram):
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Reading whole rows of Z is several times as fast as picking out their entries."""
         rows = self.all_rows if rows is None else rows
-        if c.dtype == object or 5 * len(rows) * len(used_rows(c)) < math.prod(self.Z.shape):
+        picking = tuning.ENTRY_PICKING_COST * len(rows) * len(used_rows(c))
+        if c.dtype == object or picking < math.prod(self.Z.shape):
             return super().matvec(c, rows)
         weights = np.zeros((self.Z.shape[1], *c.shape[1:]))
         np.add.at(weights, self.X, c)

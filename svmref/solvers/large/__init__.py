@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from svmref import tuning
-from svmref.certificate import dual_value, kkt_violation, slackness
+from svmref.certificate import kkt_violation, relative_gap
 from svmref.dual import ULPS, Dual, bias_interval, group_limits, middle
 from svmref.numerics.arrays import Array, is_sparse, row_kinds
 from svmref.numerics.gram import Gram, gram_operator
 from svmref.numerics.precision import FLOAT64
 from svmref.solvers.large import linear
+from svmref.solvers.large.lazy_loop import maximise_lazily
+from svmref.solvers.large.lazy_rows import empty_hessian, formula_of, make_rows, product
 from svmref.solvers.large.working_sets import Decomposition
-from svmref.solvers.plain import Budget, cleaned, feasible_start, has_diverged
+from svmref.solvers.plain import (
+    Budget,
+    StoppingRule,
+    cleaned,
+    error_bounds,
+    feasible_start,
+    has_diverged,
+)
 from svmref.solvers.smo import Point
 
 
@@ -57,7 +65,7 @@ def _solve_through_w(
         biases = [bias_interval(dual, c, g)[0]] if dual.has_origin else biases
         violation = kkt_violation(dual, c, dual.residuals(g, biases))
         violation /= 1 if dual.p.any() else dual.coef(c) @ g / np.abs(c).sum()
-        is_closed = _gap_is_closed(dual, c, g, biases, 2 * tuning.LINEAR_GAP)
+        is_closed = relative_gap(dual, c, g, biases) <= 2 * tuning.LINEAR_GAP
         if (is_solved := violation <= 2 * enough and is_closed) or not violation <= 100 * enough:
             break
     return c, g, violation, is_solved
@@ -69,8 +77,10 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
     A pass lets its own gradient drift, and leaves out the variables that it has shrunk. While the
     fresh one shows a violation that rounding does not explain, another pass shrinks fewer.
     """
+    c, g, is_solved = _solve_lazily(dual, gram, c, budget)
+    if is_solved:
+        return c, g
     coef, previous = dual.coef(c), math.inf
-    g = gram.matvec(coef)
     x = Point(dual.gradient(c, g), c.copy(), dual.lo, dual.hi, dual.groups)
     for count, factor in enumerate(tuning.PASS_FACTORS):
         decomposition = Decomposition(dual, gram, x, budget, factor)
@@ -84,17 +94,36 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
         x.r[:] = dual.gradient(x.c, g)
         violation, biases = x.violation()
         rounding = gram.rounding(coef, math.inf) + 4 * decomposition.rule.level
-        done = violation <= rounding and (count > 0 or _gap_is_closed(dual, x.c, g, biases))
+        done = violation <= rounding and (
+            count > 0 or relative_gap(dual, x.c, g, biases) <= tuning.CLOSED_GAP
+        )
         if done or not violation < previous / 2 or budget.spent:
             break
         previous = violation if factor == math.inf or violation < 1000 * rounding else math.inf
     return x.c, g
 
 
-def _gap_is_closed(dual: Dual, c: Array, g: Array, biases: list[Any], share: float = 2e-11) -> bool:
-    """A large C multiplies each residual in the gap, so that a second pass can still pay."""
-    gap = slackness(dual, c, dual.residuals(g, biases)).sum()
-    return gap <= share * abs(dual_value(dual, c, g, biases))
+def _solve_lazily(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, Array, bool]:
+    """Where SMO on lazy rows gets to, if it suits the problem: c, Kc, and whether that will do."""
+    formula, room = formula_of(gram, len(c)), min(budget.entries // 2, tuning.LAZY_ENTRIES)
+    if formula is None or 2 * (np.count_nonzero(c) + 8) * len(c) > room:
+        return c, gram.matvec(dual.coef(c)), False
+    H = empty_hessian(gram.X, formula, dual.at_variables(gram.diagonal()), dual.diagonal, room)
+    make_rows(H, c.nonzero()[0])
+    rule, g = StoppingRule(error_bounds(dual, gram), FLOAT64), product(H, c)[: dual.rows]
+    x = Point(dual.gradient(c, g), c.copy(), dual.lo, dual.hi, dual.groups)
+    steps, is_solved = maximise_lazily(
+        H, x.r, x.c, x.lo, x.hi, x.groups, rule.bounds, budget.steps_left
+    )
+    budget.steps += steps
+    if has_diverged(dual, x.c):
+        return c, g, False
+    g = product(H, cleaned(dual, x, rule))[: dual.rows]
+    x.r[:] = dual.gradient(x.c, g)
+    rule.is_met(x)
+    is_level = rule.violation <= gram.rounding(dual.coef(x.c), math.inf) + 4 * rule.level
+    is_closed = is_solved and relative_gap(dual, x.c, g, rule.biases) <= tuning.CLOSED_GAP
+    return x.c, g, is_level and is_closed
 
 
 def _solve_merged(

@@ -9,14 +9,14 @@ import numpy as np
 from scipy.linalg.blas import dsymv
 
 from svmref import tuning
-from svmref.dual import Dual
+from svmref.dual import Dual, spread
 from svmref.numerics.arrays import Array, square
 from svmref.numerics.compiled import jit_for_floats
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
 from svmref.solvers.large.conjugate_gradients import projected_cg
-from svmref.solvers.plain import Budget, StoppingRule, maximise, run_polish, run_smo
-from svmref.solvers.smo import Point
+from svmref.solvers.plain import Budget, StoppingRule, maximise, run_polish
+from svmref.solvers.smo import Point, smo
 
 
 class Block:
@@ -78,9 +78,11 @@ class Block:
             # Duplicate rows can be selected for ever on noise alone, so the tolerance is
             # tightened a thousandfold at a time.
             tol, was_free = max(rule.tolerance, rule.violation / 1000), x.free
-            burst = tuning.smo_burst(m, budget.steps - start)
-            converged = run_smo(self.H, x, rule.biases, tol, burst, budget)
-            if (converged and tol == rule.tolerance) or rule.is_met(x):
+            burst = min(tuning.smo_burst(m, budget.steps - start), budget.steps_left)
+            b = spread(x.groups, rule.biases)  # SMO gets r without it, as in the plain solver.
+            taken = smo(self.H, r := x.r - b, x.c, x.lo, x.hi, x.groups, float(tol), burst)
+            x.r[:], budget.steps = r + b, budget.steps + taken
+            if (taken < burst and tol == rule.tolerance) or rule.is_met(x):
                 break
             steps = budget.steps - start
             progress = math.log(first / rule.violation) / math.log(first / rule.tolerance)

@@ -19,7 +19,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from svmref import tuning
-from svmref.certificate import dual_value, slackness
+from svmref.certificate import relative_gap
 from svmref.dual import Dual, bias_interval, middle
 from svmref.kernels import squared_norms
 from svmref.numerics.arrays import Array, Matrix, dense, is_sparse
@@ -59,7 +59,7 @@ def solve_by_newton(
         violation = max(
             pull.max(), abs(residue) * min(mean_norm**2, 1 / beta if beta else math.inf)
         )
-        if not violation > 0 or (violation <= tol and _relative_gap(dual, c, g, b) <= gap):
+        if not violation > 0 or (violation <= tol and relative_gap(dual, c, g, [b]) <= gap):
             break
         stalls, least = 0 if violation < least / 2 else stalls + 1, min(least, violation)
         width = min(width, 10 * violation)
@@ -77,11 +77,6 @@ def solve_by_newton(
         b, steps, width = b + delta_b, steps + taken, width / tuning.SMOOTHING_FALL
         moved = float(np.sqrt(np.mean(f * f)))
     return c, steps
-
-
-def _relative_gap(dual: Dual, c: Array, g: Array, b: float) -> float:
-    gap = slackness(dual, c, dual.residuals(g, [b])).sum()
-    return gap and gap / abs(dual_value(dual, c, g, [b]))
 
 
 def _rows_of(X: Matrix, row: Array) -> tuple[Matrix, Array]:
