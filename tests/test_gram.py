@@ -9,6 +9,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from svmref import RBF, Custom, Linear, NegativeDistance, Polynomial, Precomputed, Sigmoid, tuning
+from svmref.errors import InvalidInput
 from svmref.kernels import DistanceKernel
 from svmref.numerics.compiled import gaussian
 from svmref.numerics.gram import gram_operator
@@ -98,6 +99,69 @@ def test_a_precomputed_matrix_is_read_at_the_columns_that_are_meant(store, opera
         np.testing.assert_allclose(gram.matvec(c[columns]), K[:20, columns] @ c[columns])
 
 
+def test_a_restricted_product_is_right_when_strips_share_their_sums(small_tiles, monkeypatch):
+    monkeypatch.setattr(tuning, "STRIPS_AT_ONCE", 2)
+    X, c = data(70)[0], np.ones(70)
+    np.testing.assert_allclose(gram_operator(RBF(1), X).matvec(c), RBF(1)(X) @ c)
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=repr)
+@pytest.mark.parametrize("store", [np.array, csr_array])
+@pytest.mark.parametrize("scale", [0, 1, 99])
+def test_new_rows_may_be_stored_otherwise_and_any_rows_may_be_empty(kernel, store, scale):
+    X, Z = scale * np.eye(4, 6), scale * np.eye(3, 6, 1)
+    gram, none = gram_operator(kernel, csr_array(X), store(Z)), np.arange(0)
+    np.testing.assert_allclose(gram.matvec(np.eye(4)), kernel(Z, X), atol=1e-20)
+    assert gram.block(none, np.arange(4)).shape == (0, 4)
+    assert gram.block(np.arange(3), none).shape == (3, 0)
+    assert gram_operator(kernel, X[:0], Z).matvec(np.zeros(0)).tolist() == [0] * 3
+    assert gram_operator(kernel, X, Z[:0]).matvec(np.ones(4)).tolist() == []
+
+
+def test_precise_tiles_keep_their_digits(small_tiles):
+    (X, _, c), precise, kernel = data(50, 1), PRECISIONS[1], Polynomial(2)
+    with precise.context():
+        gram, c = gram_operator(kernel, X, precision=precise), precise.lift(c)
+        K = kernel.matrix(gram.X, gram.X)
+        assert (gram.matrix() == K).all()
+        assert (gram.block(gram.all_rows, gram.all_rows) == K).all()
+        assert abs(gram.matvec(c) - K @ c).max() < 1e-70
+
+
+def test_data_that_is_too_large_for_precise_numbers_is_refused(monkeypatch):
+    monkeypatch.setattr("svmref.numerics.gram.MAX_PRECISE_WORK", 16 * 90)
+    X = data(28)[0]
+    assert gram_operator(Linear(), X[:20], X[:10], PRECISIONS[1]).X.shape == (20, 3)
+    assert gram_operator(Linear(), X, X[:3]).X.shape == (28, 3)
+    with pytest.raises(InvalidInput, match=r"shape \(3, 3\) is too large for 256-bit"):
+        gram_operator(Linear(), X, X[:3], PRECISIONS[1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kernel", KERNELS, ids=repr)
+@pytest.mark.parametrize("size", [1e151, 1e200])
+def test_a_kernel_that_overflows_is_named_with_no_warning(kernel, size):
+    if kernel == NegativeDistance():
+        size = 1e200  # Its square overflows.
+    with pytest.raises(InvalidInput, match=rf"^{type(kernel).__name__}\(.* overflows float64"):
+        gram_operator(kernel, np.array([[size], [-size], [0]])).rounding(np.ones(3))
+
+
+@pytest.mark.parametrize("size", [5, 30, 1e4, 1e7, 1e10])
+def test_each_gaussian_value_is_within_its_columns_bound_however_far_the_rows(size, operator):
+    """The rows lie in two clusters, each of which is a few widths across."""
+    X = 2 * data(60, 2)[0] + np.resize([size, -size], (60, 1))
+    gram = operator(RBF(1), X)
+    error = np.abs(gram.matrix() - RBF(1)(X))
+    assert (error <= SAFETY * FLOAT64.eps * gram.column_bounds).all()
+
+
+def test_an_offset_in_each_feature_adds_nothing_to_the_gaussians_error():
+    X = data()[0]
+    moved, plain = (gram_operator(RBF(1), rows) for rows in (X + np.array([1e3, 0, -5e3]), X))
+    assert moved.column_bounds == pytest.approx(plain.column_bounds)
+
+
 def test_a_centre_is_subtracted_from_both_sides():
     X, _, c = data()
     gram = gram_operator(Linear(), X, csr_array(X[:9]), centre=X[0])
@@ -159,9 +223,24 @@ def test_the_float32_twin_is_near_and_leaves_the_original_exact(kernel, operator
     assert gram.matvec(c).tolist() == exact.tolist()
 
 
-@pytest.mark.parametrize(("kernel", "scale"), [(Linear(), 1), (RBF(1), 1e-5), (RBF(1), 1e5)])
-def test_there_is_no_float32_twin_where_it_would_not_pay_or_not_hold_the_rows(kernel, scale):
-    gram = gram_operator(kernel, scale * data()[0])
+@pytest.mark.parametrize(
+    ("kernel", "entry", "has_twin"),
+    [
+        (Linear(), 1, False),
+        (Polynomial(2), 1e-3, False),
+        (Polynomial(2), -2e-3, True),
+        (Polynomial(2), 9e3, True),
+        (Polynomial(2), 1e4, False),
+        (Polynomial(3), 9e3, False),
+    ],
+)
+def test_there_is_a_float32_twin_only_where_it_pays_and_holds_the_values(kernel, entry, has_twin):
+    gram = gram_operator(kernel, np.array([[entry], [0.0]]))
+    assert (gram.in_float32 is not gram) == has_twin
+
+
+def test_sparse_rows_have_no_float32_twin(small_tiles):
+    gram = gram_operator(RBF(1), LAYOUTS["very sparse"])
     assert gram.in_float32 is gram
 
 

@@ -33,13 +33,18 @@ class Change:
 
     name: str
     function: FunctionType
+    source: str
     lines: range
     mutation: Mutation
 
+    def control(self):
+        """A mutant with no change, which no test may notice."""
+        return Mutant(self.function, ast.parse(self.source).body[0], "none")
+
     def mutant(self):
         old, new = self.mutation.original_node, self.mutation.mutated_node
-        definition, code = self.mutation.contained_by_top_level_function, libcst.Module([])
-        before, after = map(code.code_for_node, (definition, definition.deep_replace(old, new)))
+        changed = self.mutation.contained_by_top_level_function.deep_replace(old, new)
+        before, after = self.source, libcst.Module([]).code_for_node(changed).rstrip()
         place = f"{Path(self.function.__code__.co_filename).name}:{self.lines.start}"
         return Mutant(
             self.function, ast.parse(after).body[0], f"{place}: {_difference(before, after)}"
@@ -67,7 +72,7 @@ def _changes_to(function, definition):
         line = mutation.source_span.start_line
         *_, innermost = (real for s, real in statements if s.lineno <= line <= s.end_lineno)
         lines = range(innermost.lineno, innermost.end_lineno + 1)
-        yield Change(f"{prefix} {k}", function, lines, mutation)
+        yield Change(f"{prefix} {k}", function, source, lines, mutation)
 
 
 def _statements(tree):

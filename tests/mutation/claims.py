@@ -18,7 +18,7 @@ from hypothesis import Phase, settings
 
 from tests.claims.listings import functions_of, stated_claims
 from tests.mutation.modules import ROOT
-from tests.mutation.mutant import Mutant, limit_processor_time
+from tests.mutation.mutant import Mutant, limit_processor_time, outcome
 
 OPPOSITES = [
     (ast.Add, ast.Sub),
@@ -117,4 +117,4 @@ def _survives(test, mutant, usual_seconds):
         limit_processor_time(usual_seconds)
         test()
 
-    return mutant.outcome(limited) == "survived"
+    return outcome(limited, mutant) == "survived"

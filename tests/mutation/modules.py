@@ -15,11 +15,12 @@ PARTS = {
         "solvers/test_smo.py",
     ),
     "dual": ("dual.py", "test_dual.py test_problems.py test_certificate.py"),
-    "gram": ("numerics/gram/*.py", "test_gram.py"),
+    "gram": ("numerics/gram/*.py", "test_gram*.py"),
     "polish": ("solvers/polish.py", "solvers/test_polish.py"),
     "audit": (
-        "oracle/audit/coefficients.py oracle/audit/function.py oracle/audit/residuals.py",
-        "oracle/audit/test_rules.py oracle/audit/test_recorded.py oracle/audit/test_ports.py",
+        "oracle/audit/coefficients.py oracle/audit/function.py oracle/audit/optimum.py "
+        "oracle/audit/residuals.py",
+        "oracle/audit/test_residuals.py oracle/audit/test_rules_*.py",
     ),
 }
 

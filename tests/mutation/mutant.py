@@ -18,22 +18,12 @@ class Mutant:
     tree: ast.FunctionDef
     change: str
 
-    def outcome(self, test):
-        """Call the test with the change in place: "survived", "killed" or "hung"."""
-        changed = self._compiled()
-
-        def with_change():
-            for name in "__code__", "__defaults__", "__kwdefaults__":
-                setattr(self.function, name, getattr(changed, name))
-            test()
-
-        return outcome_in_child(with_change)
-
-    def _compiled(self):
+    def compiled(self):
         """A function whose code can stand in for the original's, with the same free variables."""
         free = self.function.__code__.co_freevars
-        outer = ast.parse(f"def outer({', '.join(free)}): return {self.tree.name}")
-        self.tree.decorator_list = []
+        outer = ast.parse(f"def outer({', '.join(free)}): return changed")
+        # Under its own name, a method would hide a global function of that name from its body.
+        self.tree.name, self.tree.decorator_list = "changed", []
         self.tree.body[:0] = [ast.Nonlocal([name]) for name in free]
         outer.body[0].body.insert(0, self.tree)
         flags, defined = __future__.annotations.compiler_flag, {}
@@ -42,10 +32,14 @@ class Mutant:
         return defined["outer"](*free)
 
 
-def outcome_in_child(test):
-    """Call the test in a silent, forked process: "survived", "killed" or "hung"."""
+def outcome(test, *mutants):
+    """Call the test in a silent fork, with the mutants in place: "survived", "killed" or "hung"."""
+    replacements = {mutant.function: mutant.compiled() for mutant in mutants}
 
     def silently():
+        for function, replacement in replacements.items():
+            for name in "__code__", "__defaults__", "__kwdefaults__":
+                setattr(function, name, getattr(replacement, name))
         for stream in 1, 2:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
         test()

@@ -19,7 +19,7 @@ from pathlib import Path
 import pytest
 
 from tests.mutation.changes import changes_in
-from tests.mutation.mutant import limit_processor_time, outcome_in_child
+from tests.mutation.mutant import limit_processor_time, outcome
 
 LEAST_SCORE = 0.95
 
@@ -61,10 +61,14 @@ class MutationRun:
             raise session.Failed("the tests cannot be collected")
         for test, following in _with_next(session.items):
             self._trace(test, following)
-        gc.freeze()  # Or each fork would copy the memory that a collection touches.
-        if session.testsfailed or outcome_in_child(lambda: self._run(session.items)) != "survived":
-            raise session.Failed("the tests must pass with no mutant, and pass a second time")
         changes = [change for path in self.options.mutate for change in changes_in(path)]
+        controls = [change.control() for change in {c.function: c for c in changes}.values()]
+        gc.freeze()  # Or each fork would copy the memory that a collection touches.
+        if (
+            session.testsfailed
+            or outcome(lambda: self._run(session.items), *controls) != "survived"
+        ):
+            raise session.Failed("the tests must pass with no change, also when run a second time")
         print()
         try:
             outcomes = Counter(self._try(change, session.items) for change in self._some(changes))
@@ -119,13 +123,13 @@ class MutationRun:
         tests = [test for test in tests if not lines.isdisjoint(self.reached[test])]
         tests.sort(key=lambda t: (t.nodeid != killer, self.seconds[t] / (kills[t] + 0.01)))
         mutant = change.mutant()
-        outcome = mutant.outcome(lambda: self._run(tests))
-        if outcome == "survived":
+        result = outcome(lambda: self._run(tests), mutant)
+        if result == "survived":
             print("survives" if tests else "not reached", mutant.change, flush=True)
         else:
             self.killers[change.name] = tests[self.running.value].nodeid
             kills[tests[self.running.value]] += 1
-        return outcome
+        return result
 
     def _run(self, tests):
         for self.running.value, (test, following) in enumerate(_with_next(tests)):

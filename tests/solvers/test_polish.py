@@ -33,6 +33,7 @@ def point(c, lo, hi):
 def small_panels(monkeypatch):
     """A matrix of more than 12 rows then takes the paths of a large one."""
     monkeypatch.setattr(module, "PANEL", 3)
+    monkeypatch.setattr(module, "SMALL_FACTOR", 12)
     monkeypatch.setattr(module, "STRIP_ENTRIES", 100)
 
 

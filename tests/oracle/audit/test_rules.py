@@ -279,7 +279,7 @@ def test_libsvms_tolerance_is_too_coarse_for_a_tiny_nu_only():
 def test_each_objective_passes_its_own_optimum_and_no_other(problem, form):
     problem = replace(problem, kernel=svmref.Linear(), C=0.2)
     assert audit(problem, form(problem), tol=1e-6)
-    for loss in set(problem.losses) - {problem.loss}:
+    for loss in sorted(set(problem.losses) - {problem.loss}):
         assert broken(problem, form(problem, loss=loss))
     for beta in {0, 1, math.inf} - {problem.bias_penalty}:
         assert broken(problem, form(problem, bias_penalty=beta))
