@@ -60,38 +60,31 @@ class Change(NamedTuple):
 def explain_shares(shares: Sequence[Share]) -> tuple[Cause, ...]:
     """The objective that the answers minimise, if it is another; or else what was seen."""
     sample = [shares[i] for i in spaced(len(shares), SAMPLE_SIZE)]
-    stated = np.array([share.value for share in sample])
 
     @cache
     def under(changes: tuple[Change, ...]) -> Array:
-        return np.array([_share_under(share, changes) for share in sample])
+        """The sample's shares under these changes. With none, under the stated objective."""
+        return np.array([_share_under(s, changes) if changes else s.value for s in sample])
 
     def median(changes: tuple[Change, ...]) -> float:
         return median_and_tail(under(changes))[0]
 
     def fraction_explained(changes: tuple[Change, ...]) -> float:
-        return float(np.mean((under(changes) <= MEDIAN_LIMIT) & (stated > 2 * TAIL_LIMIT)))
+        return float(np.mean((under(changes) <= MEDIAN_LIMIT) & (under(()) > 2 * TAIL_LIMIT)))
 
     problem = shares[0].problem
-    single_changes = [
-        (change,) for change in (*_other_lambdas(problem), *_other_objectives(problem))
-    ]
-    ranked: list[tuple[Change, ...]] = sorted(single_changes, key=median)
-    if not within_limits(*median_and_tail(under(ranked[0]))):
-        pairs = (
-            a + b for a in ranked[:2] for b in single_changes if a[0].parameter != b[0].parameter
-        )
+    singles = [(change,) for change in (*_other_lambdas(problem), *_other_objectives(problem))]
+    ranked: list[tuple[Change, ...]] = sorted(singles, key=median)
+    if not within_limits(*median_and_tail(under(ranked[0]))):  # Try two changes at once.
+        pairs = (a + b for a in ranked[:2] for b in singles if a[0].parameter != b[0].parameter)
         pair = min(pairs, key=median)
         ranked = [pair] if FAR_BETTER * median(pair) <= median(ranked[0]) else ranked
-    most = min(median_and_tail(stated)[0] / FAR_BETTER, ABOUT_AS_GOOD * median(ranked[0]))
+    most = min(median(()) / FAR_BETTER, ABOUT_AS_GOOD * median(ranked[0]))
     found = [changes for changes in ranked if median(changes) <= most]
     # Under a much larger λ the bias may hardly have moved, and then only some problems fit.
-    if (
-        not found
-        and fraction_explained(partly := max(single_changes, key=fraction_explained)) >= 0.2
-    ):
-        found = [partly]
-    causes = [_cause(c, median_and_tail(stated)[0], *median_and_tail(under(c))) for c in found]
+    if not found and fraction_explained(best := max(singles, key=fraction_explained)) >= 0.2:
+        found = [best]
+    causes = [_cause(changes, median(()), *median_and_tail(under(changes))) for changes in found]
     return tuple(causes or [_observation(shares)])
 
 

@@ -260,7 +260,7 @@ def test_other_data_never_passes(estimator, classes):
     for other, message in [
         ((X[:, :2], y), "fitted on"),
         ((X, y + 1), "classes"),
-        ((X,), "needs the y"),
+        ((X,), "needs the labels or targets y"),
     ]:
         with pytest.raises(InvalidInput, match=message):
             audit_estimator(fitted, *other)
