@@ -38,6 +38,10 @@ SYMMETRIC_STRIPS, STRIPS_AT_ONCE = 3, 32
 LOWEST_EXPONENT = -60.0
 
 
+#: A sparse feature is multiplied as a dense one if at least this share of the rows have it.
+FREQUENT_FEATURE = 0.12
+
+
 def most_densified(stored: int, is_linear: bool) -> int:
     """Sparse data with so many stored entries is made dense if it then has at most this many."""
     return min(1 << 24, max(1 << 18, (3 if is_linear else 24) * stored))
@@ -94,8 +98,8 @@ PATIENCE, STEPS_FOR_A_NEWCOMER = 20, 4
 MANY_NEWCOMERS, STEEP = 100, 0.3
 #: The most blocks, turns of SMO and the polish in one block, and free variables. Ctrl-C waits.
 LAZY_ROUNDS, LAZY_TURNS, LAZY_FREE = 30, 8, 600
-#: A pair of classes with at most so many rows may have its whole Gram matrix made.
-WHOLE_PAIR = 800
+#: Where single rows do not pay, the whole Hessian is made for at most so many variables.
+WHOLE_HESSIAN = 1_000
 #: The most rows in a stack of pairs, and the fewest that are worth threads.
 STACK_ENTRIES, THREADED_STACK = 100_000, 1_000
 
@@ -134,6 +138,10 @@ MIN_FLOAT32_ENTRIES = 100_000
 STORED_BATCHES = 3
 #: Free variables have outgrown a block when they fill this share of it.
 CG_SHARE = 0.55
+#: In a block, conjugate gradients get another turn if their last gained this factor.
+CG_GAIN = 1e-4
+#: While at most this share of a working set stays free, mass is only moving between bounds.
+FEW_FREE = 0.1
 #: A round of conjugate gradients takes at most so many products, and gains at most this factor.
 MAX_PRODUCTS, GAIN_IN_FLOAT32 = 100, 1e-5
 
@@ -158,34 +166,33 @@ def smo_burst(m: int, steps_so_far: int) -> int:
 
 
 class Costs(NamedTuple):
-    """The nanoseconds that each method would take to finish a block."""
+    """The nanoseconds that each method would take to finish a block, and CG's most products."""
 
     smo: float
     polish: float
     cg: float
+    most_products: int
 
 
-def costs(m: int, f: int, changes: int, steps_so_far: int, steps_to_come: float) -> Costs:
-    """The costs in a block of m variables, f of them free.
+def costs(m: int, f: int, changes: int, steps: int, products: int, steps_to_come: float) -> Costs:
+    """The costs in a block of m variables, f of them free, after so many steps and products.
 
     `changes` variables met or left a bound in SMO's last burst, and as many are expected to in
-    the polish. While that would cost more than SMO has so far, SMO is the way to settle them.
-    Conjugate gradients also need the free variables settled, and most of the block to be free.
+    the polish. While that would cost more than has been spent so far, SMO is the way to settle
+    them. Conjugate gradients also need the free variables settled, and most of the block free.
     """
-    step = 100 + m * (0.7 + min(m, 3000) / 1500)  # Large blocks are read from main memory.
+    step = 100 + m * (1.4 + min(m, 3000) / 3000)  # Large blocks are read from main memory.
+    product = 50_000 + m * m / 12
     bounds = changes * (60_000 + f * f / 2)
-    polish = 300_000 + 6 * f * f + f**3 / 130 + bounds
-    cg = cg_products(f, steps_to_come) * (60_000 + m * m / 5)
+    polish = 300_000 + 8 * f * f + f**3 / 100 + bounds
+    needed = min(10 + 10 * steps_to_come / max(f, 1), 1e9)
+    spent = step * steps + product * products
     return Costs(
-        smo=1.5 * step * steps_to_come,  # SMO slows down as it goes.
-        polish=polish if 2 * bounds < step * steps_so_far else math.inf,
-        cg=cg if f > m / 2 and changes < f / 30 and steps_to_come < math.inf else math.inf,
+        smo=1.5 * step * steps_to_come + spent / 3,  # SMO slows down as it goes.
+        polish=polish if 2 * bounds < spent else math.inf,
+        cg=(needed + 10) * product if f > m / 2 and changes < f / 30 else math.inf,
+        most_products=int(min(2 * needed, 50 + polish / product, 1000)),
     )
-
-
-def cg_products(f: int, smo_steps: float) -> float:
-    """The products that conjugate gradients need where SMO needs so many steps."""
-    return 10 + 8 * smo_steps / max(f, 1)
 
 
 # Large linear problems

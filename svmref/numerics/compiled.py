@@ -152,9 +152,8 @@ def sparse_products(A: tuple[Array, ...], B: tuple[Array, ...], out: Array) -> A
 
 
 @jit
-def submatrix(K: Array, rows: Array, columns: Array) -> Array:
-    """K[np.ix_(rows, columns)], several times as fast."""
-    out = np.empty((len(rows), len(columns)))
+def submatrix(K: Array, rows: Array, columns: Array, out: Array) -> Array:
+    """Write K[np.ix_(rows, columns)] to `out`, several times as fast as NumPy does."""
     for i in range(len(rows)):
         for j in range(len(columns)):
             out[i, j] = K[rows[i], np.uint64(columns[j])]

@@ -112,7 +112,7 @@ def test_conjugate_gradients_alone_solve_a_well_conditioned_dual(task, objective
     dual, gram = problem.dual(), problem.gram()
     H, c = hessian(dual, gram.matrix()), feasible_start(dual)
     x = Point(dual.p - H @ c, c, dual.lo, dual.hi, dual.groups)
-    assert projected_cg(H.__matmul__, H.diagonal(), x, 1e-11, max_products=400) < 399
+    assert projected_cg(H.__matmul__, H.__matmul__, H.diagonal(), x, 1e-11, max_products=400) < 399
     _, g = solve_small(dual, gram, feasible_start(dual), Budget(10**6, 2**20))
     np.testing.assert_allclose(gram.matvec(dual.coef(x.c)), g, atol=1e-9)
     np.testing.assert_allclose(x.r, dual.p - H @ x.c, atol=1e-12)

@@ -131,9 +131,22 @@ class FormulaGram(Gram):
             return A @ (A if same else self.right.take(columns, axis=0)).T
         if not self.loops:
             return inner_products(self.left[rows], self.right[columns])
-        factors = self.left[rows], self.right[columns].tocsc()
+        (A, rest_of_A), (B, rest_of_B) = self._frequent_and_rest
+        factors = rest_of_A[rows], rest_of_B[columns].tocsc()
         arrays = ((M.data, M.indices, M.indptr) for M in factors)
-        return self.loops.sparse_products(*arrays, np.zeros((len(rows), len(columns))))
+        return self.loops.sparse_products(*arrays, A[rows] @ B[columns].T)
+
+    @cached_property
+    def _frequent_and_rest(self) -> tuple[tuple[Array, Matrix], ...]:
+        """For `left` and `right`, the frequent features as a dense matrix, and the sparse rest.
+
+        In text, a few dozen words make most of the multiplications.
+        """
+        counts = np.bincount(self.right.indices, minlength=self.features)
+        is_frequent = counts >= tuning.FREQUENT_FEATURE * max(self.right.shape[0], 100)
+        sides = [self.left] if self.left is self.right else [self.left, self.right]
+        parts = [(M[:, is_frequent].toarray(), M[:, ~is_frequent]) for M in sides]
+        return parts[0], parts[-1]
 
     def _float32_copy(self) -> Gram:
         size = 0 if is_sparse(self.right) else max(self.right.max(), -self.right.min())

@@ -30,6 +30,8 @@ class Gram:
 
     #: Whether tiles can be made in several threads at once. A user's function may not be safe.
     thread_safe = False
+    #: Whether its values are read from memory, and not computed.
+    is_stored = False
 
     def __init__(self, kernel: Kernel, Z: Matrix, X: Matrix, precision: Precision) -> None:
         self.kernel, self.Z, self.X, self.precision = kernel, Z, X, precision
@@ -213,15 +215,27 @@ class Gram:
 class StoredGram(Gram):
     """A precomputed matrix Z. X lists the columns of Z that are meant."""
 
-    thread_safe = True
+    thread_safe = is_stored = True
     entry_cost = 1
 
     def tile(self, rows: Array, columns: Array) -> Array:
         if is_sparse(self.Z):
             return self.precision.lift(dense(self.Z[rows][:, self.X[columns]]))
         if self.loops:
-            return self.loops.submatrix(self.Z, rows, self.X[columns])
+            return self.loops.submatrix(
+                self.Z, rows, self.X[columns], np.empty((len(rows), len(columns)))
+            )
         return self.precision.lift(self.Z[np.ix_(rows, self.X[columns])])
+
+    def complete(self, K: Array, rows: Array, known: int) -> None:
+        """Whole rows are read straight into place, which is quicker than mirroring tiles."""
+        if known or not self.loops or is_sparse(self.Z):
+            return super().complete(K, rows, known)
+        columns, read = self.X[rows], self.loops.submatrix
+        strips = even_slices(len(rows), self.tile_side)
+        return for_each(
+            lambda i: read(self.Z, rows[i], columns, K[i]), strips, self.threaded(K.size)
+        )
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Reading whole rows of Z is several times as fast as picking out their entries."""

@@ -10,12 +10,20 @@ import numpy as np
 from svmref import tuning
 from svmref.certificate import kkt_violation, relative_gap
 from svmref.dual import ULPS, Dual, bias_interval, group_limits, middle
+from svmref.numerics import compiled
 from svmref.numerics.arrays import Array, is_sparse, row_kinds
 from svmref.numerics.gram import Gram, gram_operator
 from svmref.numerics.precision import FLOAT64
 from svmref.solvers.large import linear
 from svmref.solvers.large.lazy_loop import maximise_lazily
-from svmref.solvers.large.lazy_rows import empty_hessian, formula_of, make_rows, product
+from svmref.solvers.large.lazy_rows import (
+    LazyHessian,
+    empty_hessian,
+    formula_of,
+    make_rows,
+    product,
+    whole_hessian,
+)
 from svmref.solvers.large.working_sets import Decomposition
 from svmref.solvers.plain import (
     Budget,
@@ -24,6 +32,7 @@ from svmref.solvers.plain import (
     error_bounds,
     feasible_start,
     has_diverged,
+    hessian,
 )
 from svmref.solvers.smo import Point
 
@@ -77,18 +86,21 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
     A pass lets its own gradient drift, and leaves out the variables that it has shrunk. While the
     fresh one shows a violation that rounding does not explain, another pass shrinks fewer.
     """
-    c, g, is_solved = _solve_lazily(dual, gram, c, budget)
-    if is_solved:
-        return c, g
+    x, g = Point(dual.p.copy(), c.copy(), dual.lo, dual.hi, dual.groups), None
+    if (H := _lazy_hessian(dual, gram, c, budget)) is not None:
+        g, is_solved = _solve_lazily(dual, gram, H, x, budget)
+        if is_solved:
+            return x.c, g
     coef, previous = dual.coef(c), math.inf
-    x = Point(dual.gradient(c, g), c.copy(), dual.lo, dual.hi, dual.groups)
     for count, factor in enumerate(tuning.PASS_FACTORS):
-        decomposition = Decomposition(dual, gram, x, budget, factor)
+        decomposition = Decomposition(dual, gram, x, budget, factor, has_gradient=g is not None)
         decomposition.run()
         source = decomposition.gram  # It may have stored the matrix.
         before, coef = coef, dual.coef(cleaned(dual, x, decomposition.rule)).copy()
         # By linearity, the second pass can correct the first one's g with the columns it touched.
-        is_correction = count == 1 and 8 * np.abs(coef - before).sum() < np.abs(coef).sum()
+        is_correction = (
+            g is not None and count == 1 and 8 * np.abs(coef - before).sum() < np.abs(coef).sum()
+        )
         g = g + source.matvec(coef - before) if is_correction else source.matvec(coef)
         budget.charge(gram.precision, gram.work(np.count_nonzero(coef)))
         x.r[:] = dual.gradient(x.c, g)
@@ -103,27 +115,42 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
     return x.c, g
 
 
-def _solve_lazily(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, Array, bool]:
-    """Where SMO on lazy rows gets to, if it suits the problem: c, Kc, and whether that will do."""
-    formula, room = formula_of(gram, len(c)), min(budget.entries // 2, tuning.LAZY_ENTRIES)
-    if formula is None or 2 * (np.count_nonzero(c) + 8) * len(c) > room:
-        return c, gram.matvec(dual.coef(c)), False
-    H = empty_hessian(gram.X, formula, dual.at_variables(gram.diagonal()), dual.diagonal, room)
-    make_rows(H, c.nonzero()[0])
-    rule, g = StoppingRule(error_bounds(dual, gram), FLOAT64), product(H, c)[: dual.rows]
-    x = Point(dual.gradient(c, g), c.copy(), dual.lo, dual.hi, dual.groups)
+def _lazy_hessian(dual: Dual, gram: Gram, c: Array, budget: Budget) -> LazyHessian | None:
+    """The Hessian with the rows that c needs, if the problem is small enough for the lazy loop."""
+    m, room = len(c), min(budget.entries // 2, tuning.LAZY_ENTRIES)
+    if gram.precision != FLOAT64 or not compiled.ENABLED:
+        return None
+    formula = formula_of(gram, m)
+    # A row with no bound at zero will be a support vector.
+    needed = np.count_nonzero((c != 0) | ((dual.lo < 0) & (dual.hi > 0)))
+    if formula and min(2 * needed + 16, m) * m <= room:
+        H = empty_hessian(gram.X, formula, dual.at_variables(gram.diagonal()), dual.diagonal, room)
+        make_rows(H, c.nonzero()[0])
+        return H
+    if m <= tuning.WHOLE_HESSIAN and m * m <= room:
+        K = gram.matrix()
+        return whole_hessian(hessian(dual, K), dual.at_variables(K.diagonal()), dual.diagonal)
+    return None
+
+
+def _solve_lazily(
+    dual: Dual, gram: Gram, H: LazyHessian, x: Point, budget: Budget
+) -> tuple[Array, bool]:
+    """Move x as far as the lazy loop gets. Give its Kc, and whether that is the optimum."""
+    rule, start = StoppingRule(error_bounds(dual, gram), FLOAT64), x.c.copy()
+    x.r[:] = dual.gradient(x.c, product(H, x.c)[: dual.rows])
     steps, is_solved = maximise_lazily(
         H, x.r, x.c, x.lo, x.hi, x.groups, rule.bounds, budget.steps_left
     )
     budget.steps += steps
-    if has_diverged(dual, x.c):
-        return c, g, False
-    g = product(H, cleaned(dual, x, rule))[: dual.rows]
+    x.c[:] = start if has_diverged(dual, x.c) else cleaned(dual, x, rule)
+    g = product(H, x.c)[: dual.rows]
     x.r[:] = dual.gradient(x.c, g)
     rule.is_met(x)
     is_level = rule.violation <= gram.rounding(dual.coef(x.c), math.inf) + 4 * rule.level
-    is_closed = is_solved and relative_gap(dual, x.c, g, rule.biases) <= tuning.CLOSED_GAP
-    return x.c, g, is_level and is_closed
+    return g, is_solved and is_level and relative_gap(
+        dual, x.c, g, rule.biases
+    ) <= tuning.CLOSED_GAP
 
 
 def _solve_merged(

@@ -6,7 +6,7 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.linalg.blas import dsymv
+from scipy.linalg.blas import dsymv, ssymv
 
 from svmref import tuning
 from svmref.dual import Dual, spread
@@ -14,6 +14,7 @@ from svmref.numerics.arrays import Array, square
 from svmref.numerics.compiled import jit_for_floats
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
+from svmref.numerics.threads import even_slices
 from svmref.solvers.large.conjugate_gradients import projected_cg
 from svmref.solvers.plain import Budget, StoppingRule, maximise, run_polish
 from svmref.solvers.smo import Point, smo
@@ -52,6 +53,8 @@ class Block:
             if not absent.any():
                 return
         self.members = np.concatenate([self.members[kept], absent.nonzero()[0]])
+        if self.gram.is_stored:  # Reading a stored matrix again is as quick as moving entries.
+            self.members, kept = self.members[self.dual.row[self.members].argsort()], kept[:0]
         old, self.H = self.H, square(self.store, len(self.members))
         _move_to_corner(old, self.H, kept)
         self._complete(len(kept))
@@ -70,35 +73,55 @@ class Block:
     def _cheap_steps_suffice(self, x: Point, rule: StoppingRule, budget: Budget) -> bool:
         """Run SMO in bursts until it is done, which gives True, or the polish looks cheaper.
 
-        SMO's rate so far tells how many steps are to come. Conjugate gradients get one try.
+        SMO's rate so far tells how many steps are to come. Conjugate gradients take their turn
+        for as long as they gain enough.
         """
-        m, start, has_tried_cg = len(self.H), budget.steps, False
+        m, steps, products, tries_cg = len(self.H), 0, 0, True
         first = None if rule.is_met(x) else rule.violation
         while first and not budget.spent:
             # Duplicate rows can be selected for ever on noise alone, so the tolerance is
             # tightened a thousandfold at a time.
             tol, was_free = max(rule.tolerance, rule.violation / 1000), x.free
-            burst = min(tuning.smo_burst(m, budget.steps - start), budget.steps_left)
+            burst = min(tuning.smo_burst(m, steps), budget.steps_left)
             b = spread(x.groups, rule.biases)  # SMO gets r without it, as in the plain solver.
             taken = smo(self.H, r := x.r - b, x.c, x.lo, x.hi, x.groups, float(tol), burst)
-            x.r[:], budget.steps = r + b, budget.steps + taken
+            x.r[:], steps, budget.steps = r + b, steps + taken, budget.steps + taken
             if (taken < burst and tol == rule.tolerance) or rule.is_met(x):
                 break
-            steps = budget.steps - start
             progress = math.log(first / rule.violation) / math.log(first / rule.tolerance)
             to_come = steps * (1 / progress - 1) if progress > 0 else math.inf
             f, changes = int(x.free.sum()), int((x.free != was_free).sum()) + 2
             fits = min(m, f + 2 * tuning.VIOLATORS) ** 2 <= self.store.size - self.H.size
-            cost = tuning.costs(m, f, changes, steps, to_come)
-            if not has_tried_cg and cost.cg < min(cost.smo, cost.polish if fits else math.inf):
-                has_tried_cg, product = True, partial(dsymv, 1.0, self.H.T)
-                most = min(2 * int(tuning.cg_products(f, to_come)), 1000, budget.steps_left)
-                budget.steps += projected_cg(product, self.H.diagonal(), x, rule.tolerance, most)
+            cost = tuning.costs(m, f, changes, steps, products, to_come)
+            if tries_cg and cost.cg < min(cost.smo, cost.polish if fits else math.inf):
+                before, most = rule.violation, min(cost.most_products, budget.steps_left)
+                used = self._conjugate_gradients(x, rule.tolerance, most)
+                budget.steps, products = budget.steps + used, products + used
                 if rule.is_met(x):
                     break
+                # SMO's rate is to count only what SMO has gained.
+                tries_cg = rule.violation < before * tuning.CG_GAIN
+                first *= rule.violation / before
             elif fits and cost.polish < cost.smo:
                 return False
         return True
+
+    def _conjugate_gradients(self, x: Point, tol: float, max_products: int) -> int:
+        """Their time goes on reading the block, so they get a float32 copy if there is room."""
+        H, spare = self.H, self.store[self.H.size :].view(np.float32)
+        quick = exact = partial(dsymv, 1.0, H.T)
+        if spare.size >= H.size and 1e-20 < H.diagonal().max() < 1e20:
+            copy = square(spare, len(H))
+            for i in even_slices(
+                len(H), tuning.PANEL
+            ):  # The products read only the upper triangle.
+                copy[i, i.start :] = H[i, i.start :]
+
+            def quick(v: Array) -> Array:  # type: ignore[misc]
+                size = np.abs(v).max()
+                return size * ssymv(1.0, copy.T, v / size, lower=True).astype(float)
+
+        return projected_cg(exact, quick, H.diagonal(), x, tol, max_products)
 
     def _complete(self, known: int) -> None:
         """Fill in the rows and columns of the members that follow the first `known`."""

@@ -13,15 +13,18 @@ import numpy as np
 from svmref.dual import spread
 from svmref.numerics.arrays import Array
 from svmref.solvers.smo import Point
+from svmref.tuning import GAIN_IN_FLOAT32
 
 Product = Callable[[Array], Array]
 
 
-def projected_cg(product: Product, diagonal: Array, x: Point, tol: float, max_products: int) -> int:
+def projected_cg(
+    product: Product, quick: Product, diagonal: Array, x: Point, tol: float, max_products: int
+) -> int:
     """Lower the violation towards tol, changing x in place. Give the number of products used.
 
     Each step solves for the free variables and the violators as if they had no bounds, and
-    projects the result into the box.
+    projects the result into the box. The solves use `quick`, which may be the product in float32.
     """
     used, scale = 0, 1 / np.maximum(diagonal, 1e-3 * np.abs(diagonal).mean() or 1)
     while used + 1 < max_products:
@@ -29,7 +32,8 @@ def projected_cg(product: Product, diagonal: Array, x: Point, tol: float, max_pr
         if violation <= tol:
             break
         e, moves = x.r - spread(x.groups, biases), x.free | (np.maximum(*x.slopes()) > tol / 4)
-        d, count = _newton_step(product, scale * moves, x, e, tol / 4, max_products - used - 1)
+        aim = max(tol / 4, violation * GAIN_IN_FLOAT32)
+        d, count = _newton_step(quick, scale * moves, x, e, aim, max_products - used - 1)
         c = _projected(x, x.c + d)
         step, used = c - x.c, used + count + 1
         change = product(step)
@@ -53,14 +57,15 @@ def _newton_step(
     weights = x.groups * scale
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     d, direction, previous, rough = np.zeros(len(e)), np.zeros(len(e)), 1.0, 0.0
+    moves, masks = 1.0 * (scale > 0), 1.0 * (x.groups & (scale > 0))
     for count in range(max_products):
-        e = (e - spread(x.groups, weights @ e)) * (scale > 0)
+        e = e * moves - (weights @ e) @ masks
         size = np.abs(e).max()
         rough = rough or size / 10
-        if size <= tol or (size <= rough and ((x.c + d < x.lo) | (x.c + d > x.hi)).any()):
+        if size <= tol or (size <= rough and (((c := x.c + d) < x.lo) | (c > x.hi)).any()):
             return d, count
-        norm = e @ (scale * e)
-        direction, previous = scale * e + norm / previous * direction, norm
+        norm = e @ (scaled := scale * e)
+        direction, previous = scaled + norm / previous * direction, norm
         change = product(direction)
         if not (curvature := direction @ change) > 0:
             return d, count + 1

@@ -11,11 +11,9 @@ from numba.extending import overload
 
 from svmref import tuning
 from svmref.kernels import RBF, Polynomial
-from svmref.numerics import compiled
 from svmref.numerics.arrays import Array, is_sparse
 from svmref.numerics.compiled import EXP_IN_FLOAT64, gaussian_loop, jit, polynomial, subtract
 from svmref.numerics.gram import Gram
-from svmref.numerics.precision import FLOAT64
 
 #: So many rows are added up at a time, since one long sum would gather more rounding error.
 ROWS_IN_A_SUM = 32
@@ -54,11 +52,9 @@ def _compiled_getitem(self: Any, i: Any) -> Any:
 def formula_of(gram: Gram, n: int) -> Formula | None:
     """The kernel's formula, if making its rows one at a time pays on so many training rows."""
     kernel, X = gram.kernel, gram.X
-    if not kernel.has_formula or is_sparse(X) or gram.precision != FLOAT64:
+    if not kernel.has_formula or is_sparse(X):
         return None
     if not tuning.lazy_rows_pay(n, X.shape[1]):
-        return None
-    if not compiled.ENABLED and n > tuning.SMALL_DUAL:  # As Python, the loops are far too slow.
         return None
     if isinstance(kernel, Polynomial):
         return (kernel.gamma, kernel.coef0, kernel.degree) if 2 <= kernel.degree <= 8 else None

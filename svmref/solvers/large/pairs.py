@@ -45,7 +45,7 @@ def solve_pairs(
         return {}
     budget, solved = Budget.of(problem.n, max_steps, cache_size), {}
     sizes = np.array([len(rows) for rows in problem.machine_rows])
-    whole = min(tuning.WHOLE_PAIR, math.isqrt(budget.entries // 4))
+    whole = min(tuning.WHOLE_HESSIAN, math.isqrt(budget.entries // 4))
     # If the kernel overflows, it does so again for some pair, whose error can say which.
     with suppress(InvalidInput), np.errstate(all="ignore"):
         gram, of_rows = problem.gram().compile(), problem.against_rest(0).dual()

@@ -35,10 +35,11 @@ class Decomposition:
         has_float32_error: Whether r was updated in float32, which rough rounds can afford.
         tries_cg: Whether to use conjugate gradients when the free variables outgrow a block.
         may_store: Whether storing the Gram matrix can pay: in the first pass, with a kernel.
-        is_stored: Whether `gram` is now the stored matrix.
     """
 
-    def __init__(self, dual: Dual, gram: Gram, x: Point, budget: Budget, factor: float) -> None:
+    def __init__(
+        self, dual: Dual, gram: Gram, x: Point, budget: Budget, factor: float, has_gradient: bool
+    ) -> None:
         self.dual, self.gram, self.x, self.budget = dual, gram, x, budget
         entries = budget.entries
         if gram.precision != FLOAT64:
@@ -50,9 +51,14 @@ class Decomposition:
         self.thresholds = factor * np.maximum(self.bounds / (self.bounds.mean() or 1), 1)
         self.rule = StoppingRule(self.bounds, gram.precision)
         self.active, self.random = np.arange(len(x.c)), np.random.default_rng(0)
-        self.tries_cg, self.is_stored = gram.precision == FLOAT64, False
+        self.tries_cg = gram.precision == FLOAT64
         self.may_store = factor == 1 and gram.precision == FLOAT64 and not gram.kernel.linear
-        self.rough, self.has_float32_error = tuning.ROUGH * x.violation()[0], False
+        self.has_float32_error = False
+        if not has_gradient:
+            self._first_gradient()
+        # With no bounds there is no active set for rough rounds to find.
+        is_unbounded = (x.hi - x.c).min() == (x.c - x.lo).min() == math.inf
+        self.rough = (1 if is_unbounded else tuning.ROUGH) * x.violation()[0]
 
     def run(self) -> None:
         """Raise the dual until the active variables violate only at rounding level."""
@@ -68,13 +74,29 @@ class Decomposition:
                     return
                 tick(f"violation {float(self.rule.violation):.1e}, {len(self.active):,} active")
 
+    def _first_gradient(self) -> None:
+        """Where sums must not be zero, the start already has a share ν of the support vectors."""
+        coef = self.dual.coef(self.x.c)
+        self._store_gram_if_it_pays(min(1.5 * np.count_nonzero(coef) / len(coef), 1))
+        is_large = (
+            self.may_store and len(coef) * np.count_nonzero(coef) > tuning.MIN_FLOAT32_ENTRIES
+        )
+        gram = self.gram.in_float32 if is_large else self.gram
+        self.x.r[:] = self.dual.gradient(self.x.c, gram.matvec(coef))
+        self.has_float32_error = gram is not self.gram
+
     def _round(self, active: Point) -> bool:
         """Shrink, choose a working set, and solve for it. Say whether to go on."""
         x, violation, (rise, fall) = self.x, self.rule.violation, active.slopes()
         slopes, free = np.maximum(rise, fall), active.free
         threshold = tuning.SHRINKING * violation + 2 * self.rough
         stays, wanted = slopes > -threshold * self.thresholds[self.active], free | (slopes > 0)
-        self._store_gram_if_it_pays(wanted | (active.c != 0))
+        if self.may_store and len(W := self.block.members):
+            # Violators overstate the support vectors to come if the last block took few of its own.
+            taken = np.count_nonzero(x.c[W]) / len(W)
+            self._store_gram_if_it_pays(
+                (wanted | (active.c != 0)).sum() / self.dual.rows * taken**0.5
+            )
         if self.tries_cg and self._outgrows_block(free, wanted):
             W, self.active = self.active[wanted], self.active[stays]
             return self._round_without_block(W)
@@ -84,6 +106,8 @@ class Decomposition:
         self.active = np.concatenate([W, outside])
         part, rule = x[W], StoppingRule(self.bounds[W], self.gram.precision, self._target(has_all))
         self.block.solve(part, rule, self.budget)
+        if not has_all and part.free.mean() < tuning.FEW_FREE:  # A poor start inflates violations.
+            self.rough = min(self.rough, tuning.ROUGH * violation)
         change = part.c - x.c[W]
         x.c[W], x.r[W] = part.c, part.r
         self._update_gradient(outside, W, change)
@@ -118,20 +142,20 @@ class Decomposition:
 
         target = max(self._target(has_all=True), before * tuning.GAIN_IN_FLOAT32)
         most = min(tuning.MAX_PRODUCTS, self.budget.steps_left)
-        self.budget.steps += projected_cg(product, diagonal, part, target, most)
+        self.budget.steps += projected_cg(product, product, diagonal, part, target, most)
         self.tries_cg = part.violation()[0] < before / 10
         change, x.c[W] = part.c - x.c[W], part.c
         x.r[W] -= D * change
         self._update_gradient(self.active, W, change)
         return True
 
-    def _store_gram_if_it_pays(self, support: Array) -> None:
-        """Where most rows will be support vectors, make each kernel value just once."""
+    def _store_gram_if_it_pays(self, share: float) -> None:
+        """If so large a share of the rows will be support vectors, make each kernel value once."""
         gram, n, entries = self.gram, self.dual.rows, self.block.store.size
-        fits = 2 * n * n <= self.budget.entries and len(self.block.members) > 0
-        if self.may_store and fits and tuning.storing_pays(gram.entry_cost, support.sum() / n):
+        fits = 2 * n * n <= self.budget.entries
+        if self.may_store and fits and tuning.storing_pays(gram.entry_cost, share):
             self.gram = self.block.gram = gram.stored()
-            self.may_store, self.is_stored = False, True
+            self.may_store = False
             self.block.store = self.block.store[: min(entries, self.budget.entries - n * n)]
 
     def _working_set(self, x: Point, rise: Array, fall: Array) -> tuple[Array, bool]:
@@ -162,7 +186,7 @@ class Decomposition:
     def _batch_size(self, x: Point, free: int) -> int:
         if self.gram.precision != FLOAT64:
             return tuning.PRECISE_BATCH
-        if self.is_stored:
+        if self.gram.is_stored:
             return self.dual.rows // tuning.STORED_BATCHES
         kernel_rows = self.gram.work(free) / self.gram.work(1)
         return tuning.batch_size(len(x.c), kernel_rows, free / (1 + np.count_nonzero(x.c)))
