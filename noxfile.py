@@ -106,5 +106,5 @@ def libraries(session: nox.Session) -> None:
 @nox.session
 def mutate(session: nox.Session) -> None:
     """Break each claim's listings and each part of the core, and list what the tests miss."""
-    session.install("-e", ".[test]", "mutmut>=3.10")
+    session.install("-e", ".[test]", "mutmut~=3.10.0")
     session.run("python", "-m", "tests.mutation", *session.posargs, env=ONE_THREAD)

@@ -178,19 +178,15 @@ class OneVsOne(MulticlassModel):
     def layout(self) -> SupportLayout:
         """Each distinct support vector once, with its coefficients in every pair."""
         k, own_class = len(self.classes), self._class_of_rows()
-        coef, seen = np.zeros((self.n, k - 1)), np.zeros(self.n, bool)
-        vectors, rows_of_vectors = [], []
-        for (i, j), solution, rows in zip(pairs_of(k), self.solutions, self.rows, strict=True):
-            rows, c = rows[solution.support], FLOAT64.lift(solution.coef[solution.support])
-            new = np.flatnonzero(~seen[rows])
-            vectors.append(solution.support_vectors[new])
-            rows_of_vectors.append(rows[new])
-            seen[rows] = True
-            coef[rows, np.where(own_class[rows] == j, i, j - 1)] = c
-        found = np.concatenate(rows_of_vectors)
-        order = np.lexsort((found, own_class[found]))
-        counts = tuple(np.bincount(own_class[found], minlength=k).tolist())
-        return SupportLayout(found[order], counts, stacked(vectors)[order], coef[found[order]])
+        each = [rows[s.support] for s, rows in zip(self.solutions, self.rows, strict=True)]
+        rows, (i, j) = np.concatenate(each), np.repeat(pairs_of(k), list(map(len, each)), axis=0).T
+        coef = np.zeros((self.n, k - 1))
+        values = [FLOAT64.lift(s.coef[s.support]) for s in self.solutions]
+        coef[rows, np.where(own_class[rows] == j, i, j - 1)] = np.concatenate(values)
+        first = np.unique(own_class[rows] * self.n + rows, return_index=True)[1]
+        support, vectors = rows[first], stacked([s.support_vectors for s in self.solutions])[first]
+        counts = tuple(np.bincount(own_class[support], minlength=k).tolist())
+        return SupportLayout(support, counts, vectors, coef[support])
 
     def _class_of_rows(self) -> Array:
         """A row's class is the one that its pairs share. With one pair, its coefficient tells."""

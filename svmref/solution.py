@@ -62,7 +62,7 @@ class Solution:
     @cached_property
     def support(self) -> Array:
         """The training rows whose coefficient is not zero."""
-        return frozen(np.flatnonzero(self.coef))
+        return frozen(self.coef.nonzero()[0])
 
     @cached_property
     def precision(self) -> Precision:

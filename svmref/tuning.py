@@ -221,9 +221,9 @@ NEWTON_STEPS, NEWTON_STALLS = 150, 6
 NEWTON_ROWS = 2_048
 
 
-def relaxation(sweeps: int) -> float:
-    """How far a coordinate step overshoots. The slower the descent, the more that pays."""
-    return min(1.1 + sweeps / 70, 1.7)
+def relaxation(rate: float) -> float:
+    """How far a coordinate step overshoots. The slower the descent's rate, the more that pays."""
+    return 1 + 0.8 * rate**2
 
 
 def coordinate_step_cost(shape: tuple[int, int], stored: int | None) -> float:

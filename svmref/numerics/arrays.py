@@ -99,6 +99,8 @@ def used_columns(*matrices: Matrix) -> tuple[Array, list[Matrix]]:
 
 def stacked(matrices: list[Matrix]) -> Matrix:
     """The rows of them all, one below the other. They are all dense or all sparse."""
+    if len(matrices) == 1:
+        return matrices[0]
     if not is_sparse(matrices[0]):
         return np.concatenate(matrices)
     from scipy.sparse import vstack
@@ -109,6 +111,12 @@ def stacked(matrices: list[Matrix]) -> Matrix:
 def spaced(n: int, most: int) -> Array:
     """At most so many of the numbers below n, evenly spaced."""
     return np.arange(min(n, most)) * n // max(min(n, most), 1)
+
+
+def median(values: Array) -> float:
+    """`np.median`, whose checks would take a tenth of the time of a small solve."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def largest(values: Array, count: int) -> Array:

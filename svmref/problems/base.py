@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -99,7 +99,7 @@ class Problem(ABC):
     @property
     def settings(self) -> dict[str, Any]:
         """The `scalars`, and those of loss, bias_penalty and strategy that are not the default."""
-        chosen = (f for f in fields(self) if f.name in OBJECTIVE)
+        chosen = (self.__dataclass_fields__[name] for name in OBJECTIVE if hasattr(self, name))
         changed = [f.name for f in chosen if getattr(self, f.name) != f.default]
         return self.scalars | {name: getattr(self, name) for name in changed}
 
@@ -200,11 +200,11 @@ class Problem(ABC):
 
     def working_dual(self, precision: Precision) -> Dual:
         """The dual that SMO maximises. It differs from `dual` only under a hard margin."""
-        return self.dual(precision)
+        return self._shared_dual(precision)
 
     def variables(self, coef: Array, precision: Precision = FLOAT64) -> tuple[Dual, Array]:
         """The dual that judges an answer, and the answer's variables in it."""
-        return self.dual(precision), self._with_origin(precision.lift(coef))
+        return self._shared_dual(precision), self._with_origin(precision.lift(coef))
 
     def unit(self, g: Array) -> float:
         """The unit u of the decision function, given g = Kc at the optimum."""
@@ -272,6 +272,14 @@ class Problem(ABC):
         K = gram_operator(self.kernel, self.X).matrix()
         return (K + K.T) / 2 + self.ridge * np.eye(self.n)
 
+    def _shared_dual(self, precision: Precision) -> Dual:
+        """The dual, for code that will not change it. The solver and its judge then build one."""
+        return self._float64_dual if precision == FLOAT64 else self.dual(precision)
+
+    @cached_property
+    def _float64_dual(self) -> Dual:
+        return self.dual()
+
     def _with_origin(self, c: Array) -> Array:
         return np.append(c, -total(c)) if self.bias_penalty else c
 
@@ -293,8 +301,16 @@ class Problem(ABC):
         return dual.with_origin(like(self.bias_penalty, p)) if self.bias_penalty else dual
 
 
+class CheckedRows(NamedTuple):
+    """Training rows that come from a problem, so that another can have them without a copy."""
+
+    X: Matrix
+
+
 def _as_training_data(X: Any, kernel: Any) -> tuple[Matrix, Kernel]:
     """Checked training rows, and their kernel."""
+    if isinstance(X, CheckedRows):
+        return X.X if is_sparse(X.X) else frozen(np.ascontiguousarray(X.X)), kernel
     X, kernel = as_matrix(X), as_kernel(kernel)
     if 0 in X.shape:
         raise InvalidInput(f"X has no {'features' if X.shape[0] else 'rows'}")

@@ -124,7 +124,7 @@ class Classification(TwoClasses):
         """Under a hard margin, the hulls' nearest points: each class has mass 1 and no cap."""
         if self.hard_margin:
             return self.hull_dual(precision.lift(self.C), precision.lift(1.0), precision)
-        return self.dual(precision)
+        return super().working_dual(precision)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from svmref.labels import as_labels, classes_of
 from svmref.numerics.arrays import Array, Matrix, frozen
 from svmref.numerics.precision import FLOAT64, Precision
 from svmref.pairs import pairs_of
-from svmref.problems.base import Problem, as_C, as_nu
+from svmref.problems.base import CheckedRows, Problem, as_C, as_nu
 from svmref.problems.classification import Classification, NuClassification, TwoClasses
 
 #: The strategies that fit all classes in one problem.
@@ -154,7 +154,8 @@ class Multiclass(Problem):
             return self.against_rest(k)
         rows = self.machine_rows[k]
         v = None if self.sample_weight is None else self.weights[rows]
-        return self._machine(self.kernel.subset(self.X, rows), self.y[rows], v)
+        X = self.X if len(rows) == self.n else self.kernel.subset(self.X, rows)
+        return self._machine(X, self.y[rows], v)
 
     def against_rest(self, m: int) -> TwoClasses:
         """The problem on all rows, labelled +1 in the mth class and −1 elsewhere."""
@@ -170,4 +171,4 @@ class Multiclass(Problem):
     def _machine(self, X: Matrix, y: Array, weights: Array | None) -> TwoClasses:
         kind = NuClassification if self.has_nu else Classification
         settings = {name: value for name, value in self.settings.items() if name != "strategy"}
-        return kind(X, y, kernel=self.kernel, sample_weight=weights, **settings)
+        return kind(CheckedRows(X), y, kernel=self.kernel, sample_weight=weights, **settings)

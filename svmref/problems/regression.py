@@ -10,7 +10,7 @@ import numpy as np
 
 from svmref.dual import ULPS, Dual, pour
 from svmref.errors import InvalidInput
-from svmref.numerics.arrays import Array, as_number, as_vector
+from svmref.numerics.arrays import Array, as_number, as_vector, median
 from svmref.numerics.precision import FLOAT64, Precision, precision_of, total
 from svmref.problems.base import Problem, as_C, as_nu
 
@@ -39,7 +39,7 @@ class RealTargets(Problem):
     def variables(self, coef: Array, precision: Precision = FLOAT64) -> tuple[Dual, Array]:
         c, zero = precision.lift(coef), precision.lift(0.0)
         both_sides = np.concatenate([np.maximum(c, zero), np.minimum(c, zero)])
-        return self.dual(precision), self._with_origin(both_sides)
+        return self._shared_dual(precision), self._with_origin(both_sides)
 
     def unit(self, g: Array) -> float:
         """The median non-zero |y − median y|, which no offset or lone huge target inflates."""
@@ -48,9 +48,9 @@ class RealTargets(Problem):
     @cached_property
     def _spread(self) -> float:
         y = self.y[self.weights > 0]
-        deviations = np.abs(y - np.median(y))
+        deviations = np.abs(y - median(y))
         if deviations.any():
-            return float(np.median(deviations[deviations > 0]))
+            return median(deviations[deviations > 0])
         return max(self.scalars.get("epsilon", 0.0), abs(float(y[0]))) or 1.0
 
     def _box(self, precision: Precision) -> tuple[Array, Array, Array]:

@@ -55,14 +55,14 @@ def assemble(
         coef=frozen(coef + 0),  # Adding zero turns −0.0 into 0.0.
         bias=number(bias - shift + 0),
         bias_interval=(number(least - shift), number(greatest - shift)),
-        certificate=replace(certificate, ridge=problem.ridge),
+        certificate=replace(certificate, ridge=problem.ridge) if problem.ridge else certificate,
         support_vectors=problem.kernel.support_vectors(problem.X, support),
         classes=getattr(problem, "classes", None),
-        epsilon=problem.scalars.get("epsilon", tube),
+        epsilon=getattr(problem, "epsilon", tube),
         centre=problem.centre,
         centred_bias=number(bias),
         iterations=iterations,
-        loss=problem.settings.get("loss"),
+        loss=problem.loss if problem.squared_loss else None,
         bias_penalty=problem.bias_penalty,
     )
 

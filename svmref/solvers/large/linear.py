@@ -66,9 +66,9 @@ def _descend(
     damping = softness / (softness + rho) if dual.has_origin else 1.0
     group = (~dual.groups[0, :m]).astype(np.uint8)
     excess = np.bincount(group, c[:m]) - dual.delta
-    variables = np.column_stack([dual.p, dual.lo, dual.hi, dual.diagonal, dual.at_variables(norms)])
-    state = _rows(X), dual.row, variables, group, c, w, b, excess, rho * damping
-    everyone = np.flatnonzero(dual.lo[:m] < dual.hi[:m])
+    n, columns = dual.rows, [dual.p, dual.lo, dual.hi, dual.diagonal, dual.at_variables(norms)]
+    state = _rows(X), np.column_stack(columns)[:m], group, c, w, b, excess, rho * damping
+    everyone = np.flatnonzero(dual.lo[:n] < dual.hi[:n])
     active, margin, recheck_at = everyone.copy(), math.inf, 0.0
     history: list[tuple[int, float]] = []
     steps, solved = 0, False
@@ -76,7 +76,7 @@ def _descend(
     while steps + len(active) <= max_steps:
         sweeps, is_whole = len(history), len(active) == len(everyone)
         kept, violation, slackness = _sweep(
-            *state, active, margin, tuning.relaxation(sweeps), sweeps
+            *state, active, margin, tuning.relaxation(_rate(history)), sweeps
         )
         steps, margin = steps + len(active), tuning.SWEEP_SHRINKING * violation
         if is_whole or sweeps % 8 == 0:
@@ -122,13 +122,20 @@ def _working_sets_cost(dual: Dual, X: Matrix, c: Array) -> float:
     return tuning.linear_working_sets_cost(dual.rows, free, _step_cost(X))
 
 
+def _rate(history: list[tuple[int, float]]) -> float:
+    """The factor by which a sweep has lately cut the violation, given each one's steps and that."""
+    half = len(history) // 2
+    if not half:
+        return 0.0
+    earlier, later = (min(v for _, v in part) for part in (history[:-half], history[-half:]))
+    return (later / earlier) ** (1 / half) if 0 < later < earlier else 1.0
+
+
 def _steps_left(history: list[tuple[int, float]], shortfall: float) -> float:
     """The steps to divide the violation by `shortfall`, at the rate of the later half of sweeps."""
-    half = len(history) // 2
-    earlier, later = (min(v for _, v in part) for part in (history[:half], history[half:]))
-    if not 0 < later < earlier:
-        return math.inf
-    return (history[-1][0] - history[half][0]) * math.log(shortfall) / math.log(earlier / later)
+    half, rate = len(history) // 2, _rate(history)
+    steps_in_a_sweep = (history[-1][0] - history[-1 - half][0]) / half
+    return steps_in_a_sweep * math.log(shortfall) / -math.log(rate) if rate < 1 else math.inf
 
 
 def _rows(X: Matrix) -> tuple[Array, Array, Array]:
@@ -146,7 +153,6 @@ def _rows(X: Matrix) -> tuple[Array, Array, Array]:
 @partial(jit, fastmath={"reassoc", "contract"})
 def _sweep(
     X: tuple[Array, Array, Array],
-    row: Array,
     variables: Array,
     group: Array,
     c: Array,
@@ -159,11 +165,11 @@ def _sweep(
     relaxation: float,
     seed: int,
 ) -> tuple[int, float, float]:
-    """Step once on each active variable, in a random order, and keep c, w, b and Σc − Δ current.
+    """Step once in each active row, in a random order, and keep c, w, b and Σc − Δ current.
 
     Each row of `variables` holds one variable's p, lo, hi, D and ‖x‖².
-    A variable that lies more than `margin` inside its KKT condition is shrunk. The result is how
-    many are kept, at the front of `active`, and the violation and the gap that were met.
+    A row that lies more than `margin` inside its KKT conditions is shrunk. The result is how many
+    are kept, at the front of `active`, and the violation and the gap that were met.
     """
     data, indices, starts = X
     random = np.uint64(seed + 1)
@@ -171,44 +177,50 @@ def _sweep(
         random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         other = ((random >> np.uint64(32)) * np.uint64(k + 1)) >> np.uint64(32)
         active[k], active[other] = active[other], active[k]
-    kept, violation, gap = 0, 0.0, 0.0
-    for position, j in enumerate(active):
+    kept, violation, gap, n, last = 0, 0.0, 0.0, len(starts) - 1, len(active) - 1
+    for position in range(len(active)):
         # Rows come in a random order, so memory is asked for them some steps ahead.
-        later = active[min(position + 8, len(active) - 1)]
-        prefetch(variables, 5 * later)
-        prefetch(variables, 5 * later + 4)
-        prefetch(c, later)
-        prefetch(row, later)
-        soon = row[active[min(position + 3, len(active) - 1)]]
+        i, soon, later = (
+            active[position],
+            active[min(position + 2, last)],
+            active[min(position + 6, last)],
+        )
+        prefetch(starts, later)
+        for j in range(later, len(variables), n):
+            prefetch(variables, 5 * j)
+            prefetch(variables, 5 * j + 4)
+            prefetch(c, j)
         for k in range(starts[soon], min(starts[soon + 1], starts[soon] + np.uint64(256)), 8):
             prefetch(data, k)
             prefetch(indices, k if len(indices) else 0)
-        i, g = row[j], 0.0
-        x, columns = data[starts[i] : starts[i + 1]], indices[starts[i] : starts[i + 1]]
+        start, stop, g = starts[i], starts[i + 1], 0.0
         if len(indices):
-            for k in range(len(x)):
-                g += x[k] * w[columns[k]]
+            for k in range(start, stop):
+                g += data[k] * w[indices[k]]
         else:
-            for k in range(len(x)):
-                g += x[k] * w[k]
-        p, lo, hi, D, norm = variables[j]
-        r = p - g - D * c[j] - b[group[j]]
-        room = hi - c[j] if r > 0 else c[j] - lo
-        if room > 0 or abs(r) <= margin:
-            active[kept] = j
-            kept += 1
-        if room > 0 and r != 0:
-            violation = max(violation, abs(r))
-            gap += abs(r) * (abs(r) / (2 * D) if D else (room if room < math.inf else abs(c[j])))
-            curvature = norm + D + rho
-            new = min(max(c[j] + relaxation * r / curvature, lo), hi)
-            t, c[j] = new - c[j], new
-            excess[group[j]] += t
-            b[group[j]] += rho * t
-            if len(indices):
-                for k in range(len(x)):
-                    w[columns[k]] += t * x[k]
-            else:
-                for k in range(len(x)):
-                    w[k] += t * x[k]
+            for k in range(stop - start):
+                g += data[start + k] * w[k]
+        worst, slope, stays = i, 0.0, False
+        for j in range(i, len(variables), n):  # In regression a row has two.
+            lo, hi, D = variables[j, 1], variables[j, 2], variables[j, 3]
+            r = variables[j, 0] - g - D * c[j] - b[group[j]]
+            room = hi - c[j] if r > 0 else c[j] - lo
+            stays |= room > 0 or abs(r) <= margin
+            if room > 0:
+                gap += abs(r) * (abs(r) / (2 * D) if D else room if room < math.inf else abs(c[j]))
+                worst, slope = (j, r) if abs(r) > abs(slope) else (worst, slope)
+        active[kept], kept, violation = i, kept + stays, max(violation, abs(slope))
+        if slope == 0:
+            continue
+        j, curvature = worst, variables[worst, 4] + variables[worst, 3] + rho
+        new = min(max(c[j] + relaxation * slope / curvature, variables[j, 1]), variables[j, 2])
+        t, c[j] = new - c[j], new
+        excess[group[j]] += t
+        b[group[j]] += rho * t
+        if len(indices):
+            for k in range(start, stop):
+                w[indices[k]] += t * data[k]
+        else:
+            for k in range(stop - start):
+                w[k] += t * data[start + k]
     return kept, violation, gap
