@@ -100,6 +100,8 @@ MANY_NEWCOMERS, STEEP = 100, 0.3
 LAZY_ROUNDS, LAZY_TURNS, LAZY_FREE = 30, 8, 600
 #: Where single rows do not pay, the whole Hessian is made for at most so many variables.
 WHOLE_HESSIAN = 1_000
+#: The most pairs that are solved at once. They share the cache, however many threads there are.
+PAIRS_AT_ONCE = 4
 #: The most rows in a stack of pairs, and the fewest that are worth threads.
 STACK_ENTRIES, THREADED_STACK = 100_000, 1_000
 
@@ -134,6 +136,8 @@ PASS_FACTORS = (1, 100, 1e4, *[math.inf] * 20)
 NEAR_VIOLATORS = 48
 #: With fewer kernel values to make, float32 saves nothing.
 MIN_FLOAT32_ENTRIES = 100_000
+#: A machine with ν ends with about so many times the support vectors that it starts with.
+SUPPORT_OVER_NU = 1.5
 #: With the Gram matrix stored, a batch on each side is the rows divided by this.
 STORED_BATCHES = 3
 #: Free variables have outgrown a block when they fill this share of it.

@@ -12,7 +12,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 T = TypeVar("T")
 
@@ -74,8 +74,21 @@ def _pool(helpers: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(helpers, "svmref")
 
 
-def for_each(work: Callable[[T], object], pieces: Sequence[T], threaded: bool = True) -> None:
-    """Do the work on each piece, in threads if `threaded`.
+def _submit(work: Callable[[], None], helpers: int) -> Future[None]:
+    pool = _pool(helpers, os.getpid())
+    try:
+        return pool.submit(copy_context().run, work)  # The context has NumPy's error settings.
+    except KeyboardInterrupt:
+        # A pool loses track of a thread that it was starting, and Python would wait for it at exit.
+        _pool.cache_clear()
+        pool.shutdown(wait=False)
+        raise
+
+
+def for_each(
+    work: Callable[[T], object], pieces: Sequence[T], threaded: bool = True, most: int = sys.maxsize
+) -> None:
+    """Do the work on each piece, in at `most` so many threads if `threaded`.
 
     The caller takes pieces too, so Ctrl-C is heard between pieces. Inside a piece there is one
     worker, so work that is nested there takes no more threads.
@@ -96,14 +109,13 @@ def for_each(work: Callable[[T], object], pieces: Sequence[T], threaded: bool = 
             list(waiting)  # After a failure, leave the other threads nothing to start.
 
     with serial_blas() as workers:
-        # The context carries NumPy's error settings into the threads.
-        helpers = [
-            _pool(workers - 1, os.getpid()).submit(copy_context().run, take_pieces)
-            for _ in range(min(workers, len(pieces)) - 1)
-        ]
+        helpers: list[Future[None]] = []
         try:
+            for _ in range(min(workers, len(pieces), most) - 1):
+                helpers.append(_submit(take_pieces, workers - 1))
             copy_context().run(take_pieces)
         finally:
+            list(waiting)
             running = [helper for helper in helpers if not helper.cancel()]
             for helper in running:
                 helper.exception()  # Wait, so that none outlives the limit on BLAS.

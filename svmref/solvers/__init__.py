@@ -93,8 +93,9 @@ def _solve_machines(
     with serial_blas(), progress("Solving", "machines", count) as tick:
         if method == "smo":
             from svmref.solvers.large.pairs import solve_pairs
+            from svmref.solvers.plain import Budget
 
-            solved = solve_pairs(problem, tol, steps, cache_size, tick)
+            solved = solve_pairs(problem, tol, Budget.of(problem.n, steps, cache_size), tick)
         for k in (k for k in range(count) if k not in solved):
             try:
                 solved[k] = solve(problem.machine(k), method, tol=tol, max_iter=steps, **options)

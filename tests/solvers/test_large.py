@@ -30,9 +30,16 @@ MACHINES = [(task, {}) for task in TASKS[2:]] + [
 every_machine = pytest.mark.parametrize(("task", "objective"), MACHINES, ids=str)
 
 
+@pytest.fixture
+def no_lazy_loop(monkeypatch):
+    """Leave to working sets the problems that are small enough to test them on."""
+    monkeypatch.setattr(tuning, "LAZY_ENTRIES", 0)
+
+
 @every_machine
 @pytest.mark.parametrize("kernel", [Linear(), RBF(0.5)], ids=repr)
 @pytest.mark.parametrize("entries", [2**20, 100**2])
+@pytest.mark.usefixtures("no_lazy_loop")
 def test_working_sets_find_the_plain_solvers_optimum(task, objective, kernel, entries):
     problem = sample(task, n=250, kernel=kernel, sample_weight=uneven_weights(250), **objective)
     dual, gram = problem.dual(), problem.gram()
@@ -120,6 +127,7 @@ def test_conjugate_gradients_alone_solve_a_well_conditioned_dual(task, objective
 
 
 @pytest.mark.parametrize(("task", "objective"), MACHINES[:6], ids=str)
+@pytest.mark.usefixtures("no_lazy_loop")
 def test_with_many_features_the_gram_matrix_is_made_once(task, objective, monkeypatch):
     problem, made = sample(task, n=200, d=300, kernel=RBF(0.01), **objective), []
     dual, gram = problem.dual(), problem.gram()

@@ -10,10 +10,14 @@ import numpy as np
 from numba.extending import overload
 
 from svmref import tuning
+from svmref.dual import Dual
 from svmref.kernels import RBF, Polynomial
+from svmref.numerics import compiled
 from svmref.numerics.arrays import Array, is_sparse
 from svmref.numerics.compiled import EXP_IN_FLOAT64, gaussian_loop, jit, polynomial, subtract
 from svmref.numerics.gram import Gram
+from svmref.numerics.precision import FLOAT64
+from svmref.solvers.plain import hessian
 
 #: So many rows are added up at a time, since one long sum would gather more rounding error.
 ROWS_IN_A_SUM = 32
@@ -49,12 +53,28 @@ def _compiled_getitem(self: Any, i: Any) -> Any:
     return LazyHessian.__getitem__ if getattr(self, "instance_class", None) is LazyHessian else None
 
 
-def formula_of(gram: Gram, n: int) -> Formula | None:
-    """The kernel's formula, if making its rows one at a time pays on so many training rows."""
+def hessian_for(dual: Dual, gram: Gram, c: Array, entries: int) -> LazyHessian | None:
+    """The Hessian with the rows that c needs, if what SMO will need may fit in so many entries."""
+    m, room = len(c), min(entries, tuning.LAZY_ENTRIES)
+    if gram.precision != FLOAT64 or not compiled.ENABLED:  # As Python, the loops are too slow.
+        return None
+    needed = np.count_nonzero((c != 0) | ((dual.lo < 0) & (dual.hi > 0)))
+    if (formula := formula_of(gram, m)) and min(2 * needed + 16, m) * m <= room:
+        H = empty_hessian(gram.X, formula, dual.at_variables(gram.diagonal()), dual.diagonal, room)
+        make_rows(H, c.nonzero()[0])
+        return H
+    if m > tuning.WHOLE_HESSIAN or m * m > room:
+        return None
+    K = gram.matrix()
+    return whole_hessian(hessian(dual, K), dual.at_variables(K.diagonal()), dual.diagonal)
+
+
+def formula_of(gram: Gram, m: int) -> Formula | None:
+    """The kernel's formula, if making its rows one at a time pays for m variables."""
     kernel, X = gram.kernel, gram.X
     if not kernel.has_formula or is_sparse(X):
         return None
-    if not tuning.lazy_rows_pay(n, X.shape[1]):
+    if not tuning.lazy_rows_pay(m, X.shape[1]):
         return None
     if isinstance(kernel, Polynomial):
         return (kernel.gamma, kernel.coef0, kernel.degree) if 2 <= kernel.degree <= 8 else None

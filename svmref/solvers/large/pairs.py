@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,96 +33,96 @@ from svmref.solvers.plain import Budget
 
 
 def solve_pairs(
-    problem: Multiclass,
-    tol: float,
-    max_steps: int | None,
-    cache_size: float,
-    tick: Callable[[str], None],
+    problem: Multiclass, tol: float, budget: Budget, tick: Callable[[str], None]
 ) -> dict[int, Solution]:
-    """The solution of each pair that this way suits, by its number. It ticks for each."""
-    plain = problem.by_votes and not (problem.has_nu or problem.hard_margin or problem.bias_penalty)
+    """The solution of each pair that this way suits, by its number. Each has the whole budget."""
+    is_plain = not (problem.has_nu or problem.hard_margin or problem.bias_penalty)
     pays = tuning.stacking_pays(len(problem.classes), problem.n) and compiled.ENABLED
-    if not (plain and pays and problem.kernel.psd):
+    if not (problem.by_votes and is_plain and problem.kernel.psd and pays):
         return {}
-    budget, solved = Budget.of(problem.n, max_steps, cache_size), {}
-    sizes = np.array([len(rows) for rows in problem.machine_rows])
-    whole = min(tuning.WHOLE_HESSIAN, math.isqrt(budget.entries // 4))
+    sizes, solved = np.array([len(rows) for rows in problem.machine_rows]), {}
     # If the kernel overflows, it does so again for some pair, whose error can say which.
     with suppress(InvalidInput), np.errstate(all="ignore"):
-        gram, of_rows = problem.gram().compile(), problem.against_rest(0).dual()
+        room = min(budget.entries // tuning.PAIRS_AT_ONCE // 2, tuning.LAZY_ENTRIES)
+        whole, gram = min(tuning.WHOLE_HESSIAN, math.isqrt(room)), problem.gram().compile()
         suited = [k for k in sizes.argsort() if sizes[k] <= whole or formula_of(gram, sizes[k])]
-        for some in even_slices(
-            len(suited), 1 + tuning.STACK_ENTRIES // sizes[suited].max(initial=1)
-        ):
-            for k, solution in _solve_stack(problem, suited[some], of_rows, gram, tol, budget):
-                solved[k] = solution
+        most = 1 + tuning.STACK_ENTRIES // sizes[suited].max(initial=1)
+        of_all_rows = problem.against_rest(0).dual()
+        for some in even_slices(len(suited), most):
+            stack = _stack(problem, suited[some], of_all_rows)
+            c, g, steps = _maximise_each(stack, gram, room, budget.max_steps)
+            rounding = SAFETY * FLOAT64.eps * np.vecdot(gram.column_bounds[stack.row], np.abs(c))
+            for k, interval, bias, proof in _plainly_good(stack.dual, c.T, g.T, rounding, tol):
+                answer = c[k], int(steps[k]), interval, bias, proof
+                solved[int(suited[some][k])] = _solution(problem, stack, k, *answer)
                 tick("")
     return solved
 
 
-def _solve_stack(
-    problem: Multiclass, numbers: list[int], of_rows: Dual, gram: Gram, tol: float, budget: Budget
-) -> Iterator[tuple[int, Solution]]:
+class Stack(NamedTuple):
+    """Some pairs, padded to one length.
+
+    Attributes:
+        dual: Their duals, one in each column.
+        row: For each pair, the training row of each variable.
+        sizes: How many of those are real.
+        labels: Each pair's negative and positive label.
+    """
+
+    dual: Dual
+    row: Array
+    sizes: list[int]
+    labels: Array
+
+
+def _stack(problem: Multiclass, numbers: list[int], of_all_rows: Dual) -> Stack:
+    """The pairs' duals come from one of all the rows: another label only mirrors a row's box."""
     members = [problem.machine_rows[k] for k in numbers]
-    is_real = np.arange(len(members[-1])) < np.array([len(rows) for rows in members])[:, None]
+    sizes = [len(rows) for rows in members]
+    is_real = np.arange(m := max(sizes)) < np.array(sizes)[:, None]
     row = np.zeros(is_real.shape, int)
     row[is_real] = np.concatenate(members)
     labels = frozen(problem.classes[np.array(pairs_of(len(problem.classes)))[numbers]])
-    dual = _stack(of_rows, row, problem.y[row] == labels[:, 1:], is_real)
-    bounds, diagonal = gram.column_bounds[row] + dual.diagonal.T, gram.diagonal()[row]
-    c, g, steps = np.zeros(row.shape), np.zeros(row.shape), np.full(len(row), -1)
+    p = np.where(problem.y[row] == labels[:, 1:], 1.0, -1.0)
+    is_same, lo, hi = p == of_all_rows.p[row], of_all_rows.lo[row], of_all_rows.hi[row]
+    lo, hi = np.where(is_real, np.where(is_same, [lo, hi], [-hi, -lo]), 0.0)
+    groups, D = np.ones((1, m, 1), bool), of_all_rows.diagonal[row]
+    return Stack(
+        Dual(p.T, lo.T, hi.T, groups, np.zeros(1), np.arange(m), m, D.T), row, sizes, labels
+    )
 
-    room = min(budget.entries // 4, tuning.LAZY_ENTRIES)
 
-    def solve_one(k: int) -> None:
-        rows, real = members[k], slice(len(members[k]))
-        D, K_diagonal = dual.diagonal[real, k], diagonal[k, real]
-        if formula := formula_of(gram, len(rows)):
-            H = empty_hessian(gram.X[rows], formula, K_diagonal, D, room)
+def _maximise_each(stack: Stack, gram: Gram, room: int, max_steps: int) -> tuple[Array, ...]:
+    """Each pair's c and Kc, as rows, and its steps. Kc is NaN where the lazy loop stops short."""
+    dual, row, sizes, _ = stack
+    bounds, diagonals = gram.column_bounds[row] + dual.diagonal.T, gram.diagonal()[row]
+    c, g, steps = np.zeros(row.shape), np.zeros(row.shape), np.zeros(len(row), int)
+
+    def maximise(k: int) -> None:
+        n = sizes[k]
+        rows, diagonal, D = row[k, :n], diagonals[k, :n], dual.diagonal[:n, k]
+        if formula := formula_of(gram, n):
+            H = empty_hessian(gram.X[rows], formula, diagonal, D, room)
         else:
-            H = whole_hessian(gram.block(rows, rows), K_diagonal, D)
-            H.store.flat[:: len(rows) + 1] += D
-        box = dual.lo[real, k], dual.hi[real, k], np.ones((1, len(rows)), bool)
-        state = dual.p[real, k].copy(), c[k, real], *box
-        taken, is_solved = maximise_lazily(H, *state, bounds[k, real], budget.max_steps)
-        if is_solved:
-            g[k, real], steps[k] = product(H, c[k, real]), taken
+            H = whole_hessian(gram.block(rows, rows), diagonal, D)
+            H.store.flat[:: n + 1] += D
+        r, lo, hi, groups = (
+            dual.p[:n, k].copy(),
+            dual.lo[:n, k],
+            dual.hi[:n, k],
+            np.ones((1, n), bool),
+        )
+        steps[k], is_solved = maximise_lazily(
+            H, r, c[k, :n], lo, hi, groups, bounds[k, :n], max_steps
+        )
+        g[k, :n] = product(H, c[k, :n]) if is_solved else math.nan
 
-    for_each(solve_one, range(len(row)), gram.thread_safe and row.size > tuning.THREADED_STACK)
-    rounding = SAFETY * FLOAT64.eps * np.vecdot(gram.column_bounds[row], np.abs(c))
-    for k, interval, bias, certificate in _certified(dual, c.T, g.T, rounding, tol):
-        if steps[k] >= 0:
-            coef, rows = frozen(c[k, : len(members[k])] + 0), members[k]
-            yield (
-                numbers[k],
-                Solution(
-                    task="classification",
-                    kernel=problem.kernel,
-                    coef=coef,
-                    bias=bias,
-                    bias_interval=interval,
-                    certificate=certificate,
-                    support_vectors=problem.kernel.support_vectors(problem.X, rows[coef != 0]),
-                    classes=labels[k],
-                    epsilon=None,
-                    centre=None,
-                    centred_bias=bias,
-                    iterations=int(steps[k]),
-                    loss=problem.loss if problem.squared_loss else None,
-                ),
-            )
+    threaded = gram.thread_safe and row.size > tuning.THREADED_STACK
+    for_each(maximise, range(len(row)), threaded, most=tuning.PAIRS_AT_ONCE)
+    return c, g, steps
 
 
-def _stack(of_rows: Dual, row: Array, is_positive: Array, is_real: Array) -> Dual:
-    """The pairs' duals as columns, from a dual of all the rows. Another label mirrors a box."""
-    is_same, lo, hi = is_positive == (of_rows.p[row] > 0), of_rows.lo[row], of_rows.hi[row]
-    lo, hi = (np.where(is_real, np.where(is_same, a, -b), 0) + 0.0 for a, b in ((lo, hi), (hi, lo)))
-    p, m = np.where(is_positive, 1.0, -1.0), row.shape[1]
-    groups = np.ones((1, m, 1), bool)
-    return Dual(p.T, lo.T, hi.T, groups, np.zeros(1), np.arange(m), m, of_rows.diagonal[row].T)
-
-
-def _certified(
+def _plainly_good(
     dual: Dual, c: Array, g: Array, rounding: Array, tol: float
 ) -> Iterator[tuple[int, tuple[float, float], float, Certificate]]:
     """The column, bias interval, bias and certificate of each answer that is plainly good.
@@ -141,3 +142,31 @@ def _certified(
     for k, (low, high, bias, *figures) in enumerate((np.array(ends + proof).T + 0.0).tolist()):
         if is_good[k]:
             yield k, (low, high), bias, Certificate(*figures, precision=str(FLOAT64))
+
+
+def _solution(
+    problem: Multiclass,
+    stack: Stack,
+    k: int,
+    c: Array,
+    steps: int,
+    interval: tuple[float, float],
+    bias: float,
+    certificate: Certificate,
+) -> Solution:
+    support = stack.row[k][c != 0]
+    return Solution(
+        task="classification",
+        kernel=problem.kernel,
+        coef=frozen(c[: stack.sizes[k]] + 0),  # Adding zero turns −0.0 into 0.0.
+        bias=bias,
+        bias_interval=interval,
+        certificate=certificate,
+        support_vectors=problem.kernel.support_vectors(problem.X, support),
+        classes=stack.labels[k],
+        epsilon=None,
+        centre=None,
+        centred_bias=bias,
+        iterations=steps,
+        loss=problem.loss if problem.squared_loss else None,
+    )

@@ -27,6 +27,8 @@ from svmref.solvers.smo import Point
 class Decomposition:
     """One pass of rounds over x, which is changed in place. A shrunk variable's r goes stale.
 
+    Unless x `has_gradient`, its r is made here.
+
     Attributes:
         active: The variables that are not shrunk.
         thresholds: For each variable, a factor on how far inside its KKT condition it must lie
@@ -77,10 +79,9 @@ class Decomposition:
     def _first_gradient(self) -> None:
         """Where sums must not be zero, the start already has a share ν of the support vectors."""
         coef = self.dual.coef(self.x.c)
-        self._store_gram_if_it_pays(min(1.5 * np.count_nonzero(coef) / len(coef), 1))
-        is_large = (
-            self.may_store and len(coef) * np.count_nonzero(coef) > tuning.MIN_FLOAT32_ENTRIES
-        )
+        support = np.count_nonzero(coef)
+        self._store_gram_if_it_pays(min(tuning.SUPPORT_OVER_NU * support / len(coef), 1))
+        is_large = self.may_store and len(coef) * support > tuning.MIN_FLOAT32_ENTRIES
         gram = self.gram.in_float32 if is_large else self.gram
         self.x.r[:] = self.dual.gradient(self.x.c, gram.matvec(coef))
         self.has_float32_error = gram is not self.gram
@@ -94,9 +95,8 @@ class Decomposition:
         if self.may_store and len(W := self.block.members):
             # Violators overstate the support vectors to come if the last block took few of its own.
             taken = np.count_nonzero(x.c[W]) / len(W)
-            self._store_gram_if_it_pays(
-                (wanted | (active.c != 0)).sum() / self.dual.rows * taken**0.5
-            )
+            support = np.count_nonzero(wanted | (active.c != 0)) * taken**0.5
+            self._store_gram_if_it_pays(support / self.dual.rows)
         if self.tries_cg and self._outgrows_block(free, wanted):
             W, self.active = self.active[wanted], self.active[stays]
             return self._round_without_block(W)
