@@ -10,7 +10,7 @@ from svmref.formats import Data, TrainedModel, read_model
 from svmref.formats.model import bias_penalty_of
 from svmref.formats.text import about
 from svmref.kernels import Linear
-from svmref.oracle.adapters.files import audit_candidate, audit_file
+from svmref.oracle.adapters import audit_candidate, audit_file
 from svmref.oracle.audit.assessment import TOL
 from svmref.oracle.candidate import Candidate
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from svmref.numerics.arrays import spaced
 from svmref.oracle.audit.assessment import TOL
-from svmref.oracle.audit.function import quick_optimum
+from svmref.oracle.audit.optimum import quick_optimum
 from svmref.oracle.campaign.generate import MAX_SMALL_ROWS
 from svmref.oracle.campaign.trial import LARGE, OPTIONAL, Purpose, Trial
 from svmref.oracle.diagnosis import CAUSES, TELLING_ROWS, Suspect, leading, suspects_of
@@ -114,9 +114,8 @@ def explain(failed: Sequence[Trial]) -> Explanation:
     first = (_evenly_spaced(small[len(small) // 4 :], FIRST_CASES) + large)[:FIRST_CASES]
     fitting = _fits_of(first, CAUSES, ())
     if not any(_agreeing(fit, fitting) == len(fitting) for fit in _explanatory(fitting)):
-        fitting = {
-            trial: fitting[trial] + fits for trial, fits in _fits_of(first, (), CAUSES).items()
-        }
+        pairs = _fits_of(first, (), CAUSES)
+        fitting = {trial: fits + pairs[trial] for trial, fits in fitting.items()}
 
     # A fitted parameter takes a search, so only the likely ones go on to the other problems.
     likely = _explanatory(fitting)
@@ -124,9 +123,8 @@ def explain(failed: Sequence[Trial]) -> Explanation:
     alone = {id for fit in likely + named for id in fit.ids}
     alone |= {mistake.id for mistake in MISTAKES if mistake.rank >= Rank.TRACED}
     paired = {id for fit in likely if fit.second for id in fit.ids}
-    fitting |= _fits_of(
-        [t for t in _evenly_spaced(small, ALL_CASES) if t not in fitting], alone, paired
-    )
+    rest = [trial for trial in _evenly_spaced(small, ALL_CASES) if trial not in fitting]
+    fitting |= _fits_of(rest, alone, paired)
 
     suspects = _suspects(fitting)
     agreeing = min((_agreeing(fit, fitting) for fit in suspects), default=0)

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from svmref.formats.json_text import choice
-from svmref.oracle.audit.approximate import INEXACT_CAUSES, explain_shares, judge_shares
+from svmref.oracle.audit.approximate import judge_shares
 from svmref.oracle.audit.assessment import assess
 from svmref.oracle.campaign.explain import (
     RULES,
@@ -29,6 +29,7 @@ from svmref.oracle.campaign.trial import AFTER_HANG_SECONDS, Subject, Trial
 from svmref.oracle.candidate import Candidate
 from svmref.oracle.diagnosis import CAUSES, causes_that_fit, diagnose
 from svmref.oracle.diagnosis.hypothesis import Rank
+from svmref.oracle.diagnosis.inexact import INEXACT_CAUSES, explain_shares
 from svmref.oracle.report import Cause
 
 #: The most kinds of failure that are shrunk and shown.
@@ -118,6 +119,8 @@ def _judged_together(
     if not shares:
         return trials, []
     whole, reports = judge_shares(shares)
+    if whole.findings:
+        whole = replace(whole, causes=explain_shares(shares))
     accepted = next((c.id for c in whole.causes if c.id in accept and c.also in ("", *accept)), "")
     verdicts = dict(zip(shares, reports, strict=True))
     trials = [replace(t, report=verdicts[t.share]) if t.share else t for t in trials]

@@ -51,6 +51,7 @@ from svmref.oracle.campaign.program import (
 from svmref.oracle.candidate import Candidate, plain_array
 from svmref.problems import Problem
 
+#: The arrays of a problem that a program might write to.
 INPUTS = ("X", "y", "sample_weight", "signs", "weights")
 EXAMPLE = """\
     def fit(problem):

@@ -195,17 +195,17 @@ def plane_through_the_origin(problem):
 # Another member of the family.
 
 
-@faulty("bias-regularised", mend=declare("bias_penalty=1", bias_penalty=1))
+@faulty("bias-regularised", mend=declare("bias_penalty=1.", bias_penalty=1))
 def bias_as_a_feature(problem):
     return programs.coordinate_descent(problem)
 
 
-@faulty("bias-regularised", mend=declare("bias_penalty=0.25 ", bias_penalty=0.25))
+@faulty("bias-regularised", mend=declare("bias_penalty=0.25.", bias_penalty=0.25))
 def bias_as_a_feature_of_two(problem):
     return programs.coordinate_descent(problem, constant=4)
 
 
-@faulty("bias-missing", mend=declare("bias_penalty=math.inf ", bias_penalty=math.inf))
+@faulty("bias-missing", mend=declare("bias_penalty=math.inf.", bias_penalty=math.inf))
 def equality_dropped(problem):
     return programs.coordinate_descent(problem, constant=0)
 
@@ -219,19 +219,19 @@ def clipped_ascent_with_a_bias(problem, rule=lambda c, r: r[c != 0].mean()):
     return with_bias(problem, rule, lambda problem: equality_dropped(problem).coef)
 
 
-@faulty("bias-free", mend=declare("bias_penalty=0 ", bias_penalty=0), bias_penalty=1)
+@faulty("bias-free", mend=declare("bias_penalty=0.", bias_penalty=0), bias_penalty=1)
 def declared_penalty_left_out(problem):
     return right(problem, bias_penalty=0)
 
 
-@faulty("squared-hinge", mend=declare('with loss="squared-hinge" (', loss="squared-hinge"))
+@faulty("squared-hinge", mend=declare('with loss="squared-hinge".', loss="squared-hinge"))
 def squared_hinge(problem):
     return right(problem, loss="squared-hinge")
 
 
 @faulty(
     "squared-hinge",
-    mend=declare('loss="squared-hinge", bias_penalty=1 ', loss="squared-hinge", bias_penalty=1),
+    mend=declare('loss="squared-hinge", bias_penalty=1.', loss="squared-hinge", bias_penalty=1),
     kernels="linear",
 )
 def liblinear_default(problem):
@@ -241,19 +241,19 @@ def liblinear_default(problem):
 
 @faulty(
     "squared-hinge",
-    mend=declare('loss="squared-epsilon" ', loss="squared-epsilon"),
+    mend=declare('loss="squared-epsilon".', loss="squared-epsilon"),
     tasks="regression",
 )
 def squared_tube(problem):
     return right(problem, loss="squared-epsilon")
 
 
-@faulty("loss-not-squared", mend=declare('loss="hinge" ', loss="hinge"), loss="squared-hinge")
+@faulty("loss-not-squared", mend=declare('loss="hinge".', loss="hinge"), loss="squared-hinge")
 def declared_square_left_out(problem):
     return right(problem, loss="hinge")
 
 
-@faulty("least-squares", mend=declare('loss="least-squares" ', loss="least-squares"))
+@faulty("least-squares", mend=declare('loss="least-squares".', loss="least-squares"))
 def least_squares_svm(problem):
     return programs.least_squares(problem)
 
