@@ -9,7 +9,7 @@ import numpy as np
 
 from svmref.numerics.arrays import Array
 from svmref.numerics.precision import FLOAT64
-from svmref.oracle.audit.optimum import Optimum, quick_optimum  # noqa: F401
+from svmref.oracle.audit.optimum import Optimum
 from svmref.oracle.audit.outputs import Output
 from svmref.oracle.audit.residuals import (
     NEGLIGIBLE,
