@@ -162,7 +162,7 @@ def dual_value(dual: Dual, c: Array, g: Array, biases: list[Any]) -> Any:
     """p·c − ½ cᵀ(K + D)c for a feasible c. The biases cancel, and take any offset in p along."""
     curved = dual.at_variables(g) + dual.diagonal * c
     slope = dual.p - dual.spread(biases) - curved / 2
-    return np.vecdot(c, slope, axis=0) + np.dot(dual.delta, biases)
+    return np.vecdot(c.T, slope.T) + np.dot(dual.delta, biases)
 
 
 def relative_gap(dual: Dual, c: Array, g: Array, biases: Any) -> float:

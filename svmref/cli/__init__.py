@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import errno
+import gc
 import io
 import os
 import pkgutil
@@ -101,6 +102,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if argv is None:  # The process is ours. Collecting during imports costs much and frees nothing.
+        gc.set_threshold(100_000)
     try:
         return _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:

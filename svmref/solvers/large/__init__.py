@@ -7,28 +7,18 @@ a problem of up to a few thousand variables, and working sets take the rest, and
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from svmref import tuning
 from svmref.certificate import kkt_violation, relative_gap
-from svmref.dual import ULPS, Dual, bias_interval, group_limits, middle
-from svmref.numerics import compiled
-from svmref.numerics.arrays import Array, is_sparse, row_kinds
-from svmref.numerics.gram import Gram, gram_operator
+from svmref.dual import Dual, bias_interval, group_limits, middle
+from svmref.numerics.arrays import Array
+from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
 from svmref.solvers.large import linear
 from svmref.solvers.large.lazy_loop import maximise_lazily
-from svmref.solvers.large.lazy_rows import (
-    LazyHessian,
-    empty_hessian,
-    formula_of,
-    hessian_for,
-    make_rows,
-    product,
-    whole_hessian,
-)
+from svmref.solvers.large.lazy_rows import hessian_for, product
 from svmref.solvers.large.repeats import first_copies, solve_merged
 from svmref.solvers.large.working_sets import Decomposition
 from svmref.solvers.plain import (

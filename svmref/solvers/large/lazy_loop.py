@@ -8,6 +8,7 @@ Newton steps go on in a block of those that may still move, and the gradient of 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -83,13 +84,14 @@ def _explore(
     for k in range(len(c)):
         diagonal[k], was_met[k] = H.diagonal[k] + H.D[k], lo[k] < c[k] < hi[k]
     pair, patience = np.empty(2, np.int64), tuning.PATIENCE
+    K: Any = H  # SMO takes a matrix, but only ever asks it for a row.
     for steps in range(most):
-        i, j = pair[0], pair[1] = select_pair(H, diagonal, r, c, lo, hi, groups, tol)
+        i, j = pair[0], pair[1] = select_pair(K, diagonal, r, c, lo, hi, groups, tol)
         if i < 0 or patience <= 0 or not make_rows(H, pair):
             return steps
         newcomers, was_met[i], was_met[j] = 2 - was_met[i] - was_met[j], 1, 1
         patience = min(patience + tuning.STEPS_FOR_A_NEWCOMER * newcomers, tuning.PATIENCE) - 1
-        step(H, r, c, lo, hi, i, j)
+        step(K, r, c, lo, hi, i, j)
     return most
 
 
@@ -143,6 +145,6 @@ def _solve_block(
         steps += newton_step(K, part[0], part[1], part[2], part[3], masks, max_steps - steps)
     for k, i in enumerate(W):
         if part[1, k] != c[i]:
-            subtract(r, part[1, k] - c[i], H[i])
+            subtract(r, part[1, k] - c[i], H.store[H.place[i]])
             c[i] = part[1, k]
     return steps, is_solved

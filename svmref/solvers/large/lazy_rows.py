@@ -44,7 +44,7 @@ class LazyHessian(NamedTuple):
     store: Array
     place: Array
 
-    def __getitem__(self, i: Any) -> Array:  # type: ignore[override]
+    def __getitem__(self, i: Any) -> Any:
         return self.store[self.place[i]]
 
 
@@ -58,7 +58,7 @@ def hessian_for(dual: Dual, gram: Gram, c: Array, entries: int) -> LazyHessian |
     m, room = len(c), min(entries, tuning.LAZY_ENTRIES)
     if gram.precision != FLOAT64 or not compiled.ENABLED:  # As Python, the loops are too slow.
         return None
-    needed = np.count_nonzero((c != 0) | ((dual.lo < 0) & (dual.hi > 0)))
+    needed = int(np.count_nonzero((c != 0) | ((dual.lo < 0) & (dual.hi > 0))))
     if (formula := formula_of(gram, m)) and min(2 * needed + 16, m) * m <= room:
         H = empty_hessian(gram.X, formula, dual.at_variables(gram.diagonal()), dual.diagonal, room)
         make_rows(H, c.nonzero()[0])
@@ -104,7 +104,7 @@ def product(H: LazyHessian, c: Array) -> Array:
     for j in range(len(c)):
         if c[j] != 0:
             own, count = part[j] + c[j] * H.diagonal[j], count + 1
-            subtract(part, -c[j], H[j])
+            subtract(part, -c[j], H.store[H.place[j]])
             part[j] = own
         if count == ROWS_IN_A_SUM or j == len(c) - 1:
             for k in range(len(c)):

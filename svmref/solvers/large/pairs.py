@@ -141,7 +141,8 @@ def _plainly_good(
     proof = value + gap, value, gap, gap / (value + gap), violation, 0 * gap, rounding
     for k, (low, high, bias, *figures) in enumerate((np.array(ends + proof).T + 0.0).tolist()):
         if is_good[k]:
-            yield k, (low, high), bias, Certificate(*figures, precision=str(FLOAT64))
+            figures.append(str(FLOAT64))
+            yield k, (low, high), bias, Certificate(*figures)
 
 
 def _solution(
