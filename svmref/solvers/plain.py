@@ -212,8 +212,10 @@ def cleaned(dual: Dual, x: Point, rule: StoppingRule) -> Array:
     size = np.abs(x.c)
     # Rounding is relative to the largest coefficient, save in a box that is tiny beside it.
     scale = np.where(dual.hi - dual.lo > 1e-8 * size.max(), size.max(), size)
-    x.c[:] = dual.snapped(x.c, 16 * rule.precision.eps * scale)
+    slack = 16 * rule.precision.eps * scale
+    x.c[:] = dual.snapped(x.c, slack)
     for j, excess in zip(pivots(x, rule.bounds), dual.imbalance(x.c), strict=True):
-        if dual.lo[j] + abs(excess) < x.c[j] < dual.hi[j] - abs(excess):
+        if dual.lo[j] < x.c[j] < dual.hi[j]:
             x.c[j] -= excess
+    x.c[:] = dual.snapped(x.c, slack)  # The drift may have been all that kept a pivot free.
     return x.c

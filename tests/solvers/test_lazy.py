@@ -13,6 +13,7 @@ from svmref import (
     Linear,
     Multiclass,
     NotCertified,
+    NuRegression,
     Polynomial,
     certify,
     solve,
@@ -168,3 +169,12 @@ def test_a_row_of_weight_zero_may_overflow_and_another_names_its_pair():
     assert math.isfinite(solve(classes(X=X, sample_weight=uneven_weights(150))).certificate.gap)
     with pytest.raises(InvalidInput, match=r"for classes .* overflows"):
         solve(classes(X=X))
+
+
+def test_variables_that_cancel_leave_no_rounding_error_that_the_certificate_misses():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    problem = NuRegression(X, np.full(600, 0.7), kernel=RBF(1), C=0.63, nu=0.52)
+    solution = solve(problem)
+    assert not solution.coef.any()
+    assert solution.bias == 0.7
+    assert certify(problem, solution).gap == 0

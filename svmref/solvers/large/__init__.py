@@ -18,7 +18,7 @@ from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
 from svmref.solvers.large import linear
 from svmref.solvers.large.lazy_loop import maximise_lazily
-from svmref.solvers.large.lazy_rows import hessian_for, product
+from svmref.solvers.large.lazy_rows import gram_product, hessian_for
 from svmref.solvers.large.repeats import first_copies, solve_merged
 from svmref.solvers.large.working_sets import Decomposition
 from svmref.solvers.plain import (
@@ -114,11 +114,11 @@ def _lazy_pass(dual: Dual, gram: Gram, x: Point, budget: Budget) -> Array | None
     if (H := hessian_for(dual, gram, x.c, budget.entries // 2)) is None:
         return None
     rule, start = StoppingRule(error_bounds(dual, gram), FLOAT64), x.c.copy()
-    x.r[:] = dual.gradient(x.c, product(H, x.c)[: dual.rows])
+    x.r[:] = dual.gradient(x.c, gram_product(H, dual, x.c))
     state = x.r, x.c, x.lo, x.hi, x.groups
     budget.steps += maximise_lazily(H, *state, rule.bounds, budget.steps_left)[0]
     x.c[:] = start if has_diverged(dual, x.c) else cleaned(dual, x, rule)
-    g = product(H, x.c)[: dual.rows]
+    g = gram_product(H, dual, x.c)
     x.r[:] = dual.gradient(x.c, g)
     return g
 

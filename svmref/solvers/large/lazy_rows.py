@@ -97,6 +97,12 @@ def whole_hessian(H: Array, diagonal: Array, D: Array) -> LazyHessian:
     return LazyHessian(np.empty((0, 0)), (0.0, 0.0, 0), diagonal, D, H, np.arange(len(H) + 1))
 
 
+def gram_product(H: LazyHessian, dual: Dual, c: Array) -> Array:
+    """g = Kc at the training rows. A row's two variables are added first, as they can cancel."""
+    coef = dual.at_variables(dual.coef(c))
+    return product(H, np.where(np.sign(c) == np.sign(coef), coef, 0.0))[: dual.rows]
+
+
 @jit
 def product(H: LazyHessian, c: Array) -> Array:
     """Kc at each variable, without D. The rows where c is not zero must have been made."""
