@@ -36,7 +36,10 @@ NARROWEST_TILE, DIAGONAL_SIDE = 16, 64
 SYMMETRIC_STRIPS, STRIPS_AT_ONCE = 3, 32
 #: Exponents are kept above this, since `exp` is fifty times slower when it underflows.
 LOWEST_EXPONENT = -60.0
-
+#: A pass over a stored matrix is worth threads from this size on.
+THREADED_BYTES = 6_000_000
+#: The rows in a strip of that pass, by the bytes of an entry. Short sums keep float64's digits.
+TRIANGLE_STRIP = {4: 768, 8: 64}
 
 #: A sparse feature is multiplied as a dense one if at least this share of the rows have it.
 FREQUENT_FEATURE = 0.12
@@ -97,11 +100,14 @@ PATIENCE, STEPS_FOR_A_NEWCOMER = 20, 4
 #: least this share of the violation.
 MANY_NEWCOMERS, STEEP = 100, 0.3
 #: The most blocks, turns of SMO and the polish in one block, and free variables. Ctrl-C waits.
-LAZY_ROUNDS, LAZY_TURNS, LAZY_FREE = 30, 8, 600
-#: Where single rows do not pay, the whole Hessian is made for at most so many variables.
-WHOLE_HESSIAN = 1_000
-#: The most pairs that are solved at once. They share the cache, however many threads there are.
-PAIRS_AT_ONCE = 4
+LAZY_ROUNDS, LAZY_TURNS, LAZY_FREE = 30, 8, 700
+#: Where single rows do not pay, the whole Hessian is made for at most so many variables; more in
+#: a pair of classes, which shares half its entries with other pairs.
+WHOLE_HESSIAN, WHOLE_PAIR = 1_000, 1_600
+#: The most machines that are solved at once. They share the cache, however many threads there are.
+MACHINES_AT_ONCE = 4
+#: A linear machine that is solved beside others gets the steps of so many sweeps.
+SIDE_BY_SIDE_SWEEPS = 500
 #: The most rows in a stack of pairs, and the fewest that are worth threads.
 STACK_ENTRIES, THREADED_STACK = 100_000, 1_000
 
@@ -111,9 +117,17 @@ def stacking_pays(classes: int, rows: int) -> bool:
     return classes >= 5 or (classes > 2 and rows > SMALL_DUAL)
 
 
-def lazy_rows_pay(m: int, features: int) -> bool:
-    """Whether to make single rows for m variables. Each reads all the data, which must be near."""
-    return m <= 5_000 and features <= 40
+def side_by_side_pays(stored: int) -> bool:
+    """Whether to solve linear machines in threads, on data with so many stored entries."""
+    return 100_000 <= stored <= 30_000_000
+
+
+def lazy_rows_pay(m: int, features: int, is_pair: bool) -> bool:
+    """Whether to make single rows for m variables. Each reads all the data, which must be near.
+
+    Two of many classes seldom overlap much, so a pair needs few of its rows.
+    """
+    return m <= 5_000 and features <= (min(128, 200_000 // m) if is_pair else 40)
 
 
 # Working sets
@@ -140,8 +154,9 @@ MIN_FLOAT32_ENTRIES = 100_000
 SUPPORT_OVER_NU = 1.5
 #: With the Gram matrix stored, a batch on each side is the rows divided by this.
 STORED_BATCHES = 3
-#: Free variables have outgrown a block when they fill this share of it.
-CG_SHARE = 0.55
+#: Free variables that fill the first share of a block take the polish's room. At the second, they
+#: have outgrown even that.
+CROWDED, CG_SHARE = 0.6, 0.75
 #: In a block, conjugate gradients get another turn if their last gained this factor.
 CG_GAIN = 1e-4
 #: While at most this share of a working set stays free, mass is only moving between bounds.
@@ -152,7 +167,7 @@ MAX_PRODUCTS, GAIN_IN_FLOAT32 = 100, 1e-5
 
 def storing_pays(entry_cost: int, share: float) -> bool:
     """Whether to store the Gram matrix, when this share of the rows support or violate."""
-    return share**2 * (entry_cost - 40) > 0.25 * entry_cost + 10
+    return 5 * share * entry_cost > entry_cost + 230
 
 
 def batch_size(variables: int, kernel_rows: float, free_share: float) -> int:
@@ -208,7 +223,7 @@ FEWEST_SWEEPS = 60
 #: From so many rows on, Newton's method is preferred to working sets wherever it applies.
 NEWTON_ALWAYS = 2_000
 #: The penalty ρ on a group's sum, as a share of the mean ‖x‖².
-SUM_PENALTY = 0.01
+SUM_PENALTY = 0.03
 #: A sweep shrinks the variables that are this many violations inside their KKT condition.
 SWEEP_SHRINKING = 0.7
 #: All variables are swept again whenever the violation has fallen to this share.

@@ -40,7 +40,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 @cache
 def _last_edit() -> float:
     package = Path(__file__).parents[1]
-    patterns = "tuning.py", "dual.py", "numerics/compiled.py", "solvers/**/*.py"
+    patterns = "tuning.py", "dual.py", "numerics/*.py", "solvers/**/*.py"
     return max((path.stat().st_mtime for p in patterns for path in package.glob(p)), default=0)
 
 
@@ -152,8 +152,9 @@ def sparse_products(A: tuple[Array, ...], B: tuple[Array, ...], out: Array) -> A
 
 
 @jit
-def submatrix(K: Array, rows: Array, columns: Array, out: Array) -> Array:
-    """Write K[np.ix_(rows, columns)] to `out`, several times as fast as NumPy does."""
+def submatrix(K: Array, rows: Array, columns: Array) -> Array:
+    """K[np.ix_(rows, columns)], several times as fast as NumPy makes it."""
+    out = np.empty((len(rows), len(columns)))
     for i in range(len(rows)):
         for j in range(len(columns)):
             out[i, j] = K[rows[i], np.uint64(columns[j])]

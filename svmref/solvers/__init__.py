@@ -65,14 +65,16 @@ def solve(
         return solve_by_qp(problem, tol, steps)
 
     from svmref.solvers.certified import solve_by_smo
+    from svmref.solvers.plain import Budget
 
+    budget = Budget.of(problem.n, steps, cache_size)
     try:
         problem.require_convex()
     except IndefiniteKernel:
         if not allow_indefinite:
             raise
-        return without_proof(solve_by_smo(problem, tol, steps, cache_size))
-    return solve_by_smo(problem, tol, steps, cache_size)
+        return without_proof(solve_by_smo(problem, tol, budget))
+    return solve_by_smo(problem, tol, budget)
 
 
 def _solve_machines(
@@ -83,7 +85,7 @@ def _solve_machines(
     cache_size: float,
     allow_indefinite: bool,
 ) -> OneVsOne | OnePerClass:
-    """Small pairs are solved together. The other machines take turns, each with all the threads."""
+    """Some machines are solved together. The others take turns, each with all the threads."""
     if problem.joint:
         from svmref.solvers.qp import solve_joint
 
@@ -92,10 +94,10 @@ def _solve_machines(
     options: dict[str, Any] = {"cache_size": cache_size, "allow_indefinite": allow_indefinite}
     with serial_blas(), progress("Solving", "machines", count) as tick:
         if method == "smo":
-            from svmref.solvers.large.pairs import solve_pairs
+            from svmref.solvers.large.multiclass import solve_together
             from svmref.solvers.plain import Budget
 
-            solved = solve_pairs(problem, tol, Budget.of(problem.n, steps, cache_size), tick)
+            solved = solve_together(problem, tol, Budget.of(problem.n, steps, cache_size), tick)
         for k in (k for k in range(count) if k not in solved):
             try:
                 solved[k] = solve(problem.machine(k), method, tol=tol, max_iter=steps, **options)

@@ -13,7 +13,7 @@ from svmref.dual import ULPS, Dual, group_limits
 from svmref.errors import NotCertified, SvmrefError
 from svmref.numerics.arrays import Array
 from svmref.numerics.gram import Gram
-from svmref.numerics.precision import FLOAT64, MAX_PRECISE_WORK, PRECISIONS, total
+from svmref.numerics.precision import FLOAT64, PRECISIONS, total
 from svmref.numerics.threads import serial_blas
 from svmref.problems import NuClassification, Problem, TwoClasses
 from svmref.solution import Solution
@@ -40,18 +40,10 @@ class Attempt:
     is_final: bool
 
 
-def solve_by_smo(
-    problem: Problem,
-    tol: float,
-    max_steps: int | None = None,
-    cache_size: float = 1024,
-    max_precise_work: int = MAX_PRECISE_WORK,
-) -> Solution:
+def solve_by_smo(problem: Problem, tol: float, budget: Budget) -> Solution:
     """The optimum, with a KKT violation and a rounding error of at most tol·u together."""
-    budget = Budget.of(problem.n, max_steps, cache_size)
-    budget.max_precise_work = max_precise_work
     if problem.solved_by_hulls:
-        budget.least_margin = hulls.prepare(problem, tol, max_precise_work // 10)
+        budget.least_margin = hulls.prepare(problem, tol, budget.max_precise_work // 10)
     attempts: list[Attempt] = []
     # Whatever overflows on the way shows in the certificate.
     with serial_blas(), np.errstate(all="ignore"):

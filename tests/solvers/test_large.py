@@ -85,7 +85,10 @@ def test_the_block_survives_growing_shrinking_and_turnover(n):
 
 @every_machine
 @pytest.mark.parametrize(("kernel", "store"), [(Linear(), csr_array), (RBF(0.5), np.array)])
-def test_repeats_give_the_answer_of_their_summed_weights(task, objective, kernel, store):
+def test_repeats_give_the_answer_of_their_summed_weights(
+    task, objective, kernel, store, monkeypatch
+):
+    monkeypatch.setattr("svmref.solvers.large.linear.suits", lambda *_: False)  # It merges none.
     rng, few = np.random.default_rng(0), sample(task, n=60, kernel=kernel, **objective)
     # The second half has the first half's features, but other targets.
     few = replace(few, X=np.tile(few.X[:30], (2, 1)), **{"nu": 0.8} if "nu-c" in task else {})
@@ -130,7 +133,7 @@ def test_conjugate_gradients_alone_solve_a_well_conditioned_dual(task, objective
 @pytest.mark.usefixtures("no_lazy_loop")
 def test_with_many_features_the_gram_matrix_is_made_once(task, objective, monkeypatch):
     problem, made = sample(task, n=200, d=300, kernel=RBF(0.01), **objective), []
-    dual, gram = problem.dual(), problem.gram()
+    dual, gram = problem.dual(), problem.gram().compile()
     _, plain = solve_small(dual, gram, feasible_start(dual), Budget(10**6, 2**20))
     monkeypatch.setattr(tuning, "batch_size", lambda *_: 5)
     monkeypatch.setattr(tuning, "storing_pays", lambda work, _: work > 1)

@@ -1,6 +1,8 @@
 """SMO on lazy rows, its Newton step and the stacked pairs, each held against the plain way."""
 
 import math
+from itertools import combinations
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -21,11 +23,12 @@ from svmref import (
 )
 from svmref.solvers.large.lazy_loop import maximise_lazily
 from svmref.solvers.large.lazy_rows import hessian_for, make_rows, product
+from svmref.solvers.large.multiclass import ClassBlocks, solve_pairs, solve_together
 from svmref.solvers.large.newton_step import newton_step
-from svmref.solvers.large.pairs import solve_pairs
 from svmref.solvers.plain import Budget, error_bounds, feasible_start, hessian, solve_small
 from tests.samples import assert_same_function, sample, uneven_weights
 from tests.solvers.test_large import every_machine
+from tests.solvers.test_linear import wide
 
 FORMULAS = [Linear(), RBF(0.3), Polynomial(3, 0.2, 1)]
 
@@ -178,3 +181,33 @@ def test_variables_that_cancel_leave_no_rounding_error_that_the_certificate_miss
     assert not solution.coef.any()
     assert solution.bias == 0.7
     assert certify(problem, solution).gap == 0
+
+
+@pytest.mark.parametrize("entries", [0, 10**6])
+def test_a_class_block_is_made_once_if_there_is_room(entries):
+    problem = classes(kernel=Custom(kernel := Mock(wraps=RBF(0.3)), assume_psd=True))
+    blocks, own = ClassBlocks(problem.gram(), entries), [m.nonzero()[0] for m in problem.membership]
+    kernel.reset_mock()
+    for first, second in combinations(own, 2):
+        rows = np.concatenate([first, second])
+        np.testing.assert_allclose(blocks.of_pair(first, second), RBF(0.3)(problem.X[rows]))
+    assert kernel.call_count == (10 + 5 if entries else 3 * 10)
+
+
+@pytest.mark.parametrize("strategy", ["one-vs-one", "one-vs-rest"])
+@pytest.mark.parametrize(("sweeps", "solved"), [(500, 3), (0, 0)])
+def test_linear_machines_side_by_side_are_the_single_ones(strategy, sweeps, solved, monkeypatch):
+    monkeypatch.setattr(tuning, "SIDE_BY_SIDE_SWEEPS", sweeps)
+    X, targets = wide(1500, 4000)
+    problem = Multiclass(X, np.digitize(targets, [0, 1]), strategy=strategy, bias_penalty=1)
+    together = solve_together(problem, 1e-6, Budget.of(problem.n, None, 100), lambda note: None)
+    assert len(together) == solved
+    for k, solution in enumerate(solve(problem).solutions):
+        assert_same_function(solution, solve(problem.machine(k)), X)
+
+
+def test_a_linear_machine_that_needs_more_digits_is_left_to_the_usual_way(monkeypatch):
+    monkeypatch.setattr(tuning, "side_by_side_pays", lambda stored: True)
+    problem = classes(X=classes().X * 1e7, strategy="one-vs-rest")
+    assert solve_together(problem, 1e-6, Budget.of(problem.n, None, 100), lambda note: None) == {}
+    assert solve(problem).certificate.precision == "256-bit"

@@ -57,7 +57,7 @@ def test_a_margin_too_thin_to_find_is_given_up_with_a_nu_that_works():
     y = X[:, 0] + rng.normal(size=300) > 0
     with pytest.raises(NotCertified, match="use nu above") as caught:
         certified.solve_by_smo(
-            NuClassification(X, y, kernel=RBF(0.05), nu=0.1), 1e-6, max_precise_work=10**6
+            NuClassification(X, y, kernel=RBF(0.05), nu=0.1), 1e-6, Budget(10**7, 2**27, 10**6)
         )
     nu = float(str(caught.value).split()[-1]) + 0.01
     assert solve(NuClassification(X, y, kernel=RBF(0.05), nu=nu)).certificate.kkt_violation < 1e-6

@@ -72,23 +72,28 @@ class Gram:
         self.complete(K, rows, known=0)
         return K
 
-    def stored(self) -> Gram:
-        """An operator that has made the whole matrix once, and reads its values from there."""
-        return StoredGram(self.kernel, self.matrix(), self.all_rows, self.precision).compile()
-
     def complete(self, K: Array, rows: Array, known: int) -> None:
         """Fill in the symmetric block of these rows, given its `known` × `known` corner."""
-        strips = even_slices(len(rows) - known, self.tile_side, start=known)
-        pieces = [(i, j) for i in strips for j in even_slices(known, self.tile_side)]
-        pieces += [(i, j) for k, i in enumerate(strips) for j in strips[: k + 1]]
 
-        def fill(piece: tuple[slice, slice]) -> None:
-            i, j = piece
-            K[i, j] = tile = self.tile(rows[i], rows[j])
+        def fill(i: slice, j: slice, tile: Array) -> None:
+            K[i, j] = tile
             if i != j:
                 K[j, i] = tile.T
 
-        for_each(fill, pieces, self.threaded((len(rows) ** 2 - known**2) // 2))
+        self.each_lower_tile(fill, rows, known)
+
+    def each_lower_tile(
+        self, use: Callable[[slice, slice, Array], None], rows: Array, known: int = 0
+    ) -> None:
+        """Make each tile on or below the diagonal of these rows' block, past the `known` rows."""
+        strips = even_slices(len(rows) - known, self.tile_side, start=known)
+        places = [(i, j) for i in strips for j in even_slices(known, self.tile_side)]
+        places += [(i, j) for k, i in enumerate(strips) for j in strips[: k + 1]]
+        for_each(
+            lambda place: use(*place, self.tile(rows[place[0]], rows[place[1]])),
+            places,
+            self.threaded((len(rows) ** 2 - known**2) // 2),
+        )
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Kc, at all rows or at the given ones. Zeros in c cost nothing; c may be a matrix."""
@@ -222,20 +227,8 @@ class StoredGram(Gram):
         if is_sparse(self.Z):
             return self.precision.lift(dense(self.Z[rows][:, self.X[columns]]))
         if self.loops:
-            return self.loops.submatrix(
-                self.Z, rows, self.X[columns], np.empty((len(rows), len(columns)))
-            )
+            return self.loops.submatrix(self.Z, rows, self.X[columns])
         return self.precision.lift(self.Z[np.ix_(rows, self.X[columns])])
-
-    def complete(self, K: Array, rows: Array, known: int) -> None:
-        """Whole rows are read straight into place, which is quicker than mirroring tiles."""
-        if known or not self.loops or is_sparse(self.Z):
-            return super().complete(K, rows, known)
-        columns, read = self.X[rows], self.loops.submatrix
-        strips = even_slices(len(rows), self.tile_side)
-        return for_each(
-            lambda i: read(self.Z, rows[i], columns, K[i]), strips, self.threaded(K.size)
-        )
 
     def matvec(self, c: Array, rows: Array | None = None) -> Array:
         """Reading whole rows of Z is several times as fast as picking out their entries."""

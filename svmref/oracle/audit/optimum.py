@@ -112,12 +112,13 @@ def optima_of(problem: Problem, tol: float, quick: bool = False) -> list[Optimum
     """
     from svmref.solvers import solve
     from svmref.solvers.certified import solve_by_smo
+    from svmref.solvers.plain import Budget
 
     def solve_one(machine: Problem) -> Solution:
         if not quick:
             return solve(machine, tol=tol / 100)
-        steps = 10_000 + 50 * machine.n
-        return solve_by_smo(machine, tol / 10, steps, cache_size=128, max_precise_work=1_000_000)
+        budget = Budget(10_000 + 50 * machine.n, entries=1 << 24, max_precise_work=1_000_000)
+        return solve_by_smo(machine, tol / 10, budget)
 
     if problem.joint:
         return [Optimum(problem, s, np.arange(problem.n)) for s in solve(problem).solutions]

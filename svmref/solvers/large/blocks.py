@@ -6,7 +6,7 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.linalg.blas import dsymv, ssymv
+from scipy.linalg.blas import dsymv
 
 from svmref import tuning
 from svmref.dual import Dual, spread
@@ -14,7 +14,7 @@ from svmref.numerics.arrays import Array, square
 from svmref.numerics.compiled import jit_for_floats
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
-from svmref.numerics.threads import even_slices
+from svmref.numerics.triangle import Triangle
 from svmref.solvers.large.conjugate_gradients import projected_cg
 from svmref.solvers.plain import Budget, StoppingRule, maximise, run_polish
 from svmref.solvers.smo import Point, smo
@@ -40,6 +40,11 @@ class Block:
     def capacity(self) -> int:
         """The most members that leave as much memory again for the polish's factor."""
         return math.isqrt(self.store.size // 2)
+
+    @property
+    def capacity_without_polish(self) -> int:
+        """The most members that leave room for the float32 triangle of conjugate gradients."""
+        return math.isqrt(self.store.size * 4 // 5) - 1
 
     def hold(self, wanted: Array) -> None:
         """Make the members the wanted variables, and perhaps a few old ones besides."""
@@ -110,16 +115,14 @@ class Block:
         """Their time goes on reading the block, so they get a float32 copy if there is room."""
         H, spare = self.H, self.store[self.H.size :].view(np.float32)
         quick = exact = partial(dsymv, 1.0, H.T)
-        if spare.size >= H.size and 1e-20 < H.diagonal().max() < 1e20:
-            copy = square(spare, len(H))
-            for i in even_slices(
-                len(H), tuning.PANEL
-            ):  # The products read only the upper triangle.
-                copy[i, i.start :] = H[i, i.start :]
+        has_room = spare.size >= Triangle.entries(len(H))
+        if has_room and self.gram.loops and 1e-20 < H.diagonal().max() < 1e20:
+            copy, whole = Triangle(spare, len(H)), slice(0, len(H))
+            copy.write(whole, whole, H)
 
             def quick(v: Array) -> Array:  # type: ignore[misc]
                 size = np.abs(v).max()
-                return size * ssymv(1.0, copy.T, v / size, lower=True).astype(float)
+                return size * copy.product(v / size)
 
         return projected_cg(exact, quick, H.diagonal(), x, tol, max_products)
 

@@ -69,12 +69,10 @@ def hessian_for(dual: Dual, gram: Gram, c: Array, entries: int) -> LazyHessian |
     return whole_hessian(hessian(dual, K), dual.at_variables(K.diagonal()), dual.diagonal)
 
 
-def formula_of(gram: Gram, m: int) -> Formula | None:
+def formula_of(gram: Gram, m: int, is_pair: bool = False) -> Formula | None:
     """The kernel's formula, if making its rows one at a time pays for m variables."""
     kernel, X = gram.kernel, gram.X
-    if not kernel.has_formula or is_sparse(X):
-        return None
-    if not tuning.lazy_rows_pay(m, X.shape[1]):
+    if not kernel.has_formula or is_sparse(X) or not tuning.lazy_rows_pay(m, X.shape[1], is_pair):
         return None
     if isinstance(kernel, Polynomial):
         return (kernel.gamma, kernel.coef0, kernel.degree) if 2 <= kernel.degree <= 8 else None

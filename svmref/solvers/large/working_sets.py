@@ -17,6 +17,7 @@ from svmref.dual import Dual
 from svmref.numerics.arrays import Array, largest
 from svmref.numerics.gram import Gram
 from svmref.numerics.precision import FLOAT64
+from svmref.numerics.triangle import Triangle, TriangleGram
 from svmref.progress import progress
 from svmref.solvers.large.blocks import Block
 from svmref.solvers.large.conjugate_gradients import projected_cg
@@ -116,7 +117,7 @@ class Decomposition:
     def _outgrows_block(self, free: Array, wanted: Array) -> bool:
         if self.gram.kernel.linear and self.dual.diagonal[:-1].any():
             return True  # Nearly all support vectors are free, and a product through w is cheap.
-        capacity = self.block.capacity
+        capacity = self.block.capacity_without_polish
         return bool(free.sum() > tuning.CG_SHARE * capacity and wanted.sum() > capacity)
 
     def _target(self, has_all: bool) -> Any:
@@ -152,11 +153,12 @@ class Decomposition:
     def _store_gram_if_it_pays(self, share: float) -> None:
         """If so large a share of the rows will be support vectors, make each kernel value once."""
         gram, n, entries = self.gram, self.dual.rows, self.block.store.size
-        fits = 2 * n * n <= self.budget.entries
-        if self.may_store and fits and tuning.storing_pays(gram.entry_cost, share):
-            self.gram = self.block.gram = gram.stored()
+        left = self.budget.entries - Triangle.entries(n)
+        fits = left >= max((min(share, 1) * n) ** 2, self.block.H.size)
+        if self.may_store and fits and gram.loops and tuning.storing_pays(gram.entry_cost, share):
+            self.gram = self.block.gram = TriangleGram(gram)
             self.may_store = False
-            self.block.store = self.block.store[: min(entries, self.budget.entries - n * n)]
+            self.block.store = self.block.store[: min(entries, left)]
 
     def _working_set(self, x: Point, rise: Array, fall: Array) -> tuple[Array, bool]:
         """A mask of the free variables and a batch of violators, and whether it has them all.
@@ -166,8 +168,8 @@ class Decomposition:
         """
         chosen, sides, capacity = x.free, 2 * len(x.groups), self.block.capacity
         free = int(np.count_nonzero(chosen))
-        if free > tuning.CG_SHARE * capacity and self.gram.precision == FLOAT64:
-            capacity = math.isqrt(self.block.store.size)  # The polish has to do without its half.
+        if free > tuning.CROWDED * capacity and self.gram.precision == FLOAT64:
+            capacity = self.block.capacity_without_polish
         if capacity >= len(chosen):  # Everything fits, so let it put no cap on the batch.
             capacity = 3 * len(chosen) + sides
         batch = min(self._batch_size(x, free), (capacity - free - sides) // 2)

@@ -138,9 +138,9 @@ def test_the_optimum_is_solved_to_a_hundredth_of_the_tolerance(monkeypatch):
 def test_a_quick_optimum_is_coarser_and_has_limits_on_its_work(monkeypatch):
     monkeypatch.setattr("svmref.solvers.certified.solve_by_smo", solver := Mock())
     assert quick_optimum(PLANE, 0.5).solution is solver.return_value
-    (_, tol, steps), limits = solver.call_args
-    assert (tol, 10_000 < steps < 20_000) == (0.05, True)
-    assert all(0 < limits[name] <= 1e6 for name in ("cache_size", "max_precise_work"))
+    _, tol, budget = solver.call_args.args
+    assert (tol, 10_000 < budget.max_steps < 20_000) == (0.05, True)
+    assert (0 < budget.entries <= 2**24, 0 < budget.max_precise_work <= 1e6) == (True, True)
 
 
 def test_with_no_optimum_an_answer_fails_only_if_none_exists():

@@ -1,8 +1,8 @@
-"""Solve the pairs of a one-vs-one problem together, so that they share the cost of Python.
+"""Solve the machines of a multiclass problem together, to share threads and the cost of Python.
 
-Each pair takes one compiled call, in any thread. Their duals are the columns of one stack, padded
-with variables that cannot leave zero, so one pass of the certificate's formulas judges them all.
-An answer is kept only if it is plainly good. The caller solves the other pairs in the usual way.
+Each small pair takes one compiled call, in any thread. Their duals are the columns of one stack,
+padded with variables that cannot leave zero, so one pass of the certificate's formulas judges them
+all. An answer is kept only if it is plainly good. The caller solves the others in the usual way.
 """
 
 from __future__ import annotations
@@ -17,9 +17,9 @@ import numpy as np
 from svmref import tuning
 from svmref.certificate import Certificate, dual_value, slackness
 from svmref.dual import ULPS, Dual, bias_limits
-from svmref.errors import InvalidInput
+from svmref.errors import InvalidInput, SvmrefError
 from svmref.numerics import compiled
-from svmref.numerics.arrays import Array, frozen
+from svmref.numerics.arrays import Array, frozen, is_sparse
 from svmref.numerics.gram import Gram
 from svmref.numerics.gram.base import SAFETY
 from svmref.numerics.precision import FLOAT64
@@ -27,15 +27,43 @@ from svmref.numerics.threads import even_slices, for_each
 from svmref.pairs import pairs_of
 from svmref.problems import Multiclass
 from svmref.solution import Solution
+from svmref.solvers.certified import solve_by_smo
 from svmref.solvers.large.lazy_loop import maximise_lazily
 from svmref.solvers.large.lazy_rows import empty_hessian, formula_of, product, whole_hessian
 from svmref.solvers.plain import Budget
 
 
+def solve_together(
+    problem: Multiclass, tol: float, budget: Budget, tick: Callable[[str], None]
+) -> dict[int, Solution]:
+    """The solution of each machine that these ways suit, by its number. Each has the whole budget.
+
+    Under the linear kernel a solve has no use for threads, so several run side by side. Ctrl-C
+    waits for them, so any that needs more digits or many sweeps is left to the caller.
+    """
+    solved = solve_pairs(problem, tol, budget, tick)
+    rest = [k for k in range(len(problem.machine_rows)) if k not in solved]
+
+    def attempt(k: int) -> None:
+        machine = problem.machine(k)
+        steps = min(budget.max_steps, tuning.SIDE_BY_SIDE_SWEEPS * machine.n)
+        share = Budget(steps, budget.entries // tuning.MACHINES_AT_ONCE, max_precise_work=0)
+        with suppress(SvmrefError):
+            solution = solve_by_smo(machine, tol, share)
+            if not share.spent and solution.certificate.relative_gap <= 2 * tuning.LINEAR_GAP:
+                solved[k] = solution
+                tick("")
+
+    is_plain = problem.kernel.linear and not (problem.has_nu or problem.hard_margin)
+    if is_plain and len(rest) > 1 and tuning.side_by_side_pays(problem.X.size):
+        for_each(attempt, rest, most=tuning.MACHINES_AT_ONCE)
+    return solved
+
+
 def solve_pairs(
     problem: Multiclass, tol: float, budget: Budget, tick: Callable[[str], None]
 ) -> dict[int, Solution]:
-    """The solution of each pair that this way suits, by its number. Each has the whole budget."""
+    """The solution of each pair that suits the stack, by its number."""
     is_plain = not (problem.has_nu or problem.hard_margin or problem.bias_penalty)
     pays = tuning.stacking_pays(len(problem.classes), problem.n) and compiled.ENABLED
     if not (problem.by_votes and is_plain and problem.kernel.psd and pays):
@@ -43,14 +71,21 @@ def solve_pairs(
     sizes, solved = np.array([len(rows) for rows in problem.machine_rows]), {}
     # If the kernel overflows, it does so again for some pair, whose error can say which.
     with suppress(InvalidInput), np.errstate(all="ignore"):
-        room = min(budget.entries // tuning.PAIRS_AT_ONCE // 2, tuning.LAZY_ENTRIES)
-        whole, gram = min(tuning.WHOLE_HESSIAN, math.isqrt(room)), problem.gram().compile()
-        suited = [k for k in sizes.argsort() if sizes[k] <= whole or formula_of(gram, sizes[k])]
+        gram = problem.gram().compile()
+        whole = min(tuning.WHOLE_PAIR, math.isqrt(_room(budget)))
+        if gram.kernel.linear and is_sparse(gram.X):  # Sweeps through w are quicker.
+            whole = min(whole, tuning.SMALL_DUAL)
+        suited = [
+            k
+            for k in sizes.argsort()
+            if sizes[k] <= whole or formula_of(gram, sizes[k], is_pair=True)
+        ]
+        blocks = ClassBlocks(gram, budget.entries - 2 * tuning.MACHINES_AT_ONCE * _room(budget))
         most = 1 + tuning.STACK_ENTRIES // sizes[suited].max(initial=1)
         of_all_rows = problem.against_rest(0).dual()
         for some in even_slices(len(suited), most):
             stack = _stack(problem, suited[some], of_all_rows)
-            c, g, steps = _maximise_each(stack, gram, room, budget.max_steps)
+            c, g, steps = _maximise_each(stack, blocks, budget)
             rounding = SAFETY * FLOAT64.eps * np.vecdot(gram.column_bounds[stack.row], np.abs(c))
             for k, interval, bias, proof in _plainly_good(stack.dual, c.T, g.T, rounding, tol):
                 answer = c[k], int(steps[k]), interval, bias, proof
@@ -92,33 +127,54 @@ def _stack(problem: Multiclass, numbers: list[int], of_all_rows: Dual) -> Stack:
     )
 
 
-def _maximise_each(stack: Stack, gram: Gram, room: int, max_steps: int) -> tuple[Array, ...]:
+def _room(budget: Budget) -> int:
+    """The entries of one pair's Hessian. A block of it may take as many again."""
+    return min(budget.entries // (2 * tuning.MACHINES_AT_ONCE + 2), tuning.LAZY_ENTRIES)
+
+
+class ClassBlocks:
+    """Gram matrices of pairs. A class's own block recurs in each of its pairs, so it is kept."""
+
+    def __init__(self, gram: Gram, entries: int) -> None:
+        self.gram, self.entries = gram, entries
+        self._kept: dict[int, Array] = {}
+
+    def of_pair(self, first: Array, second: Array) -> Array:
+        """The Gram matrix of one class's rows, followed by another's."""
+        across = self.gram.block(first, second)
+        return np.block([[self._own(first), across], [across.T, self._own(second)]])
+
+    def _own(self, rows: Array) -> Array:
+        if (K := self._kept.get(rows[0])) is None:
+            K = self.gram.block(rows, rows)
+            if K.size + sum(kept.size for kept in list(self._kept.values())) <= self.entries:
+                self._kept[rows[0]] = K
+        return K
+
+
+def _maximise_each(stack: Stack, blocks: ClassBlocks, budget: Budget) -> tuple[Array, ...]:
     """Each pair's c and Kc, as rows, and its steps. Kc is NaN where the lazy loop stops short."""
-    dual, row, sizes, _ = stack
-    bounds, diagonals = gram.column_bounds[row] + dual.diagonal.T, gram.diagonal()[row]
+    (dual, row, sizes, _), gram = stack, blocks.gram
+    columns = dual.p.T, dual.lo.T, dual.hi.T, dual.diagonal.T
+    variables = np.stack([*columns, gram.diagonal()[row], gram.column_bounds[row]], axis=1)
     c, g, steps = np.zeros(row.shape), np.zeros(row.shape), np.zeros(len(row), int)
 
     def maximise(k: int) -> None:
-        n = sizes[k]
-        rows, diagonal, D = row[k, :n], diagonals[k, :n], dual.diagonal[:n, k]
-        if formula := formula_of(gram, n):
-            H = empty_hessian(gram.X[rows], formula, diagonal, D, room)
+        order = dual.p[: sizes[k], k].argsort(kind="stable")  # The negative class comes first.
+        rows, (r, lo, hi, D, diagonal, bounds) = row[k, order], variables[k].take(order, axis=1)
+        if formula := formula_of(gram, len(rows), is_pair=True):
+            H = empty_hessian(gram.X[rows], formula, diagonal, D, _room(budget))
         else:
-            H = whole_hessian(gram.block(rows, rows), diagonal, D)
-            H.store.flat[:: n + 1] += D
-        r, lo, hi, groups = (
-            dual.p[:n, k].copy(),
-            dual.lo[:n, k],
-            dual.hi[:n, k],
-            np.ones((1, n), bool),
-        )
+            H = whole_hessian(blocks.of_pair(rows[r < 0], rows[r > 0]), diagonal, D)
+            H.store.flat[:: len(rows) + 1] += D
+        own, group = np.zeros(len(rows)), np.ones((1, len(rows)), bool)
         steps[k], is_solved = maximise_lazily(
-            H, r, c[k, :n], lo, hi, groups, bounds[k, :n], max_steps
+            H, r, own, lo, hi, group, bounds + D, budget.max_steps
         )
-        g[k, :n] = product(H, c[k, :n]) if is_solved else math.nan
+        c[k, order], g[k, order] = own, product(H, own) if is_solved else math.nan
 
     threaded = gram.thread_safe and row.size > tuning.THREADED_STACK
-    for_each(maximise, range(len(row)), threaded, most=tuning.PAIRS_AT_ONCE)
+    for_each(maximise, range(len(row)), threaded, most=tuning.MACHINES_AT_ONCE)
     return c, g, steps
 
 
