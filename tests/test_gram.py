@@ -15,7 +15,6 @@ from svmref.numerics.compiled import gaussian
 from svmref.numerics.gram import gram_operator
 from svmref.numerics.gram.base import SAFETY
 from svmref.numerics.precision import FLOAT64, PRECISIONS
-from svmref.numerics.triangle import Triangle, TriangleGram
 from tests.samples import KERNELS, data
 
 RNG = np.random.default_rng(0)
@@ -97,20 +96,6 @@ def test_a_precomputed_matrix_is_read_at_the_columns_that_are_meant(store, opera
     for columns in np.arange(3, 6), np.arange(69, 9, -1):
         gram = operator(Precomputed(), columns, store(K[:20]))
         np.testing.assert_allclose(gram.matvec(c[columns]), K[:20, columns] @ c[columns])
-
-
-def test_a_stored_triangle_is_the_matrix(operator, small_tiles):
-    X = data(70)[0]
-    assert_is_the_matrix(TriangleGram(operator(RBF(1), X)), RBF(1)(X))
-
-
-@pytest.mark.parametrize(("kind", "error"), [(np.float64, 4 * 2.0**-52), (np.float32, 1e-5)])
-def test_a_triangles_product_keeps_its_digits_over_many_rows(kind, error):
-    rng, whole = np.random.default_rng(0), slice(0, 1500)
-    K, v = RBF(0.01)(rng.normal(size=(1500, 2))), rng.random(1500)
-    triangle = Triangle(np.full(1500**2, np.nan, kind), 1500)
-    triangle.write(whole, whole, np.where(np.tri(1500), K, np.nan))
-    np.testing.assert_allclose(triangle.product(v), [math.fsum(row * v) for row in K], rtol=error)
 
 
 def test_a_restricted_product_is_right_when_strips_share_their_sums(small_tiles, monkeypatch):

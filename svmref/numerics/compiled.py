@@ -40,7 +40,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 @cache
 def _last_edit() -> float:
     package = Path(__file__).parents[1]
-    patterns = "tuning.py", "dual.py", "numerics/*.py", "solvers/**/*.py"
+    patterns = "tuning.py", "dual.py", "numerics/**/*.py", "solvers/**/*.py"
     return max((path.stat().st_mtime for p in patterns for path in package.glob(p)), default=0)
 
 

@@ -15,7 +15,8 @@ PARTS = {
         "solvers/test_smo.py",
     ),
     "dual": ("dual.py", "test_dual.py test_problems.py test_certificate.py"),
-    "gram": ("numerics/gram/*.py", "test_gram*.py"),
+    "gram": ("numerics/gram/__init__.py numerics/gram/base.py", "test_gram*.py"),
+    "triangle": ("numerics/gram/triangle.py", "test_triangle.py"),
     "polish": ("solvers/polish.py", "solvers/test_polish.py"),
     "audit": (
         "oracle/audit/coefficients.py oracle/audit/function.py oracle/audit/optimum.py "

@@ -13,8 +13,8 @@ from svmref.dual import Dual, spread
 from svmref.numerics.arrays import Array, square
 from svmref.numerics.compiled import jit_for_floats
 from svmref.numerics.gram import Gram
+from svmref.numerics.gram.triangle import Triangle
 from svmref.numerics.precision import FLOAT64
-from svmref.numerics.triangle import Triangle
 from svmref.solvers.large.conjugate_gradients import projected_cg
 from svmref.solvers.plain import Budget, StoppingRule, maximise, run_polish
 from svmref.solvers.smo import Point, smo

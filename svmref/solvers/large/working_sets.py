@@ -16,8 +16,8 @@ from svmref import tuning
 from svmref.dual import Dual
 from svmref.numerics.arrays import Array, largest
 from svmref.numerics.gram import Gram
+from svmref.numerics.gram.triangle import Triangle, TriangleGram
 from svmref.numerics.precision import FLOAT64
-from svmref.numerics.triangle import Triangle, TriangleGram
 from svmref.progress import progress
 from svmref.solvers.large.blocks import Block
 from svmref.solvers.large.conjugate_gradients import projected_cg

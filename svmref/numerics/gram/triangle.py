@@ -9,8 +9,7 @@ import numpy as np
 from svmref import tuning
 from svmref.numerics.arrays import Array
 from svmref.numerics.compiled import jit
-from svmref.numerics.gram import Gram
-from svmref.numerics.gram.base import used_rows
+from svmref.numerics.gram.base import Gram, used_rows
 from svmref.numerics.threads import even_slices, for_each
 
 
@@ -57,9 +56,7 @@ class TriangleGram(Gram):
     def __init__(self, gram: Gram) -> None:
         n = len(gram.all_rows)
         super().__init__(gram.kernel, gram.Z, gram.X, gram.precision)
-        self.compile()
         self.triangle = Triangle(np.empty(Triangle.entries(n)), n)
-        self.tile_side = tuning.tile_side(self.entry_cost, False)
         gram.each_lower_tile(self.triangle.write, gram.all_rows)
 
     def tile(self, rows: Array, columns: Array) -> Array:
