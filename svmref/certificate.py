@@ -100,7 +100,7 @@ def certify(problem: Problem, coef: Any, bias: Any = None, *, exact: bool = Fals
 
 @dataclass(frozen=True, eq=False)
 class GramProduct:
-    """g = Kc, the decision values without their bias, recomputed from the data.
+    """g = Kc, the decision values without their bias, made afresh from the coefficients.
 
     Attributes:
         gram: The operator that made them.
@@ -238,7 +238,7 @@ def _parts_of(model: Any) -> tuple[Any, Any]:
     """The coefficients and the bias of a `Solution`, or of each solution in a multiclass model."""
     if hasattr(model, "solutions"):
         return [s.coef for s in model.solutions], [s.bias for s in model.solutions]
-    if not hasattr(model, "bias_interval"):
+    if not hasattr(model, "certificate"):  # Models import this module, so it cannot name them.
         raise InvalidInput("certify takes the coefficients and a bias, or a model from solve")
     return model.coef, model.bias
 

@@ -92,9 +92,9 @@ class Dual:
 
     def snapped(self, c: Array, slack: Any) -> Array:
         """c with whatever lies outside the box, or within `slack` of a bound, on that bound."""
-        above, below = c - self.lo, self.hi - c
-        nearest = np.where(above <= below, self.lo, self.hi)
-        return np.where(np.minimum(above, below) <= slack, nearest, c)
+        to_fall, to_rise = c - self.lo, self.hi - c
+        nearest = np.where(to_fall <= to_rise, self.lo, self.hi)
+        return np.where(np.minimum(to_fall, to_rise) <= slack, nearest, c)
 
     def balanced(self, c: Array, preference: Array, slack: Any = 0) -> Array:
         """c, which is in its box, moved so that each group has its sum to within `slack`.

@@ -1,4 +1,4 @@
-"""Every number that was fitted for speed. None of them changes an answer beyond rounding.
+"""Every number that was fitted for speed. None of them weakens what the certificate must show.
 
 The costs in nanoseconds come from profiles on an AMD EPYC with AVX2. The rest were set from
 profiles too, and the main ones were then varied one at a time against the geometric mean of the
@@ -110,6 +110,11 @@ MACHINES_AT_ONCE = 4
 SIDE_BY_SIDE_SWEEPS = 500
 #: The most rows in a stack of pairs, and the fewest that are worth threads.
 STACK_ENTRIES, THREADED_STACK = 100_000, 1_000
+
+
+def lazy_entries(cache: int) -> int:
+    """The most entries of a lazy Hessian. The rest of the cache is for a block and its factor."""
+    return min(max(cache // 4, cache // 2 - LAZY_FREE**2), LAZY_ENTRIES)
 
 
 def stacking_pays(classes: int, rows: int) -> bool:

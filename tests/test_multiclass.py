@@ -204,3 +204,12 @@ def test_certify_refuses_an_answer_of_another_shape():
         svmref.certify(problem, np.ones((3, 45)), np.zeros(3))
     with pytest.raises(svmref.InvalidInput, match="and a bias, or a model"):
         svmref.certify(problem, np.ones((3, 45)))
+
+
+def test_a_pair_that_cannot_be_separated_names_its_rows_as_the_whole_problem_does():
+    problem = svmref.Multiclass([[-9], [-8], [-7], [0], [1], [2]], list("aaabcb"), C=math.inf)
+    with pytest.raises(
+        svmref.Infeasible, match=r"'b' and 'c'.* row 4 equals one of rows 3, 5"
+    ) as caught:
+        svmref.solve(problem)
+    assert caught.value.witness == pytest.approx([0, 0, 0, 0.5, 1, 0.5])

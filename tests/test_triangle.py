@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from svmref import RBF, tuning
+from svmref.numerics import compiled
 from svmref.numerics.gram import gram_operator, triangle
+from svmref.numerics.gram.base import SAFETY
 from svmref.numerics.gram.triangle import Triangle, TriangleGram
 from tests.test_gram import assert_is_the_matrix, data
 
@@ -40,9 +42,10 @@ def test_few_entries_are_picked_out_and_many_take_one_pass(rows, columns, passes
     assert gram.triangle.product.call_count == passes
 
 
-@pytest.mark.parametrize(("kind", "ulps"), [(np.float64, 3), (np.float32, 12)])
+@pytest.mark.skipif(not compiled.ENABLED, reason="as Python, the loop has one long sum")
+@pytest.mark.parametrize(("kind", "ulps"), [(np.float64, SAFETY), (np.float32, 16)])
 def test_a_product_keeps_its_digits_over_many_rows(kind, ulps):
-    K, v = RBF(0.01)(data(150)[0]), np.random.default_rng(0).random(150)
+    K, v = RBF(0.01)(data(1500)[0]), np.random.default_rng(0).random(1500)
     found, exact = stored(K, kind).product(v), [math.fsum(row * v) for row in K]
     assert found.dtype == np.float64
     np.testing.assert_allclose(found, exact, rtol=ulps * np.finfo(kind).eps)

@@ -42,6 +42,8 @@ EXIT = {"pass": 0, "accepted": 0, "fail": 1, "inconclusive": 3}
 BAD_INPUT = 2
 CRASHED = 70  # Python would exit with 1, which here is the verdict "fail".
 INTERRUPTED, CLOSED_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
+#: A keyword argument in a message, with its name and its value.
+ARGUMENT = re.compile(r'((\w+)=("[^"]*"|\w+(?:\.\w+)?))')
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -172,10 +174,19 @@ def as_option(name: str, value: object) -> str:
     return " ".join(f"--{option} {shlex.quote(printable(item))}" for item in values)
 
 
-def print_report(report: Any, as_json: bool) -> int:
+def print_options_for(advice: str, args: argparse.Namespace) -> None:
+    """Say which of the command's options stands for each Python argument that the advice names."""
+    for argument, name, value in dict.fromkeys(ARGUMENT.findall(advice)):
+        if name in args and not args.json:
+            option = as_option(name, value == "True" or value.strip('"').removeprefix("math."))
+            print_notes([f"on the command line, {argument} is {option}"])
+
+
+def print_report(report: Any, args: argparse.Namespace, advice: str = "") -> int:
     """Print any of the oracle's reports, and return the exit status of its verdict."""
-    if as_json:
+    if args.json:
         print_json(report.to_json())
     else:
         print_result(report)
+    print_options_for(advice, args)
     return EXIT[report.verdict]

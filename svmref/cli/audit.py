@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
         data = _data_for_model(model, args)
         report = audit_file(model, data, args.tol, args.zero_based)
     problem = "; ".join(text for _, text in options.summary(data, data.parameters))
-    return print_report(report.adding(notes=[f"The problem: {problem}."]), args.json)
+    return print_report(report.adding(notes=[f"The problem: {problem}."]), args, str(report))
 
 
 def _data_for_candidate(candidate: Candidate, args: argparse.Namespace) -> Data:

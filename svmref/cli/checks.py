@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -12,7 +11,14 @@ from contextlib import contextmanager, redirect_stdout
 from inspect import signature
 from typing import Any
 
-from svmref.cli import EXIT, STDERR, STDOUT, as_option, print_notes, print_report, print_result
+from svmref.cli import (
+    EXIT,
+    STDERR,
+    STDOUT,
+    print_options_for,
+    print_report,
+    print_result,
+)
 from svmref.cli.options import add_data_options, add_objective_options, load_data
 from svmref.errors import InvalidInput
 from svmref.formats.text import about, read_lines, write_text
@@ -26,9 +32,6 @@ from svmref.oracle.campaign.table import check_many
 from svmref.oracle.loss import judge_loss
 from svmref.oracle.vectors import as_text, vectors
 from svmref.problems import PROBLEMS, OneClass
-
-#: A keyword argument in a message, with its name and its value.
-ARGUMENT = re.compile(r'((\w+)=("[^"]*"|\w+(?:\.\w+)?))')
 
 
 def add_check(parser: argparse.ArgumentParser) -> None:
@@ -102,10 +105,10 @@ def _check(args: argparse.Namespace) -> int:
             outcome = campaign(programs[0], isolate=True, **options)
             reports = [failure.report for failure in outcome.failures]
             advice = [str(text) for report in reports for text in (*report.causes, *report.notes)]
-            return _print_with_options(outcome, " ".join(advice), args)
+            return print_report(outcome, args, advice=" ".join(advice))
         table = check_many(programs, **options)
     if not args.csv:
-        return print_report(table, args.json)
+        return print_report(table, args)
     print_result(table.to_csv().rstrip())
     return EXIT[table.verdict]
 
@@ -128,7 +131,7 @@ def _loss(args: argparse.Namespace) -> int:
     function = args.target if args.command is None else Command(args.command)
     with _printing_to_stderr():
         outcome = judge_loss(function, args.seed, args.timeout)
-    return print_report(outcome, args.json)
+    return print_report(outcome, args)
 
 
 def add_kernel(parser: argparse.ArgumentParser) -> None:
@@ -153,9 +156,13 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
 
 def _kernel(args: argparse.Namespace) -> int:
     options = _arguments_for(check_kernel, args)
-    with _printing_to_stderr():
-        report = check_kernel(load(args.target), _points(args), **options)
-    return _print_with_options(report, report.message, args)
+    try:
+        with _printing_to_stderr():
+            report = check_kernel(load(args.target), _points(args), **options)
+    except InvalidInput as error:
+        print_options_for(str(error), args)
+        raise
+    return print_report(report, args, advice=report.message)
 
 
 def _points(args: argparse.Namespace) -> Any:
@@ -197,16 +204,6 @@ def _add_search_options(parser: argparse.ArgumentParser, case: str) -> None:
 def _arguments_for(function: Callable[..., Any], args: argparse.Namespace) -> dict[str, Any]:
     """The options that are named like the function's parameters."""
     return {name: x for name, x in vars(args).items() if name in signature(function).parameters}
-
-
-def _print_with_options(report: Any, advice: str, args: argparse.Namespace) -> int:
-    """Print a report, and then the option for each Python argument that its advice names."""
-    status = print_report(report, args.json)
-    for argument, name, value in dict.fromkeys(ARGUMENT.findall(advice)):
-        if name in args and not args.json:
-            option = as_option(name, value == "True" or value.strip('"').removeprefix("math."))
-            print_notes([f"on the command line, {argument} is {option}"])
-    return status
 
 
 @contextmanager

@@ -220,7 +220,7 @@ def _with_values(name: str, values: Mapping[str, Any]) -> str:
 def _class_weight(args: argparse.Namespace, data: Data) -> dict[Any, float]:
     """The factor for every class: from the options or else the model's file; or nothing."""
     named = args.class_weight
-    if not (named or args.tool_weights):
+    if not (named or args.tool_weights) and data.classes is not None:
         named = [f"{label}={w!r}" for label, w in data.class_weight.items()]
     if named and data.classes is None:
         raise InvalidInput(f"{data.kind.task} has no classes to weigh")

@@ -222,7 +222,7 @@ def _floats(text: str, count: int) -> Array:
         return np.array(text.replace(":", " ").split(), dtype=float)
     from scipy.io import mmread
 
-    # Its Matrix Market reader is five times as fast as NumPy's parsers, and as exact.
+    # Its Matrix Market reader is five times as fast as NumPy's, and differs only on −0.
     header = f"%%MatrixMarket matrix array real general\n{count} 1\n"
     return mmread(io.BytesIO(f"{header}{text.translate(ONE_TO_A_LINE)}\n".encode())).ravel()
 

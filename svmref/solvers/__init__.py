@@ -6,14 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from svmref.errors import IndefiniteKernel, InvalidInput, SvmrefError
+from svmref.errors import IndefiniteKernel, Infeasible, InvalidInput, SvmrefError
 from svmref.multiclass import OnePerClass, OneVsOne
-from svmref.numerics.arrays import as_number
+from svmref.numerics.arrays import Array, as_number
 from svmref.numerics.precision import FLOAT64
 from svmref.numerics.threads import serial_blas
 from svmref.problems import Multiclass, Problem
 from svmref.progress import progress
 from svmref.solvers.answers import without_proof
+from svmref.solvers.hulls import inseparable
 
 
 def solve(
@@ -90,19 +91,19 @@ def _solve_machines(
         from svmref.solvers.qp import solve_joint
 
         return solve_joint(problem, tol, steps)
-    count, solved = len(problem.machine_rows), {}
+    # These load SciPy's BLAS, which must be there before `serial_blas` can limit it.
+    from svmref.solvers.large.multiclass import solve_together
+    from svmref.solvers.plain import Budget
+
+    count, budget = len(problem.machine_rows), Budget.of(problem.n, steps, cache_size)
     options: dict[str, Any] = {"cache_size": cache_size, "allow_indefinite": allow_indefinite}
     with serial_blas(), progress("Solving", "machines", count) as tick:
-        if method == "smo":
-            from svmref.solvers.large.multiclass import solve_together
-            from svmref.solvers.plain import Budget
-
-            solved = solve_together(problem, tol, Budget.of(problem.n, steps, cache_size), tick)
+        solved = solve_together(problem, tol, budget, tick) if method == "smo" else {}
         for k in (k for k in range(count) if k not in solved):
             try:
                 solved[k] = solve(problem.machine(k), method, tol=tol, max_iter=steps, **options)
             except SvmrefError as error:
-                _speak_of_the_whole(error, problem, k)
+                _name_machine_in(error, problem, k)
                 raise
             tick("")
     solutions = tuple(solved[k] for k in range(count))
@@ -111,10 +112,15 @@ def _solve_machines(
     return OnePerClass(problem.strategy, problem.classes, solutions)
 
 
-def _speak_of_the_whole(error: SvmrefError, problem: Multiclass, k: int) -> None:
+def _name_machine_in(error: SvmrefError, problem: Multiclass, k: int) -> None:
     """Make the kth machine's error name that machine, and number its rows as the problem does."""
-    if (witness := vars(error).get("witness")) is not None:
-        rows = problem.machine_rows[k]
-        vars(error)["witness"] = np.bincount(rows, FLOAT64.lift(witness), problem.n)
+
+    def on_all_rows(values: Array) -> Array:
+        return np.bincount(problem.machine_rows[k], FLOAT64.lift(values), problem.n)
+
+    if isinstance(error, IndefiniteKernel | Infeasible) and error.witness is not None:
+        error.witness = on_all_rows(error.witness)
+        if isinstance(error, Infeasible):
+            error.args = inseparable(on_all_rows(problem.machine(k).signs), error.witness).args
     if len(problem.machine_rows) > 1:
         error.args = (f"for {problem.machine_names[k]}: {error}",)

@@ -48,6 +48,9 @@ def solve_by_smo(problem: Problem, tol: float, budget: Budget) -> Solution:
     # Whatever overflows on the way shows in the certificate.
     with serial_blas(), np.errstate(all="ignore"):
         for precision in PRECISIONS:
+            budget.charge(precision, problem.X.size)  # For converting the data.
+            if attempts and budget.spent:
+                break
             with precision.context():
                 dual = problem.working_dual(precision)
                 gram = problem.gram(precision, problem.centre).compile()
@@ -80,8 +83,10 @@ def _target_violation(problem: Problem, gram: Gram, tol: float) -> float:
     """A violation that the certificate will accept, as `solve_large` measures it."""
     if problem.hard_margin:  # Its gap is the largest violation, not a mean of them.
         return min(tol / 400, tuning.LINEAR_GAP / 4)
+    # These machines measure it against a typical f, of which the unit may be only a tenth.
     is_relative = problem.solved_by_hulls or problem.is_one_class
     unit = 0.1 if is_relative else problem.unit(np.zeros(problem.n))
+    # The support is not known yet, and none gives the strictest target. Rounding gets the rest.
     return _target_error(gram, 0, tol) * unit / 4
 
 
@@ -138,7 +143,7 @@ def _failure(
         if isinstance(problem, NuClassification):
             return hulls.degenerate(problem, _nu_at(problem, 1e9, budget))
         meeting = attempts[0] if budget.spent else attempts[-1]
-        return hulls.inseparable(problem, np.abs(FLOAT64.lift(meeting.c)))
+        return hulls.inseparable(problem.signs, np.abs(FLOAT64.lift(meeting.c)))
     advice = "Standardise the features, lower C, use fewer rows, or raise tol"
     if isinstance(problem, NuClassification) and not out_of_steps:
         advice = f"The margin is too thin: use nu above {_nu_at(problem, 1e6, budget):.3g}"

@@ -39,7 +39,7 @@ def refuse_overlap(problem: TwoClasses, alpha: Array, slack: float) -> None:
     """
     if not isinstance(problem, NuClassification):
         if alpha.any():
-            raise inseparable(problem, alpha)
+            raise inseparable(problem.signs, alpha)
     elif problem.nu <= (least := alpha.sum() / problem.weights.sum()) * (1 + slack):
         raise degenerate(problem, least)
 
@@ -63,13 +63,11 @@ def prepare(problem: Problem, tol: float, precise_work: int) -> float:
     return rounding / max(tol, 1e-6) / 4
 
 
-def inseparable(problem: TwoClasses, alpha: Array) -> Infeasible:
+def inseparable(signs: Array, alpha: Array) -> Infeasible:
     """The error for a hard margin whose hulls meet at the weights α."""
     witness = np.asarray(alpha, dtype=float)
-    witness = witness / witness[problem.signs > 0].sum()
-    negative, positive = (
-        _listed(np.flatnonzero(witness * problem.signs * sign > 0)) for sign in (-1, 1)
-    )
+    witness = witness / witness[signs > 0].sum()
+    negative, positive = (_listed(np.flatnonzero(witness * signs * sign > 0)) for sign in (-1, 1))
     return Infeasible(
         "the classes are not separable, so the hard margin is infeasible: in feature space, a "
         f"weighted mean of {positive} equals one of {negative}, which is the witness. "
@@ -93,4 +91,4 @@ def degenerate(problem: NuClassification, least: float) -> InvalidInput:
 
 def _listed(rows: Array) -> str:
     shown = ", ".join(map(str, rows[:8])) + (", …" if len(rows) > 8 else "")
-    return f"row{'s' * (len(rows) > 1)} {shown}"
+    return f"rows {shown}" if len(rows) > 1 else f"row {shown}"

@@ -20,6 +20,9 @@ from svmref.numerics.precision import FLOAT64, MAX_PRECISE_WORK, Precision
 from svmref.solvers.polish import pivots, polish
 from svmref.solvers.smo import Point, smo
 
+#: The smallest cache: a block of 32 variables and its factor.
+LEAST_ENTRIES = 2 * 32**2
+
 
 def solve_small(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[Array, Array]:
     """The optimum from a feasible c, and its g = Kc. It holds the whole Gram matrix."""
@@ -147,7 +150,7 @@ class Budget:
     def of(cls, rows: int, max_steps: int | None, cache_size: float) -> Budget:
         """The budget that `solve`'s arguments give a problem with so many rows."""
         max_steps = 10_000_000 + 2_000 * rows if max_steps is None else max_steps
-        return cls(max_steps, max(int(cache_size * 2**17), 2 * 32**2))
+        return cls(max_steps, max(int(cache_size * 2**17), LEAST_ENTRIES))
 
     @property
     def steps_left(self) -> int:

@@ -43,7 +43,7 @@ def polish(
         gradient = newton.reduced_gradient(face.r)
         if refinements == REFINEMENTS or np.abs(gradient).max() <= tol / 2:
             break
-        taken, blocked_pivot = _newton_step(newton, face, gradient, max_steps - steps)
+        taken, blocked_pivot = _step_to_bounds(newton, face, gradient, max_steps - steps)
         steps, refinements = steps + taken, refinements + 1
         _move(K, x, chosen, face.c)
         if blocked_pivot is not None:  # The factor depends on the pivots, so it is made anew.
@@ -150,7 +150,7 @@ class Newton:
         return z
 
 
-def _newton_step(
+def _step_to_bounds(
     newton: Newton, face: Point, gradient: Array, max_steps: int
 ) -> tuple[int, int | None]:
     """Take one Newton step, fixing each variable that meets a bound on the way.

@@ -131,7 +131,9 @@ class Point:
 
     def violation(self) -> tuple[Any, list[Any]]:
         """rᵢ − rⱼ of the maximal violating pair, or 0; and each group's least violating bias."""
-        limits = [extremes(self.r, self.c, self.lo, self.hi, group) for group in self.groups]
+        limits = [
+            compiled_bias_limits(self.r, self.c, self.lo, self.hi, group) for group in self.groups
+        ]
         return max(0, *[a - b for a, b in limits]), [middle(a, b) for a, b in limits]
 
     def slopes(self) -> tuple[Array, Array]:
@@ -148,11 +150,11 @@ class Point:
 
 
 @jit_for_floats
-def extremes(r: Array, c: Array, lo: Array, hi: Array, group: Array) -> tuple[Any, Any]:
-    """In a group, the largest r of a variable that can rise, and the least that can fall."""
-    top, bottom = -math.inf, math.inf
+def compiled_bias_limits(r: Array, c: Array, lo: Array, hi: Array, group: Array) -> tuple[Any, Any]:
+    """`dual.bias_limits` as one loop. The certificate keeps the other, so it needs no compiler."""
+    least, greatest = -math.inf, math.inf
     for k in range(len(r)):
         r_k, can_rise, can_fall = r[k], group[k] & (c[k] < hi[k]), group[k] & (c[k] > lo[k])
-        top = max(top, r_k if can_rise else -math.inf)
-        bottom = min(bottom, r_k if can_fall else math.inf)
-    return top, bottom
+        least = max(least, r_k if can_rise else -math.inf)
+        greatest = min(greatest, r_k if can_fall else math.inf)
+    return least, greatest

@@ -145,11 +145,19 @@ def test_a_column_named_like_a_target_is_never_taken_for_a_feature(file, name, p
     frame.insert(position, name, [1, 0, 1])
     path = file(frame.to_csv(index=False), "named.csv")
     trained = [read_data(file(text)).layout for text in ("1,2,1\n", "1 1:1 2:2\n")]
-    for choices in [{}, {"target": "optional"}, *({"like": layout} for layout in trained)]:
+    for choices in [{}, *({"like": layout} for layout in trained)]:
         with pytest.raises(InvalidInput, match="is named like one; pass label="):
             read_data(path, **choices)
         data = read_data(path, label=name, **choices)
         assert (data.X.tolist(), data.y.tolist()) == ([[5, 6], [7, 8], [9, 6]], [1, 0, 1])
+
+
+def test_a_name_that_a_feature_may_have_never_chooses_the_target_by_itself(file):
+    with pytest.raises(InvalidInput, match=r"label='diagnosis' or ignore=2"):
+        read_data(file("age,diagnosis,readmitted\n50,flu,0\n60,cold,1\n"))
+    assert read_data(file("dose,response,group\n1,2,a\n3,4,b\n")).y.tolist() == ["a", "b"]
+    for header in "a,b,output", "y,a,b":
+        assert read_data(file(f"{header}\n0,2,0\n1,4,1\n"), target="optional").X.shape == (2, 3)
 
 
 @pytest.mark.parametrize("header", ["x,y,z", "class_size,year,price", "y,a,class", "output,a,y"])
@@ -191,9 +199,6 @@ def test_numpy_marks_its_header_as_a_comment(file, delimiter):
 
 def test_an_optional_target_is_a_text_column_or_a_named_one(file):
     for text, width in [(BODY, 3), ("a,class\n1,2\n", 1), ("x,y\n1,2\n", 2), ("1\n2\n", 1)]:
-        assert read_data(file(text), target="optional").X.shape[1] == width
-    for y, width in [("1 -1 1", 1), ("0.5 2 3", 2)]:
-        text = "a,y\n" + "".join(f"7,{value}\n" for value in y.split())
         assert read_data(file(text), target="optional").X.shape[1] == width
 
 

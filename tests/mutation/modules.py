@@ -9,11 +9,10 @@ ROOT = Path(__file__).parents[2]
 
 #: For each part, the files to mutate under svmref, and the tests under tests.
 PARTS = {
-    "core": (
-        "kernels.py features.py psd.py problems/*.py certificate.py solvers/smo.py",
-        "test_kernels.py test_features.py test_psd.py test_problems.py test_certificate.py "
-        "solvers/test_smo.py",
-    ),
+    "kernels": ("kernels.py features.py psd.py", "test_kernels.py test_features.py test_psd.py"),
+    "problems": ("problems/*.py", "test_problems*.py test_certificate.py test_multiclass.py"),
+    "certificate": ("certificate.py", "test_certificate.py"),
+    "smo": ("solvers/smo.py", "solvers/test_smo.py"),
     "dual": ("dual.py", "test_dual.py test_problems.py test_certificate.py"),
     "gram": ("numerics/gram/__init__.py numerics/gram/base.py", "test_gram*.py"),
     "triangle": ("numerics/gram/triangle.py", "test_triangle.py"),

@@ -49,7 +49,7 @@ def test_lazy_rows_are_the_hessians_own(task, objective, kernel):
 def test_a_full_store_takes_no_more_rows_and_the_loop_says_that_it_stopped_short():
     problem = sample("classification", n=200, kernel=RBF(0.5))
     dual, gram, c = problem.dual(), problem.gram(), np.zeros(200)
-    H = hessian_for(dual, gram, c, entries=20 * 200)
+    H = hessian_for(dual, gram, c, room=20 * 200)
     state = dual.p.copy(), c, dual.lo, dual.hi, dual.groups
     assert not maximise_lazily(H, *state, error_bounds(dual, gram), 10**6)[1]
     assert not make_rows(H, np.arange(200))

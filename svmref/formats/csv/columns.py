@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
 
 from svmref.errors import InvalidInput
 from svmref.formats.csv.cells import folded, tidy
-from svmref.formats.csv.table import SAMPLE, TARGET_NAMES, CsvTable
+from svmref.formats.csv.table import TARGET_NAMES, CsvTable
 from svmref.formats.data import Layout, NeedsChoice, Role
 from svmref.quoting import listed, shown
 
@@ -83,17 +82,18 @@ def _named(table: CsvTable, among: Sequence[int], names: Sequence[str]) -> list[
 def _default_target(table: CsvTable, free: list[int], needed: bool) -> int | None:
     """The last column, unless the file suggests otherwise."""
     last = free[-1]
-    named = _likely_targets(table, free, needed)
+    is_text = table.is_text(last)
+    certain = [j for j in free if _named_as_target(table, j)]
+    if len(certain) == 1 and table.is_text(certain[0]):
+        return certain[0]  # It cannot be a feature, so there is no other way to read the file.
+    named = _likely_targets(table, free) if needed and not is_text else certain
     if named and last not in named:
-        if len(named) == 1 and table.is_text(named[0]):
-            return named[0]  # It cannot be a feature, so there is no other way to read the file.
         raise NeedsChoice(
             f"the target is the last column by default, but {table.column(named[0])} is named "
             "like one",
             ("label", table.names[named[0]]),
-            ("label", last + 1),
+            ("ignore", named[0] + 1) if table.is_text(named[0]) else ("label", last + 1),
         )
-    is_text = table.is_text(last)
     if not needed:
         return last if named or is_text else None
     if table.separator == " " and not table.names and not is_text:
@@ -106,7 +106,7 @@ def _default_target(table: CsvTable, free: list[int], needed: bool) -> int | Non
     return last
 
 
-def _likely_targets(table: CsvTable, free: list[int], needed: bool) -> list[int]:
+def _likely_targets(table: CsvTable, free: list[int]) -> list[int]:
     """The columns whose names say most clearly that they hold the target."""
     if not table.names:
         return []
@@ -115,13 +115,7 @@ def _likely_targets(table: CsvTable, free: list[int], needed: bool) -> list[int]
     # Without any unit or remark in brackets, and with spaces between the words.
     names = [re.sub(r"\s*[(\[].*|[\W_]+", " ", folded(name)).strip() for name in table.names]
     coordinates = [j for j in free if j and names[j - 1 : j + 1] == ["x", "y"]]
-    likely = [j for j in free if LIKELY_TARGET.fullmatch(names[j]) and j not in coordinates]
-    return likely if needed else [j for j in likely if _holds_two_classes(table, j)]
-
-
-def _holds_two_classes(table: CsvTable, position: int) -> bool:
-    """Whether a column has at most two values, as one that marks the outliers does."""
-    return len({tidy(cells[position]) for _, cells in islice(table.rows(), SAMPLE)}) <= 2
+    return [j for j in free if LIKELY_TARGET.fullmatch(names[j]) and j not in coordinates]
 
 
 def _named_as_target(table: CsvTable, position: int) -> bool:
@@ -152,7 +146,7 @@ def _match_positions(
     orders = _possible_orders(like, skipped, has_target=target is not None)
     fitting = [_by_roles(table, order, free) for order in orders if len(order) == len(free)]
     if target is None and len(free) == like.width + 1:  # One column is no feature.
-        named = set(_likely_targets(table, free, needed=True))
+        named = set(_likely_targets(table, free))
         if not fitting or (named and all(named <= set(c.features) for c in fitting)):
             return table.choosing(free, _default_target(table, free, needed=True))
     fitting = [c for c in fitting if not any(_named_as_target(table, j) for j in c.features)]

@@ -52,19 +52,19 @@ class Answer:
     row_numbers: Array | None = None
 
     @property
-    def has_formula(self) -> bool:
-        """Whether there are coefficients or a w, from which we can compute f ourselves."""
+    def has_coef_or_w(self) -> bool:
+        """Whether we can compute f ourselves."""
         return self.coef is not None or self.w is not None
 
     @property
     def lacks_bias(self) -> bool:
-        """Whether that formula gives f only up to a constant."""
-        return self.has_formula and self.bias is None
+        """Whether its coefficients or its w give f only up to a constant."""
+        return self.has_coef_or_w and self.bias is None
 
     @property
     def only_labels(self) -> bool:
         """Whether it shows nothing but the labels that it predicts."""
-        return not self.has_formula and all(output.labels is not None for output in self.outputs)
+        return not self.has_coef_or_w and all(output.labels is not None for output in self.outputs)
 
     def decision_values(self, problem: Problem, Z: Matrix, precision: Precision = FLOAT64) -> Array:
         """f at the points Z in float64, from the coefficients or else from w."""
@@ -174,8 +174,8 @@ def _rows(candidate: Candidate, n: int) -> Array:
             raise InvalidInput(f"support is a mask of shape {support.shape} for {n} rows")
         return np.flatnonzero(support)
     rows = support.astype(float).ravel()
-    for row in rows[~((rows >= 0) & (rows < n) & (rows == np.round(rows)))][:1]:
-        raise InvalidInput(f"support names row {row:g}, but the rows are numbered 0 to {n - 1}")
+    if len(bad := rows[~((rows >= 0) & (rows < n) & (rows == np.round(rows)))]):
+        raise InvalidInput(f"support names row {bad[0]:g}, but the rows are numbered 0 to {n - 1}")
     return rows.astype(int)
 
 

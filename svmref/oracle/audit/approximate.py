@@ -81,8 +81,8 @@ def reference_values(problem: Problem) -> tuple[float, float]:
 
 def judge_share(assessment: Assessment) -> tuple[Report, Share | None]:
     """The verdict on one answer, and its share unless something else is wrong with it."""
-    unusable = [f for f in assessment.model.findings if f.id in ("not-finite", "support")]
-    if findings := (*assessment.answer.findings, *unusable, *assessment.predictions.findings):
+    unusable = [f for f in assessment.model_report.findings if f.id in ("not-finite", "support")]
+    if findings := (*assessment.answer.findings, *unusable, *assessment.prediction_report.findings):
         return Report(findings), None
     if (share := _share_of(assessment)) is None:
         doubt = "The objective needs w or the coefficients, with the bias; or a linear function."
@@ -92,7 +92,7 @@ def judge_share(assessment: Assessment) -> tuple[Report, Share | None]:
 
 def _share_of(assessment: Assessment) -> Share | None:
     problem, answer = assessment.problem, assessment.answer
-    if not answer.has_formula:
+    if not answer.has_coef_or_w:
         shown = next((o for o in answer.outputs if o.labels is None), None)
         if shown is None or not problem.kernel.linear:
             return None

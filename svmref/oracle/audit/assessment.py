@@ -68,17 +68,17 @@ def assess(
     a = Assessment(problem, Answer(), tol, quick, candidate.without_functions())
     try:
         answer, points = read_answer(problem, candidate, row_numbers), None
-        if not answer.has_formula and candidate.decision_function is None and problem.labels:
+        if not answer.has_coef_or_w and candidate.decision_function is None and problem.labels:
             # Labels alone show only the boundary, so they are taken close to the optimal one.
             if not (a := a.with_optima()).optima:
                 return a
             points = boundary_probes(problem, a.optima, tol)
         elif candidate.decision_function is not None or candidate.predict is not None:
-            points = probes(problem, FEW if answer.has_formula else MANY)
+            points = probes(problem, FEW if answer.has_coef_or_w else MANY)
         if points:
             answer = replace(answer, outputs=read_outputs(problem, candidate, *points, row_numbers))
     except Unusable as error:
-        return replace(a, model=error.report)
+        return replace(a, model_report=error.report)
     judged = _judge(replace(a, answer=answer))
     if answer.w is None or answer.w.shape != (problem.X.shape[1],) * 2:
         return judged
@@ -99,14 +99,14 @@ def _judge(a: Assessment, product: GramProduct | None = None) -> Assessment:
         try:
             a = _by_coefficients(a, a.answer.coef, product)
         except Unusable as error:
-            return replace(a, model=error.report)
+            return replace(a, model_report=error.report)
         predictions = a.outputs
     if ridge := a.problem.ridge:
         note = (
             "The Gram matrix is indefinite only by its own rounding, so the verdict is on K + δI, "
             f"with δ = {ridge:.2g}."
         )
-        a = replace(a, model=a.model.adding(notes=[note]))
+        a = replace(a, model_report=a.model_report.adding(notes=[note]))
     return a.with_predictions(map(a.wrong_prediction, predictions))
 
 
@@ -117,8 +117,8 @@ def _by_coefficients(a: Assessment, coef: Array, product: GramProduct | None) ->
     r = residuals_of(a.problem, coef, answer.bias, a.tol, product, answer.row_numbers)
     if (report := judge_conditions(r)) is None:
         a = a.with_optima()
-        report = judge_by_effect(a.optimum, answer, r) if a.optimum else a.model
-    return replace(a, answer=answer, residuals=r, model=with_caveats(report, answer, r))
+        report = judge_by_effect(a.optimum, answer, r) if a.optimum else a.model_report
+    return replace(a, answer=answer, residuals=r, model_report=with_caveats(report, answer, r))
 
 
 def _by_function(a: Assessment) -> Assessment:
@@ -126,7 +126,7 @@ def _by_function(a: Assessment) -> Assessment:
     a = replace(a, answer=a.answer.with_implied_bias(a.problem)).with_optima()
     if a.optimum is None:
         return a
-    return replace(a, model=judge_output(a.optimum, a.outputs[0], a.tol, a.answer.w))
+    return replace(a, model_report=judge_output(a.optimum, a.outputs[0], a.tol, a.answer.w))
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +139,8 @@ class Assessment:
         tol: The tolerance, in units u.
         quick: Whether to give up soon on a solution to compare with, as a diagnosis does.
         candidate: The answer as it was given, without its functions, if that leaves anything.
-        model: The report on the coefficients and the bias or, without them, on the first output.
-        predictions: The report on the other outputs.
+        model_report: On the coefficients and the bias or, without them, on the first output.
+        prediction_report: On the other outputs.
         residuals: The KKT residuals, if there are coefficients.
         optima: Our own solution of each machine, if it was needed and there is one.
         machines: The assessment of each pair or class of a `Multiclass`, if it shows them.
@@ -151,8 +151,8 @@ class Assessment:
     tol: float
     quick: bool = False
     candidate: Candidate | None = None
-    model: Report = field(default_factory=Report)
-    predictions: Report = field(default_factory=Report)
+    model_report: Report = field(default_factory=Report)
+    prediction_report: Report = field(default_factory=Report)
     residuals: Residuals | None = None
     optima: Sequence[Optimum] = ()
     machines: tuple[Assessment, ...] = ()
@@ -160,17 +160,17 @@ class Assessment:
     @property
     def report(self) -> Report:
         """The whole verdict, without a diagnosis."""
-        return Report(self.answer.findings) + self.model + self.predictions
+        return Report(self.answer.findings) + self.model_report + self.prediction_report
 
     @property
     def broken(self) -> set[str]:
         """The ids of the rules that the model breaks."""
-        return {finding.id for finding in self.model.findings}
+        return {finding.id for finding in self.model_report.findings}
 
     @property
     def model_is_right(self) -> bool:
         """Whether the model is right as far as it was shown, which may be too little to pass."""
-        right = bool(self.model.confirmed) and not self.model.findings
+        right = bool(self.model_report.confirmed) and not self.model_report.findings
         return right and all(machine.model_is_right for machine in self.machines)
 
     @property
@@ -200,7 +200,7 @@ class Assessment:
 
     def f(self, Z: Matrix) -> Array:
         """The model's values at the points Z. Without coef or w, Z must be its first output's."""
-        if not self.answer.has_formula:
+        if not self.answer.has_coef_or_w:
             return self.outputs[0].values
         return self.answer.decision_values(self.problem, Z, self.precision)
 
@@ -210,7 +210,7 @@ class Assessment:
         allowed = self.prediction_tolerance(f)
         f = replace(output, lacks_bias=answer.lacks_bias).aligned(f, allowed)
         source = f"{self.outputs[0].name} gives" if answer.coef is None else "its coefficients give"
-        if output not in answer.outputs:  # It is w·x + b, to be checked against coef.
+        if answer.w is not None and output is self.outputs[0]:  # w·x + b, against coef.
             return output.mismatch(f, allowed, "w", "w-recovery", source)
         return output.mismatch(f, allowed, "predictions", "sparse-decision", source)
 
@@ -229,11 +229,11 @@ class Assessment:
         return np.maximum(self.tol * np.maximum(size, min(u, size.max())), six_digits)
 
     def with_optima(self) -> Assessment:
-        """With our own solutions or, if there are none, with a `model` report that says why."""
+        """With our own solutions or, if there are none, with a `model_report` that says why."""
         try:
             optima = self.optima or optima_of(self.problem, self.tol, self.quick)
         except SvmrefError as error:
-            return replace(self, model=without_optimum(error))
+            return replace(self, model_report=without_optimum(error))
         return replace(self, optima=optima)
 
     def with_predictions(self, checks: Iterable[Finding | None]) -> Assessment:
@@ -241,8 +241,8 @@ class Assessment:
         checks = list(checks)
         if checks and not any(checks):
             follow = "The program's own predictions follow from its model."
-            return replace(self, predictions=Report(confirmed=(follow,)))
-        return replace(self, predictions=Report(tuple(filter(None, checks))))
+            return replace(self, prediction_report=Report(confirmed=(follow,)))
+        return replace(self, prediction_report=Report(tuple(filter(None, checks))))
 
     def judge_another(self, problem: Problem, answer: Answer) -> Assessment:
         """Any other answer to any other problem, at the same tolerance."""

@@ -97,8 +97,10 @@ def residuals_suffice(r: Residuals) -> bool:
         at_rows = np.maximum(magnitude(problem, f, f), scale) / r.relative_lengths
         limit = r.tol / 5 * min(scale, at_rows.min())
     # How far each variable is from the bound that its residual points to, or else from its box.
-    residual, outside = r.t - bias, np.maximum(-np.minimum(r.above, r.below), 0)
-    misplaced = np.where(residual > limit, r.above, np.where(residual < -limit, r.below, outside))
+    residual, outside = r.t - bias, np.maximum(-np.minimum(r.room_to_rise, r.room_to_fall), 0)
+    misplaced = np.where(
+        residual > limit, r.room_to_rise, np.where(residual < -limit, r.room_to_fall, outside)
+    )
     effect = r.kappa * (np.abs(misplaced).sum() + abs(r.imbalance))
     return bool(effect <= r.tol * scale and max(_bias_error(r), r.product.rounding) <= limit)
 
@@ -183,7 +185,7 @@ def _rows(r: Residuals) -> Array:
 
 def _box(r: Residuals) -> Finding | None:
     """Each variable lies between its bounds."""
-    outside = -np.minimum(r.above, r.below)
+    outside = -np.minimum(r.room_to_rise, r.room_to_fall)
     allowed = r.tol * (RELATIVE * np.abs(r.c) + r.S / 10) + r.coef_error
     if (outside <= allowed).all():
         return None

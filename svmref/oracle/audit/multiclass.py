@@ -33,7 +33,9 @@ def judge_multiclass(a: Assessment, problem: Multiclass) -> Assessment:
     if (problem.joint or a.answer.only_labels) and not (a := a.with_optima()).optima:
         return a
     if a.answer.only_labels:
-        return replace(a, model=_compare_votes(problem, a.optima, a.answer.outputs[0], a.tol))
+        return replace(
+            a, model_report=_compare_votes(problem, a.optima, a.answer.outputs[0], a.tol)
+        )
     a = _judge_joint(a, problem) if problem.joint else _judge_machines(a, problem)
 
     labels = next((output for output in a.answer.outputs if output.labels is not None), None)
@@ -42,7 +44,7 @@ def judge_multiclass(a: Assessment, problem: Multiclass) -> Assessment:
     f = a.f(labels.Z)
     allowed = np.column_stack([a.prediction_tolerance(column) for column in f.T])
     vote = _wrong_label(problem, labels, f - allowed, f + allowed, "predictions", "its model")
-    return a.with_predictions([*a.predictions.findings, vote])
+    return a.with_predictions([*a.prediction_report.findings, vote])
 
 
 def _judge_machines(a: Assessment, problem: Multiclass) -> Assessment:
@@ -53,14 +55,14 @@ def _judge_machines(a: Assessment, problem: Multiclass) -> Assessment:
             answer, rows_of[names[m]] = _machine_answer(problem, a.answer, m, rows), rows
             machines[names[m]] = a.judge_another(machine, answer)
             tick("")
-    models = {name: Report(m.answer.findings) + m.model for name, m in machines.items()}
-    predictions = {name: m.predictions for name, m in machines.items()}
+    models = {name: Report(m.answer.findings) + m.model_report for name, m in machines.items()}
+    predictions = {name: m.prediction_report for name, m in machines.items()}
     a = replace(a, machines=tuple(machines.values()))
     return replace(
         a,
         answer=a.answer.with_implied_bias(problem, a.precision),
-        model=Report.merge(models, rows_of),
-        predictions=Report(Report.merge(predictions, rows_of).findings),
+        model_report=Report.merge(models, rows_of),
+        prediction_report=Report(Report.merge(predictions, rows_of).findings),
     )
 
 
@@ -83,7 +85,7 @@ def _machine_answer(problem: Multiclass, answer: Answer, m: int, rows: Array) ->
     sizes = np.zeros(problem.n) if coef is None else np.abs(coef.astype(float))
     excess = np.where(position[:-1] < 0, sizes, 0) - 1e-6 * sizes.max()
     if strays := worst(excess, np.arange(problem.n)):
-        message = f"Row {strays[0]} is in neither class of this pair, but has a coefficient."
+        message = f"Row {strays[0]} has a coefficient, but this pair is not trained on it."
         return replace(machine, findings=(Finding("support", message, "sparse-decision"),))
     return machine
 
@@ -135,7 +137,7 @@ def _judge_joint(a: Assessment, problem: Multiclass) -> Assessment:
     if a.answer.coef is not None:
         outputs.insert(0, a.answer.as_output(problem, *probes(problem, MANY), a.precision))
     model = _compare_joint(problem, a.optima, outputs[0], a.tol).adding(doubts=outputs[0].doubts)
-    return replace(a, model=model).with_predictions(
+    return replace(a, model_report=model).with_predictions(
         output.column(m).mismatch(
             f, a.prediction_tolerance(f), "predictions", "sparse-decision", "its model has"
         )

@@ -15,9 +15,9 @@ from svmref.numerics.arrays import Array, Matrix
 from svmref.numerics.precision import FLOAT64
 from svmref.oracle.audit.residuals import (
     BIAS_SLACK,
+    capped_unit,
     function_tolerance,
     magnitude,
-    unit,
     variation,
 )
 from svmref.oracle.report import Finding, Report
@@ -55,7 +55,7 @@ class Optimum:
     @cached_property
     def u(self) -> float:
         """The unit of the decision function."""
-        return unit(self.problem, self.f - float(self.solution.bias))
+        return capped_unit(self.problem, self.f - float(self.solution.bias))
 
     @cached_property
     def noise(self) -> float:

@@ -225,7 +225,8 @@ def boundary_probes(
     Z, rows = probes(problem, MANY)
     parts = [Z]
     # Most programs take the middle of the optimal biases, so its boundary is probed too.
-    for any_bias in {False, any(max(map(abs, o.shifts)) > o.probe_band(tol) for o in optima)}:
+    has_many_biases = any(max(map(abs, o.shifts)) > o.probe_band(tol) for o in optima)
+    for any_bias in (False, True) if has_many_biases else (False,):
 
         def label_at(Z: Matrix, any_bias: bool = any_bias) -> Array:
             return certain_labels(problem, *optimal_range(problem, optima, Z, 1.1 * tol, any_bias))

@@ -43,8 +43,8 @@ class Residuals:
         row: The training row of each. The origin's is one past the last.
         row_numbers: What messages call each training row.
         t: p − g − Dc, the bias at which each variable's residual r = t − b would vanish.
-        above: hi − c, the room to rise.
-        below: c − lo, the room to fall.
+        room_to_rise: hi − c.
+        room_to_fall: c − lo.
         delta: The sum Δ that the variables must have.
         imbalance: Σc − Δ.
         bias: The answer's bias, if it gave one.
@@ -69,8 +69,8 @@ class Residuals:
     row: Array
     row_numbers: Array
     t: Array
-    above: Array
-    below: Array
+    room_to_rise: Array
+    room_to_fall: Array
     delta: float
     imbalance: float
     bias: float | None
@@ -121,7 +121,9 @@ class Residuals:
         """How free each variable is to rise and to fall, from 0 on its bound to 1 at S from it."""
         slack = RELATIVE * self.tol * np.abs(self.c) + self.coef_error
         slack = np.where(self.hi > self.lo, slack, math.inf)
-        rise, fall = (np.clip(room - slack, 0, self.S) for room in (self.above, self.below))
+        rise, fall = (
+            np.clip(room - slack, 0, self.S) for room in (self.room_to_rise, self.room_to_fall)
+        )
         return rise / self.S, fall / self.S
 
     @property
@@ -173,7 +175,7 @@ def residuals_of(
     product = product or product_to_tolerance(problem, coef, tol)
     if not (np.abs(FLOAT64.lift(product.g)) < 1e300).all():
         raise Unusable(Finding("not-finite", "The coefficients are so large that f overflows."))
-    u = unit(problem, product.g)
+    u = capped_unit(problem, product.g)
     precision = max(product.precision, precision_of(coef))
     if problem.targets is not None:
         too_coarse = precision.eps * np.abs(problem.targets).max() > NEGLIGIBLE * tol * u
@@ -185,7 +187,7 @@ def residuals_of(
             dual, c = problem.variables(coef, precision)
         t = dual.gradient(c, product.g)
         offset = t[np.argpartition(FLOAT64.lift(t), len(t) // 2)[len(t) // 2]]
-        t, above, below = map(FLOAT64.lift, (t - offset, dual.hi - c, c - dual.lo))
+        t, to_rise, to_fall = map(FLOAT64.lift, (t - offset, dual.hi - c, c - dual.lo))
         edges = group_biases(dual, FLOAT64.lift(dual.residuals(product.g, [offset])), BIAS_SLACK)
         bias = None if bias is None else float(precision.lift(bias) - offset)
         delta, imbalance = float(dual.delta.sum()), float(total(c) - dual.delta.sum())
@@ -202,8 +204,8 @@ def residuals_of(
         row=dual.row,
         row_numbers=np.arange(problem.n) if row_numbers is None else row_numbers,
         t=t,
-        above=above,
-        below=below,
+        room_to_rise=to_rise,
+        room_to_fall=to_fall,
         delta=delta,
         imbalance=imbalance,
         bias=bias,
@@ -221,7 +223,7 @@ def residuals_of(
 def product_to_tolerance(problem: Problem, coef: Array, tol: float) -> GramProduct:
     """Kc, in a precision that makes its rounding negligible beside tol·u."""
     product = accurate_product(problem, coef, NEGLIGIBLE * tol)
-    u = unit(problem, product.g)
+    u = capped_unit(problem, product.g)
     if problem.is_one_class and product.rounding > NEGLIGIBLE * tol * u:
         return accurate_product(problem, coef, NEGLIGIBLE * tol * u / problem.unit(product.g))
     return product
@@ -232,7 +234,7 @@ def function_tolerance(tol: float) -> float:
     return 5 * tol
 
 
-def unit(problem: Problem, g: Array) -> float:
+def capped_unit(problem: Problem, g: Array) -> float:
     """The unit u of the decision function, given g = Kc.
 
     One-class has no margin, and its own unit max|g| grows with the rows and with any offset while

@@ -36,7 +36,7 @@ FLOAT64_ERROR, FLOAT32_ERROR = 1e-11, 1e-6
 #: What to try if the kernel fails in these ways on made-up points.
 ADVICE = {
     "crash": "If it takes a fixed number of features, only positive ones, or other objects, say "
-    "so with features=D or positive=True, or give it points of your own.",
+    "so with features=D or positive=True, or give it points or objects of your own.",
     "not-finite": "If it is meant for positive features only, pass positive=True.",
 }
 

@@ -229,4 +229,4 @@ def _holds(hypothesis: Hypothesis, failed: Assessment) -> bool:
     if changed.answer.only_labels:
         # Any labels agree with an optimum that is zero everywhere.
         return any(optimum.variation > optimum.noise for optimum in changed.optima)
-    return not changed.predictions.findings or not failed.predictions.findings
+    return not changed.prediction_report.findings or not failed.prediction_report.findings

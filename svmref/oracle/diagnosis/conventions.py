@@ -47,7 +47,7 @@ def alpha_unsigned(problem: Problem, failed: Assessment) -> Hypotheses:
         return
     coef, signed = failed.residuals.coef, "α·y" if problem.labels else "α − α*"
     if failed.model_is_right:
-        if not failed.with_answer(coef=np.abs(coef)).predictions.findings:
+        if not failed.with_answer(coef=np.abs(coef)).prediction_report.findings:
             what = "The predictions are" if failed.answer.w is None else "w is"
             yield Hypothesis(f"{what} summed with the multipliers α unsigned. Use {signed}.")
     elif coef.min() >= -1e-6 * coef.max() and not _gave_alpha(failed):
@@ -222,7 +222,7 @@ def label_codes(problem: Problem, failed: Assessment) -> Hypotheses:
 
 def _wrong_predictions(failed: Assessment) -> list[Output]:
     """The outputs that do not follow from a model that is right."""
-    wrong = failed.model_is_right and failed.predictions.findings
+    wrong = failed.model_is_right and failed.prediction_report.findings
     return [output for output in failed.answer.outputs if wrong and failed.wrong_prediction(output)]
 
 

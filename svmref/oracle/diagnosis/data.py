@@ -115,7 +115,7 @@ def standardised_targets(problem: RealTargets, failed: Assessment) -> Hypotheses
             # The model may be in the units of y, or else in the standardised ones.
             in_y = {name: s * value for name, value in problem.scalars.items() if name != "nu"}
             yield Hypothesis(message, start.with_problem(**in_y), form=what)
-            if start.answer.has_formula:
+            if start.answer.has_coef_or_w:
                 outputs = map_values(start, partial(_rescaled, centre=mean, scale=s))
                 changed = start.with_problem(y=(y - mean) / s).with_answer(outputs=outputs)
                 yield Hypothesis(message, changed, form=what)
@@ -143,7 +143,8 @@ def rows_dropped(problem: Problem, failed: Assessment) -> Hypotheses:
     for kept in sorted({n - 1, *(n // size * size for size in BLOCKS)} - {0, n}):
         counted = np.arange(n) < kept
         message = (
-            f"Rows are left out: the answer is optimal if {{}} after the first {kept} of {n}. "
+            f"Rows are left out: the answer is optimal if {{}} after the first {kept} of the "
+            f"machine's {n}. "
             "The loop over the rows must reach the last one."
         )
         weights = problem.weights * counted

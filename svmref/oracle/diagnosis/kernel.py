@@ -233,7 +233,7 @@ def _for_kernel(
 
 def _coef_and_error(failed: Assessment) -> tuple[Array, float] | None:
     """The answer's coefficients, or else ours, and the error that rounding would have to make."""
-    errors = [finding.size for finding in failed.model.findings if finding.size]
+    errors = [finding.size for finding in failed.model_report.findings if finding.size]
     if not errors or infeasible(failed):
         return None
     if failed.residuals:

@@ -180,7 +180,7 @@ def past_the_bound(problem: Classification | Regression, failed: Assessment) -> 
 @mistake("other-C", Rank.FITTED, on=Problem, about="C")
 def other_C(problem: Problem, failed: Assessment) -> Hypotheses:
     yield from likely_C(problem, failed)
-    if (stated := problem.scalars.get("C")) and not failed.answer.has_formula:
+    if (stated := problem.scalars.get("C")) and not failed.answer.has_coef_or_w:
         found = search_parameter(failed, min(stated, 1e3 * problem.n), lambda C: {"C": C})
         yield from _other_values(failed, "C", found)
 

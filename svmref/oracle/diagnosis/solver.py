@@ -68,7 +68,9 @@ class SmoPairs:
     def limits(self) -> tuple[Array, Array]:
         """The least and the greatest d that keep both variables in their boxes."""
         r, i, j = self.r, self.i[:, None], self.j
-        return -np.minimum(r.below[j], r.above[i]), np.minimum(r.above[j], r.below[i])
+        return -np.minimum(r.room_to_fall[j], r.room_to_rise[i]), np.minimum(
+            r.room_to_rise[j], r.room_to_fall[i]
+        )
 
     def slopes(self) -> Array:
         """Eⱼ − Eᵢ, the rate at which the dual rises as cᵢ does."""
@@ -122,7 +124,7 @@ def starts_at_one(problem: TwoClasses, failed: Assessment) -> Hypotheses:
 @mistake("negative-curvature", Rank.PATTERN)
 def negative_curvature(problem: Problem, failed: Assessment) -> Hypotheses:
     if (r := failed.residuals) and "box" in failed.broken:
-        worst = np.argsort(np.minimum(r.above, r.below))[:2]
+        worst = np.argsort(np.minimum(r.room_to_rise, r.room_to_fall))[:2]
         if SmoPairs(r, worst[:1], worst[1:]).curvatures()[1].all():
             i, j = map(r.number, worst)
             message = (

@@ -1,4 +1,4 @@
-"""What makes large problems fast. It wraps the plain solver, and changes no answer.
+"""What makes large problems fast. It wraps the plain solver, and has the same certificate.
 
 A linear problem goes through w. Any other has its repeated rows merged. The lazy loop then takes
 a problem of up to a few thousand variables, and working sets take the rest, and what it leaves.
@@ -90,13 +90,14 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
         return x.c, g
     coef, previous = dual.coef(c), math.inf
     for count, factor in enumerate(tuning.PASS_FACTORS):
-        decomposition = Decomposition(dual, gram, x, budget, factor, has_gradient=g is not None)
+        decomposition = Decomposition(dual, gram, x, budget, count, has_gradient=g is not None)
         decomposition.run()
-        source = decomposition.gram  # It may have stored the matrix.
         before, coef = coef, dual.coef(cleaned(dual, x, decomposition.rule)).copy()
         # By linearity, the second pass can correct the first one's g with the columns it touched.
         is_correction = count == 1 and 8 * np.abs(coef - before).sum() < np.abs(coef).sum()
-        g = g + source.matvec(coef - before) if is_correction else source.matvec(coef)
+        matvec = decomposition.gram.matvec  # It may have stored the matrix.
+        g = g + matvec(coef - before) if is_correction else matvec(coef)
+        del decomposition, matvec  # The next pass needs their memory.
         budget.charge(gram.precision, gram.work(np.count_nonzero(coef)))
         x.r[:] = dual.gradient(x.c, g)
         done = _is_down_to_rounding(dual, gram, x) and (count > 0 or _is_closed(dual, x, g))
@@ -111,7 +112,7 @@ def _solve_by_passes(dual: Dual, gram: Gram, c: Array, budget: Budget) -> tuple[
 
 def _lazy_pass(dual: Dual, gram: Gram, x: Point, budget: Budget) -> Array | None:
     """Move x as far as the lazy loop gets, and give its Kc; or None, if that loop does not suit."""
-    if (H := hessian_for(dual, gram, x.c, budget.entries // 2)) is None:
+    if (H := hessian_for(dual, gram, x.c, tuning.lazy_entries(budget.entries))) is None:
         return None
     rule, start = StoppingRule(error_bounds(dual, gram), FLOAT64), x.c.copy()
     x.r[:] = dual.gradient(x.c, gram_product(H, dual, x.c))

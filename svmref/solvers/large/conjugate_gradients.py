@@ -33,7 +33,7 @@ def projected_cg(
             break
         e, moves = x.r - spread(x.groups, biases), x.free | (np.maximum(*x.slopes()) > tol / 4)
         aim = max(tol / 4, violation * GAIN_IN_FLOAT32)
-        d, count = _newton_step(quick, scale * moves, x, e, aim, max_products - used - 1)
+        d, count = _direction(quick, scale * moves, x, e, aim, max_products - used - 1)
         c = _projected(x, x.c + d)
         step, used = c - x.c, used + count + 1
         change = product(step)
@@ -46,7 +46,7 @@ def projected_cg(
     return used
 
 
-def _newton_step(
+def _direction(
     product: Product, scale: Array, x: Point, e: Array, tol: float, max_products: int
 ) -> tuple[Array, int]:
     """Solve Hd = e for a d that keeps each group's sum, and is zero where `scale` is.

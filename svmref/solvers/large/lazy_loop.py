@@ -20,10 +20,10 @@ from svmref.numerics.precision import FLOAT64
 from svmref.solvers.large.lazy_rows import LazyHessian, make_rows
 from svmref.solvers.large.newton_step import newton_step
 from svmref.solvers.plain import rounding_level
-from svmref.solvers.smo import extremes, select_pair, smo, step
+from svmref.solvers.smo import compiled_bias_limits, select_pair, smo, step
 
 EPS = FLOAT64.eps
-_extremes, _middle = vars(extremes)["compiled"], jit(middle)
+_bias_limits, _middle = vars(compiled_bias_limits)["compiled"], jit(middle)
 
 
 @jit
@@ -42,33 +42,43 @@ def maximise_lazily(
     It stops short when the rows outgrow their store, or the free variables a quick factor.
     The gradient r is changed too, and has the biases taken out of it.
     """
-    steps, rough, previous, offset, is_solved = 0, -1.0, math.inf, 0.0, True
-    for turn in range(2 * tuning.LAZY_ROUNDS):
-        violation = 0.0
-        for group in groups:
-            top, bottom = _extremes(r, c, lo, hi, group)
-            violation, b = max(violation, top - bottom), _middle(top, bottom)
-            offset = max(offset, abs(b))
-            for k in range(len(r)):
-                r[k] -= b if group[k] else 0.0
+    violation, offset = _take_out_biases(r, c, lo, hi, groups, 0.0)
+    steps, rough, previous, is_solved = 0, tuning.LAZY_ROUGH * violation, math.inf, True
+    for _ in range(tuning.LAZY_ROUNDS):
         level = rounding_level(c, bounds, offset + violation, EPS)
-        rough = rough if turn else tuning.LAZY_ROUGH * violation
         if violation <= level:
             return steps, True
-        if turn % 2 == 0:
-            if violation > previous / 2 and (
-                violation < tuning.NEAR_ROUNDING * level or not is_solved
-            ):
-                return steps, is_solved
-            steps += _explore(H, r, c, lo, hi, groups, max(rough, level), max_steps - steps)
-            continue
-        W = _working_set(H, r, c, lo, hi, violation)
+        has_stalled = violation > previous / 2
+        if has_stalled and (violation < tuning.NEAR_ROUNDING * level or not is_solved):
+            return steps, is_solved
+        steps += _explore(H, r, c, lo, hi, groups, max(rough, level), max_steps - steps)
+        previous, offset = _take_out_biases(r, c, lo, hi, groups, offset)
+        level = rounding_level(c, bounds, offset + previous, EPS)
+        if previous <= level:
+            return steps, True
+        W = _working_set(H, r, c, lo, hi, previous)
         if not len(W) or steps == max_steps or not make_rows(H, W):
             break
-        tol = max(level, violation / tuning.GAIN_WITH_SOME if violation > rough else 0.0)
+        tol = max(level, previous / tuning.GAIN_WITH_SOME if previous > rough else 0.0)
         taken, is_solved = _solve_block(H, r, c, lo, hi, groups, W, tol, max_steps - steps)
-        steps, previous = steps + taken, violation
+        steps += taken
+        violation, offset = _take_out_biases(r, c, lo, hi, groups, offset)
     return steps, False
+
+
+@jit
+def _take_out_biases(
+    r: Array, c: Array, lo: Array, hi: Array, groups: Array, offset: float
+) -> tuple[float, float]:
+    """Subtract each group's bias from r. Give the violation, and the largest |bias| so far."""
+    violation = 0.0
+    for group in groups:
+        least, greatest = _bias_limits(r, c, lo, hi, group)
+        violation, b = max(violation, least - greatest), _middle(least, greatest)
+        offset = max(offset, abs(b))
+        for k in range(len(r)):
+            r[k] -= b if group[k] else 0.0
+    return violation, offset
 
 
 @jit

@@ -21,8 +21,9 @@ from svmref.solvers.plain import hessian
 
 #: So many rows are added up at a time, since one long sum would gather more rounding error.
 ROWS_IN_A_SUM = 32
-#: A polynomial kernel's γ, κ and degree. Degree 1 stands for x·z, and 0 for the Gaussian kernel.
+#: A kernel's γ, κ and degree. The linear kernel has degree 1, and RBF has `GAUSSIAN` in its place.
 Formula = tuple[float, float, int]
+GAUSSIAN = 0
 
 
 class LazyHessian(NamedTuple):
@@ -53,9 +54,9 @@ def _compiled_getitem(self: Any, i: Any) -> Any:
     return LazyHessian.__getitem__ if getattr(self, "instance_class", None) is LazyHessian else None
 
 
-def hessian_for(dual: Dual, gram: Gram, c: Array, entries: int) -> LazyHessian | None:
+def hessian_for(dual: Dual, gram: Gram, c: Array, room: int) -> LazyHessian | None:
     """The Hessian with the rows that c needs, if what SMO will need may fit in so many entries."""
-    m, room = len(c), min(entries, tuning.LAZY_ENTRIES)
+    m = len(c)
     if gram.precision != FLOAT64 or not compiled.ENABLED:  # As Python, the loops are too slow.
         return None
     needed = int(np.count_nonzero((c != 0) | ((dual.lo < 0) & (dual.hi > 0))))
@@ -75,9 +76,10 @@ def formula_of(gram: Gram, m: int, is_pair: bool = False) -> Formula | None:
     if not kernel.has_formula or is_sparse(X) or not tuning.lazy_rows_pay(m, X.shape[1], is_pair):
         return None
     if isinstance(kernel, Polynomial):
-        return (kernel.gamma, kernel.coef0, kernel.degree) if 2 <= kernel.degree <= 8 else None
+        has_loop = 2 <= kernel.degree <= tuning.MAX_LOOP_DEGREE
+        return (kernel.gamma, kernel.coef0, kernel.degree) if has_loop else None
     if isinstance(kernel, RBF):
-        return kernel.gamma, 0.0, 0
+        return kernel.gamma, 0.0, GAUSSIAN
     return (1.0, 0.0, 1) if kernel.linear else None
 
 
@@ -139,7 +141,7 @@ def make_rows(H: LazyHessian, variables: Array) -> bool:
             a, a_i = features[t], features[t, i]
             for k in range(n):
                 total[k] += _term(a[k], a_i, degree)
-        if degree == 0:
+        if degree == GAUSSIAN:
             for k in range(n):
                 total[k] *= -gamma
             gaussian_loop(sums, store[-1], store[-1], *EXP_IN_FLOAT64)
@@ -158,4 +160,4 @@ def make_rows(H: LazyHessian, variables: Array) -> bool:
 @partial(jit, fastmath={"contract"})
 def _term(x: float, z: float, degree: int) -> float:
     """One feature's share of x·z or, for the Gaussian kernel, of ‖x − z‖²."""
-    return x * z if degree else (x - z) * (x - z)
+    return (x - z) * (x - z) if degree == GAUSSIAN else x * z

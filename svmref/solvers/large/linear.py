@@ -61,24 +61,24 @@ def _descend(
     if c.any():
         w = X.T @ dual.coef(c)
         b[:] = [middle(*limits) for limits in group_limits(dual, c, X @ w)]
-    rho, largest = tuning.SUM_PENALTY * float(norms.mean()) or 1.0, norms.max()
+    penalty, largest = tuning.SUM_PENALTY * float(norms.mean()) or 1.0, norms.max()
     softness = dual.diagonal[-1] if dual.has_origin else math.inf  # 1/β
-    damping = softness / (softness + rho) if dual.has_origin else 1.0
+    damping = softness / (softness + penalty) if dual.has_origin else 1.0
     group = (~dual.groups[0, :m]).astype(np.uint8)
     excess = np.bincount(group, c[:m]) - dual.delta
     n, columns = dual.rows, [dual.p, dual.lo, dual.hi, dual.diagonal, dual.at_variables(norms)]
-    state = _rows(X), np.column_stack(columns)[:m], group, c, w, b, excess, rho * damping
+    state = _rows(X), np.column_stack(columns)[:m], group, c, w, b, excess, penalty * damping
     everyone = np.flatnonzero(dual.lo[:n] < dual.hi[:n])
-    active, margin, recheck_at = everyone.copy(), math.inf, 0.0
+    active, shrink_at, recheck_at = everyone.copy(), math.inf, 0.0
     history: list[tuple[int, float]] = []
     steps, solved = 0, False
-    b[:] = damping * (b + rho * excess)
+    b[:] = damping * (b + penalty * excess)
     while steps + len(active) <= max_steps:
         sweeps, is_whole = len(history), len(active) == len(everyone)
         kept, violation, slackness = _sweep(
-            *state, active, margin, tuning.relaxation(_rate(history)), sweeps
+            *state, active, shrink_at, tuning.relaxation(_rate(history)), sweeps
         )
-        steps, margin = steps + len(active), tuning.SWEEP_SHRINKING * violation
+        steps, shrink_at = steps + len(active), tuning.SWEEP_SHRINKING * violation
         if is_whole or sweeps % 8 == 0:
             value = c[:m] @ (dual.p[:m] - dual.diagonal[:m] * c[:m] / 2) - w @ w / 2
             value -= b @ b / softness / 2 if softness else 0
@@ -89,10 +89,10 @@ def _descend(
         shortfall = max(violation / enough, slackness and slackness / abs(gap * value))
         if (solved := is_whole and shortfall <= 1) or not math.isfinite(violation):
             break
-        b[:] = damping * (b + rho * excess)
-        history.append((steps, margin))
-        recheck_at = tuning.RECHECK * margin if is_whole else recheck_at
-        active = everyone.copy() if shortfall <= 1 or margin <= recheck_at else active[:kept]
+        b[:] = damping * (b + penalty * excess)
+        history.append((steps, shrink_at))
+        recheck_at = tuning.RECHECK * shrink_at if is_whole else recheck_at
+        active = everyone.copy() if shortfall <= 1 or shrink_at <= recheck_at else active[:kept]
         if sweeps % 8 == 7:
             other = min(newton, _working_sets_cost(dual, X, c)) / _step_cost(X)
             # A slow rate is believed only once it has cost a share of the other method.
@@ -159,17 +159,17 @@ def _sweep(
     w: Array,
     b: Array,
     excess: Array,
-    rho: float,
+    penalty: float,
     active: Array,
-    margin: float,
+    shrink_at: float,
     relaxation: float,
     seed: int,
 ) -> tuple[int, float, float]:
     """Step once in each active row, in a random order, and keep c, w, b and Σc − Δ current.
 
     Each row of `variables` holds one variable's p, lo, hi, D and ‖x‖².
-    A row that lies more than `margin` inside its KKT conditions is shrunk. The result is how many
-    are kept, at the front of `active`, and the violation and the gap that were met.
+    A row that lies more than `shrink_at` inside its KKT conditions is shrunk. The result is how
+    many are kept, at the front of `active`, and the violation and the gap that were met.
     """
     data, indices, starts = X
     random = np.uint64(seed + 1)
@@ -205,18 +205,18 @@ def _sweep(
             lo, hi, D = variables[j, 1], variables[j, 2], variables[j, 3]
             r = variables[j, 0] - g - D * c[j] - b[group[j]]
             room = hi - c[j] if r > 0 else c[j] - lo
-            stays |= room > 0 or abs(r) <= margin
+            stays |= room > 0 or abs(r) <= shrink_at
             if room > 0:
                 gap += abs(r) * (abs(r) / (2 * D) if D else room if room < math.inf else abs(c[j]))
                 worst, slope = (j, r) if abs(r) > abs(slope) else (worst, slope)
         active[kept], kept, violation = i, kept + stays, max(violation, abs(slope))
         if slope == 0:
             continue
-        j, curvature = worst, variables[worst, 4] + variables[worst, 3] + rho
+        j, curvature = worst, variables[worst, 4] + variables[worst, 3] + penalty
         new = min(max(c[j] + relaxation * slope / curvature, variables[j, 1]), variables[j, 2])
         t, c[j] = new - c[j], new
         excess[group[j]] += t
-        b[group[j]] += rho * t
+        b[group[j]] += penalty * t
         if len(indices):
             for k in range(start, stop):
                 w[indices[k]] += t * data[k]

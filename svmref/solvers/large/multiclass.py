@@ -2,7 +2,7 @@
 
 Each small pair takes one compiled call, in any thread. Their duals are the columns of one stack,
 padded with variables that cannot leave zero, so one pass of the certificate's formulas judges them
-all. An answer is kept only if it is plainly good. The caller solves the others in the usual way.
+all. An answer is kept only if float64 certifies it. The caller solves the others in the usual way.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from svmref.solution import Solution
 from svmref.solvers.certified import solve_by_smo
 from svmref.solvers.large.lazy_loop import maximise_lazily
 from svmref.solvers.large.lazy_rows import empty_hessian, formula_of, product, whole_hessian
-from svmref.solvers.plain import Budget
+from svmref.solvers.plain import LEAST_ENTRIES, Budget
 
 
 def solve_together(
@@ -47,7 +47,7 @@ def solve_together(
     def attempt(k: int) -> None:
         machine = problem.machine(k)
         steps = min(budget.max_steps, tuning.SIDE_BY_SIDE_SWEEPS * machine.n)
-        share = Budget(steps, budget.entries // tuning.MACHINES_AT_ONCE, max_precise_work=0)
+        share = Budget(steps, max(_share(budget), LEAST_ENTRIES), max_precise_work=0)
         with suppress(SvmrefError):
             solution = solve_by_smo(machine, tol, share)
             if not share.spent and solution.certificate.relative_gap <= 2 * tuning.LINEAR_GAP:
@@ -72,7 +72,7 @@ def solve_pairs(
     # If the kernel overflows, it does so again for some pair, whose error can say which.
     with suppress(InvalidInput), np.errstate(all="ignore"):
         gram = problem.gram().compile()
-        whole = min(tuning.WHOLE_PAIR, math.isqrt(_room(budget)))
+        whole = min(tuning.WHOLE_PAIR, math.isqrt(tuning.lazy_entries(_share(budget))))
         if gram.kernel.linear and is_sparse(gram.X):  # Sweeps through w are quicker.
             whole = min(whole, tuning.SMALL_DUAL)
         suited = [
@@ -80,14 +80,14 @@ def solve_pairs(
             for k in sizes.argsort()
             if sizes[k] <= whole or formula_of(gram, sizes[k], is_pair=True)
         ]
-        blocks = ClassBlocks(gram, budget.entries - 2 * tuning.MACHINES_AT_ONCE * _room(budget))
+        blocks = ClassBlocks(gram, _share(budget) // len(problem.classes))
         most = 1 + tuning.STACK_ENTRIES // sizes[suited].max(initial=1)
         of_all_rows = problem.against_rest(0).dual()
         for some in even_slices(len(suited), most):
             stack = _stack(problem, suited[some], of_all_rows)
             c, g, steps = _maximise_each(stack, blocks, budget)
             rounding = SAFETY * FLOAT64.eps * np.vecdot(gram.column_bounds[stack.row], np.abs(c))
-            for k, interval, bias, proof in _plainly_good(stack.dual, c.T, g.T, rounding, tol):
+            for k, interval, bias, proof in _certified_columns(stack.dual, c.T, g.T, rounding, tol):
                 answer = c[k], int(steps[k]), interval, bias, proof
                 solved[int(suited[some][k])] = _solution(problem, stack, k, *answer)
                 tick("")
@@ -127,13 +127,16 @@ def _stack(problem: Multiclass, numbers: list[int], of_all_rows: Dual) -> Stack:
     )
 
 
-def _room(budget: Budget) -> int:
-    """The entries of one pair's Hessian. A block of it may take as many again."""
-    return min(budget.entries // (2 * tuning.MACHINES_AT_ONCE + 2), tuning.LAZY_ENTRIES)
+def _share(budget: Budget) -> int:
+    """The entries of the cache for each machine that runs at once, and for the classes' blocks."""
+    return budget.entries // (tuning.MACHINES_AT_ONCE + 1)
 
 
 class ClassBlocks:
-    """Gram matrices of pairs. A class's own block recurs in each of its pairs, so it is kept."""
+    """The Gram matrices of pairs.
+
+    A class's own block recurs in each of its pairs, so it is kept if it has at most `entries`.
+    """
 
     def __init__(self, gram: Gram, entries: int) -> None:
         self.gram, self.entries = gram, entries
@@ -147,14 +150,14 @@ class ClassBlocks:
     def _own(self, rows: Array) -> Array:
         if (K := self._kept.get(rows[0])) is None:
             K = self.gram.block(rows, rows)
-            if K.size + sum(kept.size for kept in list(self._kept.values())) <= self.entries:
+            if K.size <= self.entries:
                 self._kept[rows[0]] = K
         return K
 
 
 def _maximise_each(stack: Stack, blocks: ClassBlocks, budget: Budget) -> tuple[Array, ...]:
     """Each pair's c and Kc, as rows, and its steps. Kc is NaN where the lazy loop stops short."""
-    (dual, row, sizes, _), gram = stack, blocks.gram
+    (dual, row, sizes, _), gram, room = stack, blocks.gram, tuning.lazy_entries(_share(budget))
     columns = dual.p.T, dual.lo.T, dual.hi.T, dual.diagonal.T
     variables = np.stack([*columns, gram.diagonal()[row], gram.column_bounds[row]], axis=1)
     c, g, steps = np.zeros(row.shape), np.zeros(row.shape), np.zeros(len(row), int)
@@ -163,7 +166,7 @@ def _maximise_each(stack: Stack, blocks: ClassBlocks, budget: Budget) -> tuple[A
         order = dual.p[: sizes[k], k].argsort(kind="stable")  # The negative class comes first.
         rows, (r, lo, hi, D, diagonal, bounds) = row[k, order], variables[k].take(order, axis=1)
         if formula := formula_of(gram, len(rows), is_pair=True):
-            H = empty_hessian(gram.X[rows], formula, diagonal, D, _room(budget))
+            H = empty_hessian(gram.X[rows], formula, diagonal, D, room)
         else:
             H = whole_hessian(blocks.of_pair(rows[r < 0], rows[r > 0]), diagonal, D)
             H.store.flat[:: len(rows) + 1] += D
@@ -178,12 +181,12 @@ def _maximise_each(stack: Stack, blocks: ClassBlocks, budget: Budget) -> tuple[A
     return c, g, steps
 
 
-def _plainly_good(
+def _certified_columns(
     dual: Dual, c: Array, g: Array, rounding: Array, tol: float
 ) -> Iterator[tuple[int, tuple[float, float], float, Certificate]]:
-    """The column, bias interval, bias and certificate of each answer that is plainly good.
+    """The column, bias interval, bias and certificate of each answer that float64 certifies.
 
-    That is feasible, with no coefficient a mere rounding error off a bound, and well within tol.
+    It must be feasible, with no coefficient only a rounding error off a bound, and well within tol.
     """
     least, greatest = bias_limits(dual.gradient(c, g), c, dual.lo, dual.hi, np.True_)
     b, size = (least + greatest) / 2, np.abs(c)
@@ -193,12 +196,21 @@ def _plainly_good(
     is_clean = (dual.snapped(c, ULPS * FLOAT64.eps * size.max(axis=0)) == c).all(axis=0)
     is_good = is_clean & (np.abs(c.sum(axis=0)) <= noise) & (violation + rounding <= tol / 100)
     is_good &= gap <= min(tol, tuning.CLOSED_GAP) * value
-    ends = np.minimum(least, b), np.maximum(greatest, b), b
-    proof = value + gap, value, gap, gap / (value + gap), violation, 0 * gap, rounding
-    for k, (low, high, bias, *figures) in enumerate((np.array(ends + proof).T + 0.0).tolist()):
-        if is_good[k]:
-            figures.append(str(FLOAT64))
-            yield k, (low, high), bias, Certificate(*figures)
+    low, high = np.minimum(least, b), np.maximum(greatest, b)
+    columns = (np.array([low, high, b, value, gap, violation, rounding]).T + 0.0).tolist()
+    for k in is_good.nonzero()[0].tolist():
+        low, high, b, value, gap, violation, rounding = columns[k]
+        certificate = Certificate(
+            primal=value + gap,
+            dual=value,
+            gap=gap,
+            relative_gap=gap / (value + gap) if gap else 0.0,
+            kkt_violation=violation,
+            infeasibility=0.0,
+            rounding=rounding,
+            precision=str(FLOAT64),
+        )
+        yield k, (low, high), b, certificate
 
 
 def _solution(

@@ -15,6 +15,7 @@ from numba.extending import get_cython_function_address
 
 from svmref.numerics.arrays import Array
 from svmref.numerics.compiled import jit, subtract
+from svmref.tuning import LAZY_FREE
 
 #: The share of its diagonal that is added to a block, which may be singular.
 RIDGE = 1e-13
@@ -45,19 +46,21 @@ def newton_step(
     for k in range(len(c)):
         mean += K[k, k] / len(c)
         free[f], f = k, f + (lo[k] < c[k] < hi[k])
+    if not len(groups) < f <= LAZY_FREE:
+        return 0
     L, vectors, sizes = np.empty((f, f)), np.empty((f + 5, f)), np.empty(2, np.int32)
     z, d, start, moves, normals = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4:]
     for k in range(f):
         for n in range(k + 1):
-            # A constant within a group changes no step that keeps its sum. The origin needs it.
+            # A constant within a group changes no step that keeps its sum. It makes the block
+            # definite even if a variable has a row of zeros, as that of an absent bias has.
             i, j = free[k], np.uint64(free[n])
             L[k, n] = K[i, j] + (mean if groups[0, i] == groups[0, j] else 0.0)
         L[k, k] *= 1 + RIDGE
         z[k], start[k], moves[k] = r[free[k]], c[free[k]], 1.0
-    sizes[0], order = max(f, 1), sizes.ctypes
-    if f > len(groups):
-        _dpotrf(_U.ctypes, order, L.ctypes, order, sizes[1:].ctypes)
-    if f <= len(groups) or sizes[1]:
+    sizes[0], order = f, sizes.ctypes
+    _dpotrf(_U.ctypes, order, L.ctypes, order, sizes[1:].ctypes)
+    if sizes[1]:  # The block is not definite.
         return 0
     _dtrsv(_U.ctypes, _T.ctypes, _N.ctypes, order, L.ctypes, order, z.ctypes, _ONE.ctypes)
     steps, blocked = 0, -1

@@ -28,7 +28,7 @@ from svmref.solvers.smo import Point
 class Decomposition:
     """One pass of rounds over x, which is changed in place. A shrunk variable's r goes stale.
 
-    Unless x `has_gradient`, its r is made here.
+    It follows so many `earlier` passes. Unless x `has_gradient`, its r is made here.
 
     Attributes:
         active: The variables that are not shrunk.
@@ -41,7 +41,7 @@ class Decomposition:
     """
 
     def __init__(
-        self, dual: Dual, gram: Gram, x: Point, budget: Budget, factor: float, has_gradient: bool
+        self, dual: Dual, gram: Gram, x: Point, budget: Budget, earlier: int, has_gradient: bool
     ) -> None:
         self.dual, self.gram, self.x, self.budget = dual, gram, x, budget
         entries = budget.entries
@@ -51,11 +51,12 @@ class Decomposition:
             entries = 2 * int(min(tuning.MAX_PRECISE_BLOCK, 2 * rank + 64)) ** 2
         self.block = Block(dual, gram, min(entries, 2 * len(x.c) ** 2))
         self.bounds = error_bounds(dual, gram)
-        self.thresholds = factor * np.maximum(self.bounds / (self.bounds.mean() or 1), 1)
+        relative_bounds = self.bounds / (self.bounds.mean() or 1)
+        self.thresholds = tuning.PASS_FACTORS[earlier] * np.maximum(relative_bounds, 1)
         self.rule = StoppingRule(self.bounds, gram.precision)
         self.active, self.random = np.arange(len(x.c)), np.random.default_rng(0)
         self.tries_cg = gram.precision == FLOAT64
-        self.may_store = factor == 1 and gram.precision == FLOAT64 and not gram.kernel.linear
+        self.may_store = not earlier and gram.precision == FLOAT64 and not gram.kernel.linear
         self.has_float32_error = False
         if not has_gradient:
             self._first_gradient()

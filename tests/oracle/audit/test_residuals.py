@@ -12,12 +12,12 @@ from scipy.sparse import csr_array
 from svmref import Classification, NegativeDistance, NuClassification, OneClass, Regression
 from svmref.numerics.precision import FLOAT64, PRECISIONS
 from svmref.oracle.audit.residuals import (
+    capped_unit,
     half_widths,
     magnitude,
     product_to_tolerance,
     residuals_of,
     spreads,
-    unit,
     variation,
 )
 from svmref.oracle.report import Finding, Unusable
@@ -28,7 +28,10 @@ def test_the_residuals_of_a_classifier():
     r = residuals(PLANE, [-0.25, 0.125, 0.5], bias=2)  # So w = 2.75.
     assert r.g.tolist() == [-5.5, 5.5, 11]
     assert (r.offset, r.t.tolist(), r.bias) == (-4.5, [9, 0, -5.5], 6.5)
-    assert (r.above.tolist(), r.below.tolist()) == ([0.25, 0.875, 0.5], [0.75, 0.125, 0.5])
+    assert (r.room_to_rise.tolist(), r.room_to_fall.tolist()) == (
+        [0.25, 0.875, 0.5],
+        [0.75, 0.125, 0.5],
+    )
     assert (r.delta, r.imbalance, r.best_biases) == (0, 0.375, (0, 9))
     assert (r.lengths.tolist(), r.kappa, r.u) == ([2, 2, 4], 16, 1)
     assert (r.signs.tolist(), r.coef.tolist()) == ([-1, 1, 1], [-0.25, 0.125, 0.5])
@@ -192,7 +195,7 @@ def test_the_tube_follows_the_bias_if_one_edge_is_held(bias, epsilon):
 )
 def test_the_unit_of_one_class_is_capped(g, u):
     problem = OneClass(np.ones((5, 1)), nu=0.5, sample_weight=[0.5, 0.5, 0.5, 0, 0])
-    assert unit(problem, np.array([*g, 1e9, 1e9])) == approx(u, rel=1e-12)
+    assert capped_unit(problem, np.array([*g, 1e9, 1e9])) == approx(u, rel=1e-12)
 
 
 @pytest.mark.parametrize(("noise", "expected"), [((), 3), ((3 / 64,), 4), ((2,), 0)])

@@ -57,7 +57,7 @@ def test_tensors_and_steps_come_through(no_fork):
     with pytest.raises(svmref.CheckFailed) as raised:
         svmref.check_one(fit, TWO_POINTS, isolate=True)
     (trial,) = raised.value.outcome.trials
-    assert trial.kind == "wrong" and not trial.assessment.predictions.findings
+    assert trial.kind == "wrong" and not trial.assessment.prediction_report.findings
     assert np.array_equal(trial.candidate.steps, [[0, 0], [0.25, 0.25]])
 
 
