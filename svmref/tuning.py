@@ -65,7 +65,7 @@ def tile_side(entry_cost: int, is_slow_to_start: bool) -> int:
 #: More digits are cheap if a product with the coefficients takes at most so many multiplications.
 CHEAP_PRODUCT = 500_000
 #: A dual of at most so many variables is solved whole: in float64, and beyond it.
-SMALL_DUAL, SMALL_PRECISE_DUAL = 400, 48
+SMALL_DUAL, SMALL_PRECISE_DUAL = 600, 48
 #: A violation that stalls within this factor of the rounding level is put down to rounding.
 NEAR_ROUNDING = 1000
 #: The polish takes the free variables, and so many violators on each side.

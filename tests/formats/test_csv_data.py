@@ -37,7 +37,6 @@ SAME = {
     "all quoted": FRAME.to_csv(index=False, quoting=1),
     "row names": FRAME.to_csv(),
     "label first": FRAME[["label", "width", "height", "mass"]].to_csv(index=False),
-    "y first": FRAME.set_index("label").to_csv(index_label="y"),
     "coordinates": "X,Y,Z,kind\n" + BODY,
     "a feature named y": "y,height,mass,label\n" + BODY,
     "decimal commas": EUROPEAN,

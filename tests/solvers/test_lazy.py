@@ -88,7 +88,7 @@ def test_only_the_rows_that_smo_meets_are_made():
 @pytest.mark.parametrize("limit", [0, 1, 7, 60])
 def test_the_lazy_loop_keeps_to_max_iter(limit):
     with pytest.raises(NotCertified, match="max_iter") as caught:
-        solve(sample("classification", n=600, kernel=RBF(0.5)), max_iter=limit)
+        solve(sample("classification", n=700, kernel=RBF(0.5)), max_iter=limit)
     assert caught.value.solution.iterations == limit
 
 

@@ -60,7 +60,9 @@ def test_variables_with_larger_residuals_must_be_too_near_their_bounds_to_move_f
         above = np.where([0, 0, 0, 0, 1, 1], rise / 2, room)
         below = np.where([1, 1, 0, 0, 0, 0], fall / 2, room)
         above[2] = -outside
-        return residuals_suffice(replace(r, above=above, below=below, imbalance=imbalance))
+        return residuals_suffice(
+            replace(r, room_to_rise=above, room_to_fall=below, imbalance=imbalance)
+        )
 
     limit = TOL * 7 / 4
     for name in "rise", "fall", "outside", "imbalance":

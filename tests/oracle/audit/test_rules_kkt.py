@@ -61,7 +61,7 @@ def test_the_box_names_the_worst_coefficient_and_counts_the_others(coef, more, r
 def test_a_coefficient_exactly_at_its_tolerance_is_in_the_box():
     r = replace(residuals(PLANE, [0.5, 1, 0]), tol=0, coef_error=0.5)
     assert not found(r, "box")
-    worse = found(replace(r, above=np.array([-0.5, -0.75, 1])), "box")
+    worse = found(replace(r, room_to_rise=np.array([-0.5, -0.75, 1])), "box")
     assert (worse.rows, "more" in worse.message) == ((1,), False)
 
 
