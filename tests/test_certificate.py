@@ -8,15 +8,18 @@ import numpy as np
 import pytest
 
 from svmref import (
+    Certificate,
     Classification,
     IndefiniteKernel,
     InvalidInput,
+    Multiclass,
     NuClassification,
     NuRegression,
     OneClass,
     Regression,
     certificate,
     certify,
+    solve,
 )
 from svmref.kernels import RBF, Linear, Polynomial, Precomputed
 from svmref.numerics.precision import PRECISIONS
@@ -191,3 +194,103 @@ def test_refusals_name_the_cause(problem, coef, bias, message):
 def test_an_indefinite_kernel_gets_no_certificate():
     with pytest.raises(IndefiniteKernel):
         certify(Classification([[1, 3], [3, 1]], Y, kernel=Precomputed()), [-1, 1], 0)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    ("changes", "coef", "bias", "primal", "dual", "violation"),
+    [
+        ({"loss": "squared-hinge"}, [-0.25, 0.25], -0.5, 0.625, 0.34375, 0.375),
+        ({"loss": "least-squares"}, [-1, 1], -2, 4, -0.5, 1.5),
+        ({"bias_penalty": INF}, [0, 0.25], 0, 1.125, 0.125, 1),
+        ({"bias_penalty": INF}, [0, 0.25], 1, INF, 0.125, 2),
+        ({"bias_penalty": 2}, [-1, 0.5], -0.25, 1.3125, 0.9375, 0.75),
+    ],
+)
+def test_the_other_objectives_on_paper(changes, coef, bias, primal, dual, violation, exact):
+    problem = Classification(X, Y, C=1, **changes)
+    proof = certify(problem, coef, bias, exact=exact)
+    assert (proof.primal, proof.dual, proof.kkt_violation) == (primal, dual, violation)
+    if primal < INF:
+        (form, c), g = problem.variables(np.array(coef)), problem.gram().matvec(np.array(coef))
+        assert certificate.relative_gap(form, c, g, [bias]) == proof.relative_gap
+
+
+def test_several_certificates_add_their_objectives_and_keep_the_worst_of_the_rest():
+    first = Certificate(3, 2, 1, 0.3, 5, 0, 7, "256-bit", 0)
+    second = Certificate(30, 20, 10, 0.2, 4, 6, 8, "float64", 9)
+    assert astuple(certificate.combined([first, second])) == (
+        33,
+        22,
+        11,
+        0.3,
+        5,
+        6,
+        8,
+        "256-bit",
+        9,
+    )
+
+
+THREE = Multiclass([[0], [2], [4]], [0, 1, 2], C=3)
+PAIRS, BIASES = [[-0.5, 0.5], [-0.125, 0.125], [-0.5, 0.5]], [-1, -1, -3]
+
+
+def test_a_pairs_coefficients_may_be_given_for_its_own_rows_or_for_all():
+    on_all_rows = [[-0.5, 0.5, 0], [-0.125, 0, 0.125], [0, -0.5, 0.5]]
+    for coef in PAIRS, on_all_rows:
+        proof = certify(THREE, coef, BIASES, exact=True)
+        assert (proof.primal, proof.gap, proof.precision) == (1.125, 0, "exact")
+
+
+def test_a_model_is_certified_by_its_own_coefficients_and_biases():
+    assert certify(THREE, solve(THREE)).primal == pytest.approx(1.125)
+    assert certify(SOFT, solve(SOFT)).primal == pytest.approx(0.5)
+
+
+JOINT = THREE.but(strategy="crammer-singer", bias_penalty=INF)
+
+
+@pytest.mark.parametrize(
+    ("problem", "arguments", "message"),
+    [
+        (SOFT, [[-1, 1]], "certify takes the coefficients and a bias, or a model from solve$"),
+        (THREE, [PAIRS, 0], "one-vs-one on 3 classes has 3 machines"),
+        (THREE, [PAIRS[:2], BIASES], "one-vs-one on 3 classes has 3 machines"),
+        (
+            THREE,
+            [np.ones((3, 3)), BIASES],
+            "a pair's coef is not zero at a row that it does not have$",
+        ),
+        (JOINT, [PAIRS, BIASES], r"coef has shape \(2,\)"),
+        (JOINT, [np.eye(3), [0, 0, INF]], r"bias\[2\] is infinite"),
+    ],
+)
+def test_an_answer_of_the_wrong_shape_is_refused(problem, arguments, message):
+    with pytest.raises(InvalidInput, match=f"^{message}"):
+        certify(problem, *arguments)
+
+
+def test_a_joint_certificate_on_paper():
+    # Only row 1 has multipliers: α = 1 against class 0. So w = (−2, 2, 0).
+    coef = np.array([[0, -1, 0], [0, 1, 0], [0, 0, 0]])
+    proof, rounding = certify(JOINT, coef, [0, 0, 0]), JOINT.gram().rounding(np.array([0, 1, 0]))
+    assert astuple(proof)[:4] == (4 + 3 * (1 + 0 + 9), 1 - 4, 37, 37 / 34)
+    assert proof.kkt_violation > 1
+    assert astuple(proof)[5:] == (0, 2 * rounding, "float64", 0)
+    assert certify(JOINT, 100 * coef, [0, 0, 0]).infeasibility == 97
+    with pytest.raises(InvalidInput, match=r"^there is no exact check of crammer-singer"):
+        certify(JOINT, coef, [0, 0, 0], exact=True)
+
+
+def test_a_certificate_states_the_ridge_that_it_is_about():
+    rows = np.random.default_rng(0).normal(size=(20, 2))
+    problem = Classification((rows @ rows.T).astype("f4"), np.arange(20) % 2, kernel=Precomputed())
+    assert certify(problem, np.zeros(20), 0).ridge == problem.ridge > 0
+
+
+@pytest.mark.parametrize(("spare", "fits"), [(0, True), (-1, False)])
+def test_three_products_and_the_data_must_fit_the_limit_on_precise_work(spare, fits, monkeypatch):
+    gram = sample("classification", n=10, d=2, kernel=RBF(1)).gram()
+    monkeypatch.setattr(certificate, "MAX_PRECISE_WORK", 3 * gram.work(4) + 16 * 20 + spare)
+    assert certificate.affordable(gram, np.arange(10) < 4) == fits

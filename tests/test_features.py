@@ -14,7 +14,9 @@ from svmref import (
     Precomputed,
     Sigmoid,
     features,
+    fourier_features,
     mercer_features,
+    nystrom_features,
     polynomial_features,
     rbf_features,
 )
@@ -149,3 +151,30 @@ def test_fourier_features_map_new_rows_alike_under_one_seed(form):
 def test_approximate_maps_refuse_bad_input(call, message):
     with pytest.raises(InvalidInput, match=message):
         call(rows(3, 3))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: mercer_features([[math.nan]]), r"K\[0, 0\] is NaN"),
+        (lambda: nystrom_features([[1]], Linear(), [[math.nan]]), r"landmarks\[0, 0\] is NaN"),
+        (lambda: nystrom_features([[1]], Precomputed(), [[1]]), "this map .* needs a formula$"),
+        (lambda: fourier_features([[1]], RBF(1), 0), "frequencies must be a whole number from 1 "),
+        (lambda: fourier_features([[1]], RBF(1), 1, seed=-1), f"seed must .* 0 to {2**53:,},"),
+        (lambda: fourier_features([[1e308]], RBF(1e9), 1), "the features overflow .*; scale X$"),
+    ],
+)
+def test_a_refusal_names_its_argument(make, message):
+    with pytest.raises(InvalidInput, match=f"^{message}"):
+        make()
+
+
+def test_a_map_that_just_fits_the_limit_is_made(monkeypatch):
+    monkeypatch.setattr("svmref.features.MAX_FEATURE_ENTRIES", 6)
+    X = np.arange(3.0)[:, None]
+    assert (fourier_features(X, RBF(1), 1) == fourier_features(X, RBF(1), 1, seed=0)).all()
+    assert nystrom_features(X, RBF(1), X[:2]).shape == (3, 2)
+    with pytest.raises(InvalidInput, match="3 rows × 3 features"):
+        nystrom_features(X, RBF(1), X)
+    with pytest.raises(InvalidInput, match="4 rows × 2 features"):
+        nystrom_features(np.ones((4, 1)), RBF(1), X[:2])

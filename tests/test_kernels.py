@@ -150,3 +150,15 @@ def test_only_the_built_in_kernels_have_names():
 
     assert [Polynomial().name, RBF(1).name] == ["poly", "rbf"]
     assert Scaled(1).name == Custom(np.inner).name == ""
+
+
+def test_a_polynomial_of_degree_zero_is_one_everywhere():
+    assert Polynomial(0)(X, Z).tolist() == [[1] * 3] * 2
+    with pytest.raises(InvalidInput, match=r"^degree must be a number"):
+        Polynomial("two")
+
+
+def test_a_precomputed_subset_takes_rows_and_columns_and_its_support_vectors_have_none():
+    K, rows = np.arange(9).reshape(3, 3), np.array([2, 0])
+    assert Precomputed().subset(K, rows).tolist() == [[8, 6], [2, 0]]
+    assert Precomputed().support_vectors(K, rows).shape == (2, 0)

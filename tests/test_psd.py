@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import svmref
-from svmref import RBF, InvalidInput, Linear, NegativeDistance, check_psd
+from svmref import RBF, InvalidInput, Linear, NegativeDistance, check_psd, psd
 from svmref.psd import centred, convexity, psd_tolerance
 from tests.samples import data
 
@@ -142,3 +142,78 @@ def test_rounding_does_not_excuse_an_indefinite_matrix(rounded, K):
         svmref.solve(problem)
     assert "float64" not in str(refusal.value)
     assert refusal.value.witness @ K @ refusal.value.witness < 0
+
+
+SUMS, SINGLE = psd.TERMS * 2.0**-53, psd.FLOAT32_ERROR
+
+
+@pytest.mark.parametrize(
+    ("x", "error"),
+    [
+        pytest.param(1 / 3, SUMS * 4, id="all digits"),
+        pytest.param(0.12345678901234, SUMS * 4, id="fourteen digits count as all"),
+        pytest.param(float(np.float32(1 / 3)), (SUMS + SINGLE) * 4, id="float32"),
+        pytest.param(0.1234567891, SUMS * 4 + 5e-10 * 0.1234567891 + 0.5e-10, id="ten digits"),
+        pytest.param(0.123456789, (SUMS + SINGLE) * 4 + 5e-9 * 0.123456789 + 0.5e-9, id="nine"),
+        pytest.param(0.5, (SUMS + SINGLE) * 4 + 5e-6 * 0.5 + 0.5e-6, id="short"),
+        pytest.param(1.23456e-9, (SUMS + SINGLE) * 4 + 5e-6 * 1.23456e-9, id="fourteen places"),
+    ],
+)
+def test_the_error_of_an_entry_follows_from_the_digits_that_the_matrix_has(x, error):
+    assert psd.entry_errors(np.array([[2, x], [x, 8]]))[0, 1] == pytest.approx(error, 1e-9, 0)
+
+
+def test_a_tiny_matrix_is_not_taken_to_be_all_rounding():
+    error = (SUMS + SINGLE + 5e-6 + 5e-5) * 1e-4
+    assert psd.entry_errors(np.array([[1e-4]])).item() == pytest.approx(error, 1e-9, 0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_entries_past_the_range_of_float32_raise_no_warning():
+    assert psd.entry_errors(np.array([[1e300 / 3]])).item() == pytest.approx(SUMS * 1e300 / 3)
+
+
+@pytest.mark.parametrize("dip", [0, 2e-7])
+def test_a_constant_matters_only_if_sums_are_free(dip):
+    u = np.array([1, -1, 0, 0]) / 2**0.5
+    K = (np.diag([0.0, 0, 1, 1]) - 0.5 - dip * np.outer(u, u)).astype(np.float32)
+    ridge, witness = convexity(K, zero_sum=True, given=True)
+    assert witness is None
+    assert ridge == pytest.approx(-1.25 * np.linalg.eigvalsh(centred(K.astype(float)))[0], abs=1e-9)
+    ridge, witness = convexity(K, zero_sum=False, given=True)
+    assert ridge == 0
+    assert witness @ K @ witness == pytest.approx(np.linalg.eigvalsh(K)[0])
+
+
+@pytest.mark.parametrize("zero_sum", [False, True])
+def test_large_errors_in_other_rows_do_not_excuse_a_negative_direction(zero_sum):
+    K = np.diag([1000.0, 1000, 0, 0])
+    K[2, 3] = K[3, 2] = 0.001
+    ridge, witness = convexity(K, zero_sum, given=True)
+    assert (ridge, np.abs(witness)) == (0, pytest.approx([0, 0, 0.5**0.5, 0.5**0.5], abs=1e-4))
+
+
+def test_with_free_sums_the_ridge_lifts_a_direction_whose_sum_is_not_zero():
+    K = np.array([[1, -1.000001], [-1.000001, 1]])
+    assert convexity(K, zero_sum=False, given=True) == (pytest.approx(1.25e-6), None)
+
+
+def test_a_ridge_that_was_estimated_too_low_is_doubled_until_it_suffices(monkeypatch):
+    monkeypatch.setattr("scipy.sparse.linalg.eigsh", lambda *_, **__: (None, np.eye(2)))
+    K = np.array([[1, -1.000001], [-1.000001, 1]])
+    ridge = convexity(K, zero_sum=False, given=True)[0]
+    assert 1e-6 < ridge <= 2e-6
+    assert np.log2(ridge / psd_tolerance(K)) == pytest.approx(
+        round(np.log2(ridge / psd_tolerance(K)))
+    )
+
+
+def test_the_tolerance_for_float32_adds_its_error_in_the_largest_row():
+    K = np.array([[1.0, 2], [2, 8]])
+    wider = check_psd(K.astype(np.float32)).tolerance - check_psd(K).tolerance
+    assert wider == pytest.approx(10 * SINGLE, 1e-9, 0)
+
+
+def test_a_given_matrix_must_be_symmetric_to_within_its_errors():
+    with pytest.raises(InvalidInput, match="not symmetric"):
+        convexity(np.array([[1, 0.5], [0.4, 1]]), zero_sum=True, given=True)

@@ -57,3 +57,8 @@ def test_only_a_large_product_takes_threads(limit, threaded, monkeypatch):
     monkeypatch.setattr(triangle, "for_each", spy := Mock(wraps=triangle.for_each))
     assert stored(np.eye(3)).product(np.arange(3)).tolist() == [0, 1, 2]
     assert spy.call_args.kwargs == {"threaded": threaded}
+
+
+def test_a_float32_triangle_multiplies_in_float32_and_gives_float64():
+    product = stored(np.eye(2) * 3, np.float32).product(np.array([0.1, 1]))
+    assert (product.dtype, product.tolist()) == (np.float64, [np.float32(0.1) * np.float32(3), 3])

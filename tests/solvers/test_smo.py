@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from svmref import RBF
-from svmref.solvers.smo import argmax, curvature, select_pair, smo, step, step_length
+from svmref.solvers.smo import Point, argmax, curvature, select_pair, smo, step, step_length
 from tests.samples import sample
 
 K = np.array([[2.0, 1, 0], [1, 4, 2], [0, 2, 6]])
@@ -115,3 +115,28 @@ def test_argmax_tells_neighbouring_floats_apart(size):
     for x in size + 0.0, -size - 5e-324:
         above = math.nextafter(x, math.inf) + 0.0
         assert argmax(np.array([-math.inf, x, above, x, above])) == 2
+
+
+def point(c):
+    """Two groups, of three variables and of two, each in the box [0, 1]."""
+    groups = np.array([[1, 1, 1, 0, 0], [0, 0, 0, 1, 1]], bool)
+    return Point(np.array([4.0, 1, 2, 9, -7]), np.array(c, float), np.zeros(5), np.ones(5), groups)
+
+
+def test_a_points_violation_is_that_of_its_worst_group():
+    assert point([0, 1, 0.5, 1, 0]).violation() == (3, [2.5, 1])
+    assert point([1, 0, 0, 1, 0]).violation() == (0, [3, 1])
+    assert point([1, 0, 0, 0, 1]).violation() == (16, [3, 1])
+
+
+def test_slopes_are_measured_from_the_mean_of_the_free_variables_or_else_the_middle_bias():
+    x, off = point([0.5, 0.5, 0, 1, 0]), -np.inf
+    assert x.free.tolist() == [True, True, False, False, False]
+    rise, fall = x.slopes()
+    assert (rise.tolist(), fall.tolist()) == ([1.5, -1.5, -0.5, off, -8], [-1.5, 1.5, off, -8, off])
+
+
+def test_a_part_of_a_point_is_a_copy_of_those_variables():
+    part = point([0.5, 0.25, 0, 1, 0])[np.array([3, 1])]
+    shown = [values.tolist() for values in vars(part).values()]
+    assert shown == [[9, 1], [1, 0.25], [0, 0], [1, 1], [[False, True], [True, False]]]

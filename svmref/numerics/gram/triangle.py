@@ -44,7 +44,7 @@ class Triangle:
             range(len(strips)),
             threaded=self.packed.nbytes > tuning.THREADED_BYTES,
         )
-        return sums.T.astype(float, order="C").sum(axis=1)  # NumPy adds along rows pairwise.
+        return np.ascontiguousarray(sums.T, float).sum(axis=1)  # NumPy adds along rows pairwise.
 
 
 class TriangleGram(Gram):
