@@ -162,3 +162,7 @@ def test_a_precomputed_subset_takes_rows_and_columns_and_its_support_vectors_hav
     K, rows = np.arange(9).reshape(3, 3), np.array([2, 0])
     assert Precomputed().subset(K, rows).tolist() == [[8, 6], [2, 0]]
     assert Precomputed().support_vectors(K, rows).shape == (2, 0)
+
+
+def test_sparse_rows_with_no_entries_have_no_length():
+    assert squared_norms(csr_array((2, 3))).tolist() == [0, 0]

@@ -1,5 +1,7 @@
 """The PSD check, its witness, and the quick form of it that problems use."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -217,3 +219,16 @@ def test_the_tolerance_for_float32_adds_its_error_in_the_largest_row():
 def test_a_given_matrix_must_be_symmetric_to_within_its_errors():
     with pytest.raises(InvalidInput, match="not symmetric"):
         convexity(np.array([[1, 0.5], [0.4, 1]]), zero_sum=True, given=True)
+    with pytest.raises(InvalidInput, match=r"^the Gram matrix\[0, 0\] is NaN"):
+        convexity(np.array([[np.nan]]), zero_sum=True, given=True)
+
+
+def test_a_good_matrix_takes_one_factor(monkeypatch):
+    monkeypatch.setattr(psd, "_inverse", factor := Mock(wraps=psd._inverse))
+    assert convexity(NegativeDistance()(X), zero_sum=True, given=True) == (0, None)
+    assert factor.call_count == 1
+
+
+def test_equal_matrices_get_equal_ridges():
+    K = Linear()(data(60)[0]).astype(np.float32)
+    assert len({convexity(K, zero_sum=True, given=True) for _ in range(3)}) == 1

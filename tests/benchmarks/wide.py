@@ -56,27 +56,35 @@ TUNED_ON = [
     ("LinearSVC", plane, 300_000, 20, {}),
     ("LinearSVR", text, 20_000, 50_000, {}),
     ("LinearSVR", plane, 30_000, 50, {}),
+    ("SVC", correlated, 5_000, 784, {"C": 3}),
+    ("SVC", classes(16), 2_400, 12, {"C": 3}),
+    ("SVR", correlated, 6_000, 40, {"C": 3}),
+    ("NuSVC", correlated, 4_000, 300, {"nu": 0.3}),
+    ("LinearSVR", plane, 150_000, 12, {"loss": "squared_epsilon_insensitive"}),
 ]
 #: Other shapes, with another seed. Never tune on these; to do so, move them up and add new ones.
 HELD_OUT = [
-    ("SVC", text, 50_000, 80_000, LINEAR | {"C": 0.5}),
-    ("SVC", text, 2_500, 12_000, {"C": 10}),
-    ("SVC", plane, 40_000, 120, LINEAR),
-    ("SVC", correlated, 5_000, 784, {"C": 3}),
-    ("SVC", correlated, 800, 60, {}),
-    ("SVC", binary, 7_000, 200, CUBIC),
-    ("SVC", curved, 30_000, 8, {"C": 3}),
-    ("SVC", classes(5), 8_000, 30, {}),
-    ("SVC", classes(16), 2_400, 12, {"C": 3}),
-    ("SVC", correlated, 2_500, 100, {"loss": "squared-hinge", "bias_penalty": 1}),
-    ("SVR", correlated, 6_000, 40, {"C": 3}),
-    ("SVR", curved, 2_000, 15, CUBIC | {"degree": 2}),
-    ("NuSVC", correlated, 4_000, 300, {"nu": 0.3}),
-    ("NuSVR", correlated, 2_000, 85, {"nu": 0.3}),
-    ("OneClassSVM", correlated, 12_000, 30, {"nu": 0.05}),
-    ("LinearSVC", text, 100_000, 100_000, {"C": 0.3}),
-    ("LinearSVC", correlated, 10_000, 784, {"C": 0.01}),
-    ("LinearSVR", plane, 150_000, 12, {"loss": "squared_epsilon_insensitive"}),
+    ("SVC", text, 40_000, 70_000, LINEAR | {"C": 2}),
+    ("SVC", text, 3_000, 15_000, {"C": 5}),
+    ("SVC", plane, 60_000, 80, LINEAR),
+    ("SVC", correlated, 6_500, 784, {"C": 5}),
+    ("SVC", correlated, 700, 45, {}),
+    ("SVC", binary, 5_500, 160, CUBIC),
+    ("SVC", curved, 35_000, 7, {"C": 2}),
+    ("SVC", classes(6), 9_000, 36, {}),
+    ("SVC", classes(20), 3_400, 14, {"C": 5}),
+    ("SVC", correlated, 2_800, 120, {"loss": "squared-hinge", "bias_penalty": 1}),
+    ("SVR", correlated, 7_000, 32, {"C": 2}),
+    ("SVR", curved, 2_400, 12, CUBIC | {"degree": 2}),
+    ("NuSVC", correlated, 4_500, 250, {"nu": 0.25}),
+    ("NuSVC", classes(7), 4_200, 20, {"nu": 0.3}),
+    ("NuSVR", correlated, 2_300, 70, {"nu": 0.4}),
+    ("OneClassSVM", correlated, 14_000, 24, {"nu": 0.08}),
+    ("LinearSVC", text, 80_000, 120_000, {"C": 0.5}),
+    ("LinearSVC", correlated, 12_000, 784, {"C": 0.02}),
+    ("LinearSVC", classes(8), 25_000, 40, {}),
+    ("LinearSVC", plane, 1_500, 25, {}),
+    ("LinearSVR", plane, 200_000, 30, {"loss": "squared_epsilon_insensitive"}),
 ]
 
 
@@ -94,7 +102,7 @@ def held_out(setting):
 
     The same, on shapes and a seed that played no part in tuning.
     """
-    _race("Wide, held out", HELD_OUT, setting, seed=1)
+    _race("Wide, held out", HELD_OUT, setting, seed=2)
 
 
 def _race(title, cases, setting, seed):
