@@ -42,10 +42,13 @@ def startup(setting):
     """Start-up.
 
     Each command runs in a fresh process. The audit is of a LIBSVM model of heart_scale, or of
-    generated data of its size. The first solve has an empty compiler cache.
+    generated data of its size. The first solve has an empty compiler cache. The first of 1,000
+    rows comes after it, and compiles the loops for problems of that size and for many classes.
     """
     X, y = setting.files.get("heart_scale") or two_classes(270, 13)
     solve = "import svmref; svmref.solve(svmref.Classification([[0], [1]], [0, 1]))"
+    rows = f"[[k] for k in range({setting.size(1_000)})], [0, 1] * {setting.size(1_000) // 2}"
+    larger = f"from svmref import *; solve(Classification({rows}, kernel=RBF(0.1)))"
     runs = 1 if setting.quick else 5
     with _scratch() as folder:
         dump_svmlight_file(X, y, "data", zero_based=False)
@@ -56,12 +59,13 @@ def startup(setting):
             "`svmref audit`": _python("-m", "svmref", "audit", "data", "model", "-C1", runs=runs),
             "the first solve": _python("-c", solve, runs=1, NUMBA_CACHE_DIR=folder),
             "a later solve": _python("-c", solve, runs=runs, NUMBA_CACHE_DIR=folder),
+            "the first of 1,000 rows": _python("-c", larger, runs=1, NUMBA_CACHE_DIR=folder),
+            "a later one": _python("-c", larger, runs=runs, NUMBA_CACHE_DIR=folder),
         }
-    numpy, *_, first, later = timings.values()
+    numpy = next(iter(timings.values()))
     head("command", "time", "times `import numpy`")
     for name, timing in timings.items():
         row(name, timing, f"{timing.seconds / numpy.seconds:.1f}")
-    print(f"\nCompiling takes {Timing(first.seconds - later.seconds)}, once.")
 
 
 def interrupt(setting):
