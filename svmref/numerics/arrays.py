@@ -113,12 +113,6 @@ def spaced(n: int, most: int) -> Array:
     return np.arange(min(n, most)) * n // max(min(n, most), 1)
 
 
-def median(values: Array) -> float:
-    """`np.median`, whose checks would take a tenth of the time of a small solve."""
-    ordered = np.sort(values)
-    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
-
-
 def largest(values: Array, count: int) -> Array:
     """The positions of so many of the largest values, leaving out any that are −∞."""
     finite = (values > -math.inf).nonzero()[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmref.dual import ULPS, Dual, pour
 from svmref.errors import InvalidInput
-from svmref.numerics.arrays import Array, as_number, as_vector, median
+from svmref.numerics.arrays import Array, as_number, as_vector
 from svmref.numerics.precision import FLOAT64, Precision, precision_of, total
 from svmref.problems.base import Problem, as_C, as_nu
 
@@ -48,9 +48,9 @@ class RealTargets(Problem):
     @cached_property
     def _spread(self) -> float:
         y = self.y[self.weights > 0]
-        deviations = np.abs(y - median(y))
+        deviations = np.abs(y - np.median(y))
         if deviations.any():
-            return median(deviations[deviations > 0])
+            return float(np.median(deviations[deviations > 0]))
         return max(self.scalars.get("epsilon", 0.0), abs(float(y[0]))) or 1.0
 
     def _box(self, precision: Precision) -> tuple[Array, Array, Array]:
