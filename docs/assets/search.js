@@ -36,3 +36,11 @@ self.postMessage = (message) => {
   send(message);
 };
 importScripts(`javascripts/workers/${location.search.slice(1)}`);
+
+// The index merges the nodes of its word graph that have the same key. Its own key runs each letter
+// into a node's number, so digits can make different nodes alike. That invents words, and a query
+// that reaches one, such as "C", then finds nothing at all.
+lunr.TokenSet.prototype.toString = function () {
+  const edges = Object.keys(this.edges).sort().map((letter) => `${letter}${this.edges[letter].id};`);
+  return `${Number(this.final)}${edges.join("")}`;
+};
