@@ -1,6 +1,6 @@
 """Every number that was fitted for speed. None of them weakens what the certificate must show.
 
-The costs in nanoseconds come from profiles on an AMD EPYC with AVX2. The rest were set from
+The costs in nanoseconds come from profiles on AMD EPYC processors. The rest were set from
 profiles too, and the main ones were then varied one at a time against the geometric mean of the
 times of the benchmark's tuning cases (`python -m tests.benchmarks --only wide kernels`). Most of
 those optima are flat: half or twice the value costs a few percent. The held-out cases played no
