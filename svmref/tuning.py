@@ -124,7 +124,7 @@ def stacking_pays(classes: int, rows: int) -> bool:
 
 def side_by_side_pays(stored: int) -> bool:
     """Whether to solve linear machines in threads, on data with so many stored entries."""
-    return 100_000 <= stored <= 30_000_000
+    return 100_000 <= stored <= 10_000_000
 
 
 def lazy_rows_pay(m: int, features: int, is_pair: bool) -> bool:

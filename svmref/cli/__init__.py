@@ -43,7 +43,7 @@ BAD_INPUT = 2
 CRASHED = 70  # Python would exit with 1, which here is the verdict "fail".
 INTERRUPTED, CLOSED_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 #: A keyword argument in a message, with its name and its value.
-ARGUMENT = re.compile(r'((\w+)=("[^"]*"|\w+(?:\.\w+)?))')
+ARGUMENT = re.compile(r'((\w+)=("[^"]*"|[\w.+-]*\w))')
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:

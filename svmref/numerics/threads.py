@@ -86,12 +86,17 @@ def _submit(work: Callable[[], None], helpers: int) -> Future[None]:
 
 
 def for_each(
-    work: Callable[[T], object], pieces: Sequence[T], threaded: bool = True, most: int = sys.maxsize
+    work: Callable[[T], object],
+    pieces: Sequence[T],
+    threaded: bool = True,
+    most: int = sys.maxsize,
+    on_failure: Callable[[], None] = lambda: None,
 ) -> None:
     """Do the work on each piece, in at `most` so many threads if `threaded`.
 
     The caller takes pieces too, so Ctrl-C is heard between pieces. Inside a piece there is one
-    worker, so work that is nested there takes no more threads.
+    worker, so work that is nested there takes no more threads. If the caller fails or is
+    interrupted, `on_failure` can cut short the pieces that are still running.
     """
     if len(pieces) <= 1 or not threaded:
         for piece in pieces:
@@ -114,13 +119,17 @@ def for_each(
             for _ in range(min(workers, len(pieces), most) - 1):
                 helpers.append(_submit(take_pieces, workers - 1))
             copy_context().run(take_pieces)
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        except BaseException:
+            on_failure()
+            raise
         finally:
             list(waiting)
-            running = [helper for helper in helpers if not helper.cancel()]
-            for helper in running:
-                helper.exception()  # Wait, so that none outlives the limit on BLAS.
-        for helper in running:
-            helper.result()
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.exception()  # Wait, so that none outlives the limit on BLAS.
 
 
 def even_slices(length: int, most: int, start: int = 0) -> list[slice]:

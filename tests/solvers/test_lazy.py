@@ -211,3 +211,12 @@ def test_a_linear_machine_that_needs_more_digits_is_left_to_the_usual_way(monkey
     problem = classes(X=classes().X * 1e7, strategy="one-vs-rest")
     assert solve_together(problem, 1e-6, Budget.of(problem.n, None, 100), lambda note: None) == {}
     assert solve(problem).certificate.precision == "256-bit"
+
+
+def test_an_interrupt_ends_the_budget_of_every_machine_that_runs_beside_it(monkeypatch):
+    monkeypatch.setattr(tuning, "side_by_side_pays", lambda stored: True)
+    solver = Mock(side_effect=KeyboardInterrupt)
+    monkeypatch.setattr("svmref.solvers.large.multiclass.solve_by_smo", solver)
+    with pytest.raises(KeyboardInterrupt):
+        solve(classes(strategy="one-vs-rest"))
+    assert {call.args[2].spent for call in solver.call_args_list} == {True}

@@ -11,7 +11,7 @@ from svmref import tuning
 from svmref.dual import bias_interval
 from svmref.solvers.large import linear
 from svmref.solvers.large.linear_newton import solve_by_newton
-from svmref.solvers.plain import feasible_start
+from svmref.solvers.plain import Budget, feasible_start
 
 OBJECTIVES = [
     (svmref.Classification, "hinge"),
@@ -62,7 +62,7 @@ def test_coordinate_descent_alone_reaches_the_optimum(kind, loss, beta, form, mo
     problem = posed(kind, form(X), targets, loss=loss, bias_penalty=beta)
     dual = problem.dual()
     assert_optimal(
-        problem, linear.maximise_linear(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, 10**7)[0]
+        problem, linear.maximise_linear(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, Budget(10**7, 0))
     )
 
 
@@ -75,7 +75,7 @@ def test_newtons_method_alone_reaches_the_optimum(kind, loss, beta, form, monkey
     problem = posed(kind, form(X), targets, loss=loss, bias_penalty=beta)
     dual = problem.dual()
     assert_optimal(
-        problem, linear.maximise_linear(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, 10**4)[0]
+        problem, linear.maximise_linear(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, Budget(10**4, 0))
     )
 
 
@@ -85,7 +85,7 @@ def test_newtons_method_on_wide_rows(beta, features, monkeypatch):
     monkeypatch.setattr(tuning, "MAX_NEWTON_FEATURES", features)
     problem = posed(svmref.Classification, *wide(), loss="squared-hinge", bias_penalty=beta, C=30)
     dual = problem.dual()
-    c = solve_by_newton(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, 10**4)[0]
+    c = solve_by_newton(dual, problem.X, 0 * dual.p, 1e-7, 4e-11, Budget(10**4, 0))
     assert_optimal(problem, np.append(c[:-1], -c[:-1].sum()))
 
 
@@ -123,7 +123,9 @@ def test_a_run_that_is_cut_short_is_feasible(data):
     problem = posed(svmref.Classification, *data())
     dual = problem.dual()
     limit = 700 if data is wide else 2
-    c, steps = linear.maximise_linear(dual, problem.X, feasible_start(dual), 1e-7, 4e-11, limit)
-    assert steps > 0
+    c = linear.maximise_linear(
+        dual, problem.X, feasible_start(dual), 1e-7, 4e-11, budget := Budget(limit, 0)
+    )
+    assert budget.steps > 0
     assert ((dual.lo <= c) & (c <= dual.hi)).all()
     assert abs(c.sum()) < 1e-12

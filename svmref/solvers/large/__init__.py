@@ -64,8 +64,7 @@ def _solve_through_w(
     """
     for strictness in (1, 30):
         aims = enough / strictness, tuning.LINEAR_GAP / strictness
-        reached, steps = linear.maximise_linear(dual, gram.X, c, *aims, budget.steps_left)
-        budget.steps += steps
+        reached = linear.maximise_linear(dual, gram.X, c, *aims, budget)
         c = c if has_diverged(dual, reached) else reached
         g = gram.matvec(dual.coef(c))
         biases = [middle(*limits) for limits in group_limits(dual, c, g)]

@@ -17,6 +17,7 @@ from svmref.kernels import squared_norms
 from svmref.numerics.arrays import Array, Matrix, is_sparse
 from svmref.numerics.compiled import jit, prefetch
 from svmref.solvers.large.linear_newton import newton_cost, solve_by_newton
+from svmref.solvers.plain import Budget
 
 
 def suits(dual: Dual, X: Matrix) -> bool:
@@ -30,26 +31,25 @@ def suits(dual: Dual, X: Matrix) -> bool:
 
 
 def maximise_linear(
-    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, max_steps: int
-) -> tuple[Array, int]:
-    """A feasible c, from the given one, and the steps taken.
+    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, budget: Budget
+) -> Array:
+    """A feasible c, from the given one.
 
     Unless the methods stall, its KKT violation is at most tol and its relative gap about `gap`.
     Where p = 0 nothing sets the scale of f, and tol is relative to ‖w‖² / Σ|c|.
     """
-    steps, newton = 0, newton_cost(dual, X)
+    newton = newton_cost(dual, X)
     if newton > tuning.FEWEST_SWEEPS * dual.rows * _step_cost(X):
-        c, steps, solved = _descend(dual, X, c, tol, gap, max_steps, newton)
+        c, solved = _descend(dual, X, c, tol, gap, budget, newton)
         few_rows = dual.rows < tuning.NEWTON_ALWAYS and newton > _working_sets_cost(dual, X, c)
         if solved or newton == math.inf or few_rows:
-            return _balanced(dual, c), steps
-    c, more = solve_by_newton(dual, X, c, tol, gap, max_steps - steps)
-    return _balanced(dual, c), steps + more
+            return _balanced(dual, c)
+    return _balanced(dual, solve_by_newton(dual, X, c, tol, gap, budget))
 
 
 def _descend(
-    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, max_steps: int, newton: float
-) -> tuple[Array, int, bool]:
+    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, budget: Budget, newton: float
+) -> tuple[Array, bool]:
     """Sweep until the answer is good, or another method would be quicker than more sweeps.
 
     One variable cannot move alone while its group's sum is fixed. The method of multipliers frees
@@ -73,11 +73,12 @@ def _descend(
     history: list[tuple[int, float]] = []
     steps, solved = 0, False
     b[:] = damping * (b + penalty * excess)
-    while steps + len(active) <= max_steps:
+    while len(active) <= budget.steps_left:
         sweeps, is_whole = len(history), len(active) == len(everyone)
         kept, violation, slackness = _sweep(
             *state, active, shrink_at, tuning.relaxation(_rate(history)), sweeps
         )
+        budget.steps += len(active)
         steps, shrink_at = steps + len(active), tuning.SWEEP_SHRINKING * violation
         if is_whole or sweeps % 8 == 0:
             value = c[:m] @ (dual.p[:m] - dual.diagonal[:m] * c[:m] / 2) - w @ w / 2
@@ -98,7 +99,7 @@ def _descend(
             # A slow rate is believed only once it has cost a share of the other method.
             if other / 8 < steps and other < max(_steps_left(history, shortfall), steps / 4):
                 break
-    return c, steps, solved
+    return c, solved
 
 
 def _balanced(dual: Dual, c: Array) -> Array:

@@ -24,6 +24,7 @@ from svmref.dual import Dual, bias_interval, middle
 from svmref.kernels import squared_norms
 from svmref.numerics.arrays import Array, Matrix, dense, is_sparse
 from svmref.numerics.threads import even_slices
+from svmref.solvers.plain import Budget
 
 
 def newton_cost(dual: Dual, X: Matrix) -> float:
@@ -35,9 +36,9 @@ def newton_cost(dual: Dual, X: Matrix) -> float:
 
 
 def solve_by_newton(
-    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, max_steps: int
-) -> tuple[Array, int]:
-    """Take rounds from c until the violation is tol, or stalls. Give c and the steps taken."""
+    dual: Dual, X: Matrix, c: Array, tol: float, gap: float, budget: Budget
+) -> Array:
+    """Take rounds from c until the violation is tol, or stalls. Give the new c."""
     m = len(c) - dual.has_origin
     c, row, D = c.copy(), dual.row[:m], dual.diagonal[:m]
     lo, hi, movable = dual.lo[:m], dual.hi[:m], dual.lo[:m] < dual.hi[:m]
@@ -45,11 +46,11 @@ def solve_by_newton(
     b = 0.0 if beta else float(np.median(dual.p))
     width = tuning.FIRST_SMOOTHING * float(np.abs(dual.p[:m] - b).mean()) or 1.0
     least_s, mean_norm = 1e-12 * (norms := squared_norms(X)).max(), math.sqrt(norms.mean())
-    moved, least, stalls, steps = math.inf, math.inf, 0, 0
-    while stalls < tuning.NEWTON_STALLS and steps < max_steps:
+    moved, least, stalls = math.inf, math.inf, 0
+    while stalls < tuning.NEWTON_STALLS and not budget.spent:
         c[m:] = -c[:m].sum()  # The origin's variable, if there is one.
         g = X @ (X.T @ dual.coef(c)) if c.any() else np.zeros(dual.rows)
-        if not steps and c.any():
+        if least == math.inf and c.any():  # The first round, from a warm start.
             b = middle(*bias_interval(dual, c, g))
         r = dual.gradient(c, g)[:m] - b
         # How far each variable wants to move, or less than zero if it is held at a bound.
@@ -74,9 +75,10 @@ def solve_by_newton(
             break
         inside = np.where(delta == change.hi, hi[kept], c[kept] + delta)
         c[kept] = np.where(delta == change.lo, lo[kept], inside)
-        b, steps, width = b + delta_b, steps + taken, width / tuning.SMOOTHING_FALL
+        b, width = b + delta_b, width / tuning.SMOOTHING_FALL
+        budget.steps += taken
         moved = float(np.sqrt(np.mean(f * f)))
-    return c, steps
+    return c
 
 
 def _rows_of(X: Matrix, row: Array) -> tuple[Matrix, Array]:

@@ -36,27 +36,39 @@ from svmref.solvers.plain import LEAST_ENTRIES, Budget
 def solve_together(
     problem: Multiclass, tol: float, budget: Budget, tick: Callable[[str], None]
 ) -> dict[int, Solution]:
-    """The solution of each machine that these ways suit, by its number. Each has the whole budget.
-
-    Under the linear kernel a solve has no use for threads, so several run side by side. Ctrl-C
-    waits for them, so any that needs more digits or many sweeps is left to the caller.
-    """
+    """The solution of each machine that these ways suit, by its number."""
     solved = solve_pairs(problem, tol, budget, tick)
     rest = [k for k in range(len(problem.machine_rows)) if k not in solved]
+    is_plain = problem.kernel.linear and not (problem.has_nu or problem.hard_margin)
+    if is_plain and len(rest) > 1 and tuning.side_by_side_pays(problem.X.size):
+        solved |= _solve_side_by_side(problem, rest, tol, budget, tick)
+    return solved
+
+
+def _solve_side_by_side(
+    problem: Multiclass, numbers: list[int], tol: float, budget: Budget, tick: Callable[[str], None]
+) -> dict[int, Solution]:
+    """Under the linear kernel a solve has no use for threads, so each machine can have one.
+
+    One that needs more digits or many sweeps is left out, since Ctrl-C would wait for it.
+    """
+    solved, budgets, entries = {}, {}, max(_share(budget), LEAST_ENTRIES)
+    for k in numbers:
+        steps = min(budget.max_steps, tuning.SIDE_BY_SIDE_SWEEPS * len(problem.machine_rows[k]))
+        budgets[k] = Budget(steps, entries, max_precise_work=0)
 
     def attempt(k: int) -> None:
-        machine = problem.machine(k)
-        steps = min(budget.max_steps, tuning.SIDE_BY_SIDE_SWEEPS * machine.n)
-        share = Budget(steps, max(_share(budget), LEAST_ENTRIES), max_precise_work=0)
         with suppress(SvmrefError):
-            solution = solve_by_smo(machine, tol, share)
-            if not share.spent and solution.certificate.relative_gap <= 2 * tuning.LINEAR_GAP:
+            solution = solve_by_smo(problem.machine(k), tol, budgets[k])
+            if not budgets[k].spent and solution.certificate.relative_gap <= 2 * tuning.LINEAR_GAP:
                 solved[k] = solution
                 tick("")
 
-    is_plain = problem.kernel.linear and not (problem.has_nu or problem.hard_margin)
-    if is_plain and len(rest) > 1 and tuning.side_by_side_pays(problem.X.size):
-        for_each(attempt, rest, most=tuning.MACHINES_AT_ONCE)
+    def stop_all() -> None:
+        for own in budgets.values():
+            own.max_steps = 0
+
+    for_each(attempt, numbers, most=tuning.MACHINES_AT_ONCE, on_failure=stop_all)
     return solved
 
 
@@ -75,11 +87,8 @@ def solve_pairs(
         whole = min(tuning.WHOLE_PAIR, math.isqrt(tuning.lazy_entries(_share(budget))))
         if gram.kernel.linear and is_sparse(gram.X):  # Sweeps through w are quicker.
             whole = min(whole, tuning.SMALL_DUAL)
-        suited = [
-            k
-            for k in sizes.argsort()
-            if sizes[k] <= whole or formula_of(gram, sizes[k], is_pair=True)
-        ]
+        fits = [m <= whole or formula_of(gram, m, is_pair=True) for m in sizes.tolist()]
+        suited = [k for k in sizes.argsort() if fits[k]]
         blocks = ClassBlocks(gram, _share(budget) // len(problem.classes))
         most = 1 + tuning.STACK_ENTRIES // sizes[suited].max(initial=1)
         of_all_rows = problem.against_rest(0).dual()
