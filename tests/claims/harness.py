@@ -38,11 +38,14 @@ def claim(**strategies):
             [Parameter(name, Parameter.KEYWORD_ONLY) for name in strategies]
         )
 
-        def test():
+        def on_examples():
             given(**strategies)(on_drawn)()
+
+        def test():
+            on_examples()
             _in_hypothesis(lambda: _check_against_chapter(test))
 
-        test.statement, test.controls = statement, []
+        test.statement, test.on_examples, test.controls = statement, on_examples, []
         test.claim_id = statement.__name__.removeprefix("test_").replace("_", "-")
         return test
 

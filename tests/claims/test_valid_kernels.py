@@ -94,21 +94,24 @@ def by_definition(kernel, X):
     return X @ X.T
 
 
-@claim(X=points(), kernel=st.just(Linear()) | any_polynomials | st.builds(RBF, factors))
-def test_gram_psd(X, kernel, gram=lambda kernel, X: kernel(X), known=lambda kernel: kernel.psd):
-    K = gram(kernel, X)
-    assert check_psd(K).is_psd
-    assert close(K, by_definition(kernel, X), ROUNDING * abs(K).max())
-    assert known(kernel)
+@claim(X=points(), polynomial=any_polynomials, gamma=factors)
+def test_gram_psd(
+    X, polynomial, gamma, gram=lambda kernel, X: kernel(X), known=lambda kernel: kernel.psd
+):
+    for kernel in polynomial, Linear(), RBF(gamma):
+        K = gram(kernel, X)
+        assert check_psd(K).is_psd
+        assert close(K, by_definition(kernel, X), ROUNDING * abs(K).max())
+        assert known(kernel)
 
 
-QUADRATIC = pinned(X=LINE, kernel=Polynomial(2))
+QUADRATIC = pinned(X=LINE, polynomial=Polynomial(2), gamma=1)
 
 
 @control(test_gram_psd)
 def test_gram_psd_negative_constant_control():
     """κ < 0: (x·z − 1)² on the points 0, 1, 2."""
-    return QUADRATIC.but(kernel=Polynomial(2, coef0=-1))
+    return QUADRATIC.but(polynomial=Polynomial(2, coef0=-1))
 
 
 @control(test_gram_psd)
@@ -125,14 +128,14 @@ def test_gram_psd_fractional_degree_control():
 
 @control(test_gram_psd)
 def test_gram_psd_zero_control():
-    """A matrix of zeros is PSD, but it is not RBF's."""
-    return pinned(X=LINE, kernel=RBF(1)).but(gram=lambda _, X: np.zeros((3, 3)))
+    """A matrix of zeros is PSD, but it is not the kernel's."""
+    return QUADRATIC.but(gram=lambda _, X: np.zeros((3, 3)))
 
 
 @control(test_gram_psd)
 def test_gram_psd_flag_control():
     """Call a polynomial safe only for κ > 0, and so miss κ = 0."""
-    case = pinned(X=LINE, kernel=Polynomial(2, coef0=0))
+    case = pinned(X=LINE, polynomial=Polynomial(2, coef0=0), gamma=1)
     return case.but(known=lambda kernel: kernel.coef0 > 0)
 
 

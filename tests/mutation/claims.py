@@ -46,6 +46,9 @@ def run(only, sample, seed):
         tests[claim_id]()  # It must pass before its failures mean anything.
         seconds = time.process_time() - start
         for listing in claims[claim_id].listings:
+            for function in functions_of(listing):
+                if not _survives(tests[claim_id], Mutant(function, _tree(function), ""), seconds):
+                    sys.exit(f"{claim_id} fails with {listing} put in place unchanged")
             zeroed, changed = _mutants(listing, sample, seed)
             missed = [m for m in zeroed + changed if _survives(tests[claim_id], m, seconds)]
             total = len(zeroed) + len(changed)
@@ -61,17 +64,18 @@ def run(only, sample, seed):
 
 
 def _claim_tests():
+    """Each claim on its drawn examples. Its checks against the chapter must not count as kills."""
     paths = sorted(ROOT.glob("tests/claims/test_*.py"))
     modules = [importlib.import_module(f"tests.claims.{path.stem}") for path in paths]
     members = (member for module in modules for member in vars(module).values())
-    return {test.claim_id: test for test in members if hasattr(test, "statement")}
+    return {test.claim_id: test.on_examples for test in members if hasattr(test, "statement")}
 
 
 def _mutants(listing, sample, seed):
     """The listing with zero results, and with one change."""
     zeroed, changed = [], []
     for function in functions_of(listing):
-        tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+        tree = _tree(function)
         broken = copy.deepcopy(tree)
         results = [n for n in _nodes(broken) if isinstance(n, ast.Return | ast.Yield) and n.value]
         for node in results:
@@ -87,6 +91,10 @@ def _mutants(listing, sample, seed):
                 change = f"line {line}: {before} → {ast.unparse(node)}"
                 changed.append(Mutant(function, broken, change))
     return zeroed, random.Random(seed).sample(changed, min(sample or len(changed), len(changed)))
+
+
+def _tree(function):
+    return ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
 
 
 def _nodes(function):
