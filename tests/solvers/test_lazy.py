@@ -22,7 +22,7 @@ from svmref import (
     tuning,
 )
 from svmref.solvers.large.lazy_loop import maximise_lazily
-from svmref.solvers.large.lazy_rows import hessian_for, make_rows, product
+from svmref.solvers.large.lazy_rows import gram_product, hessian_for, make_rows, product
 from svmref.solvers.large.multiclass import ClassBlocks, solve_pairs, solve_together
 from svmref.solvers.large.newton_step import newton_step
 from svmref.solvers.plain import Budget, error_bounds, feasible_start, hessian, solve_small
@@ -177,6 +177,9 @@ def test_a_row_of_weight_zero_may_overflow_and_another_names_its_pair():
 def test_variables_that_cancel_leave_no_rounding_error_that_the_certificate_misses():
     X = np.random.default_rng(0).normal(size=(600, 2))
     problem = NuRegression(X, np.full(600, 0.7), kernel=RBF(1), C=0.63, nu=0.52)
+    dual, alpha = problem.dual(), np.random.default_rng(0).random(600)
+    c = np.concatenate([alpha, -alpha])
+    assert not gram_product(hessian_for(dual, problem.gram(), c, 2 * 10**6), dual, c).any()
     solution = solve(problem)
     assert not solution.coef.any()
     assert solution.bias == 0.7
